@@ -21,7 +21,7 @@ from .fake import Platform
 from .making import ROOT, SAMPLE, model, write
 from .test_hooks import wait_for_dream
 
-PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "data/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = (ROOT / "docs/reference.md").read_text()
 CODE = "\n".join(path.read_text() for path in (ROOT / "helpers").rglob("*.py"))
 
@@ -98,7 +98,7 @@ def stores():
     main(["wiki", "data/dataroom", "--store", "wiki"])
 
 
-@pytest.mark.parametrize("page", ["asking", "code", "documents", "formats"])
+@pytest.mark.parametrize("page", ["code", "documents", "formats"])
 def test_a_pages_python_runs_and_prints(page, stores, capsys):
     capsys.readouterr()
     for block in blocks(f"docs/{page}.md", "python"):
@@ -106,10 +106,27 @@ def test_a_pages_python_runs_and_prints(page, stores, capsys):
     assert capsys.readouterr().out.strip()
 
 
-@pytest.mark.parametrize("page", ["asking", "search"])
-def test_a_pages_commands_succeed(page, stores):
-    lines = blocks(f"docs/{page}.md", "sh")[0].splitlines()
-    assert {main(shlex.split(line.partition(" > ")[0])[1:]) for line in lines} == {0}
+@pytest.mark.parametrize("page", ["checking", "formats", "projects", "search", "store", "wiki"])
+def test_a_pages_commands_succeed_and_print(page, stores, capsys):
+    for line in blocks(f"docs/{page}.md", "sh")[0].splitlines():
+        capsys.readouterr()
+        assert main(shlex.split(line.partition(" > ")[0])[1:]) == 0, line
+        assert capsys.readouterr().out.strip(), line
+
+
+def test_the_backtest_prints_what_its_page_shows(stores, capsys):
+    main(shlex.split(blocks("docs/mistakes.md", "sh")[0])[1:])
+    assert blocks("docs/mistakes.md", "text")[0] in capsys.readouterr().out
+
+
+def test_the_example_checks_pass_on_the_sample(stores):
+    write("checks.yaml", blocks("docs/nightly.md", "yaml")[0])
+    assert main(["check", "checks.yaml", "--store", "memory"]) == 0
+
+
+def test_the_example_secret_is_redacted(capsys):
+    exec(blocks("docs/secrets.md", "python")[0], {})
+    assert capsys.readouterr().out == "DB_PASSWORD=[REDACTED] make deploy\n"
 
 
 def test_the_example_env_file_has_only_real_settings():
@@ -143,6 +160,11 @@ def test_every_link_and_anchor_leads_somewhere(page):
 def test_every_row_of_a_table_has_as_many_cells(page):
     for table in re.findall(r"(?m)(?:^\|.*\n)+", prose(page)):
         assert len({row.replace("\\|", "").count("|") for row in table.splitlines()}) == 1, table
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\(docs/(\w+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
 
 
 def section(heading):
