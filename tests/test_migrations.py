@@ -55,7 +55,7 @@ def test_opening_raises_the_format_and_changes_no_note(kind):
     before = snapshot("notes")
     assert on_disk("PRAGMA user_version") == [(1,)]
     Store("notes")
-    assert on_disk("PRAGMA user_version") == [(len(migrations.MIGRATIONS),)]
+    assert on_disk("PRAGMA user_version") == [(max(migrations.MIGRATIONS),)]
     assert snapshot("notes") == before
 
 
@@ -117,7 +117,7 @@ def test_a_read_only_store_opens_and_keeps_its_format(kind, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("step", range(1, len(migrations.MIGRATIONS)))
+@pytest.mark.parametrize("step", list(migrations.MIGRATIONS)[1:])
 def test_a_kill_at_the_end_of_a_migration_loses_nothing(kind, step):
     migration = migrations.MIGRATIONS[step]
 
@@ -134,7 +134,7 @@ def test_a_kill_at_the_end_of_a_migration_loses_nothing(kind, step):
         finally:
             os._exit(1)
     assert os.waitpid(child, 0)[1] == signal.SIGKILL
-    assert on_disk("PRAGMA user_version") == [(step,)]
+    assert on_disk("PRAGMA user_version") == [(max(number for number in migrations.MIGRATIONS if number < step),)]
     assert Store("notes").why(FACTS[kind][0])[0].evidence
     Store("notes").apply()
     assert what_it_holds("notes") == what_it_holds("applied")

@@ -5,7 +5,7 @@ import pytest
 from helpers import Dream, Store, Wiki
 from helpers.core.types import Parcel, Passage, Source
 from helpers.memory.db.migrations import index_unspaced_scripts
-from helpers.memory.db.query import searchable
+from helpers.memory.db.tokens import searchable
 
 from .benchmarks import retrieval
 from .benchmarks.data import SHARED

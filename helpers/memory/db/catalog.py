@@ -20,7 +20,7 @@ from ..notes.lines import RETIRED, names_in, parse_line
 from ..notes.note import Note
 from .chats import hold_back_strays
 from .database import Database
-from .query import tokens_of
+from .tokens import tokens_of
 from .view import View
 
 RANKED_FOR_EACH = 100  # `related` ranks about this many lines for each that it returns, however large the store

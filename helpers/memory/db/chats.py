@@ -60,14 +60,8 @@ def name_old_chats(db: Connection) -> None:
             db.execute("UPDATE sources SET project = ?, pinned = 1 WHERE id = ?", [user_key(people[0]), id])
 
 
-def hold_back_chats(db: Connection) -> None:
-    """A migration. Chats' facts were general; views leave them out from now until the next run has filed them."""
-    db.execute("CREATE TABLE strays(fact TEXT PRIMARY KEY, is_named INTEGER)")
-    hold_back_strays(db, [path for (path,) in db.execute("SELECT path FROM notes")])
-
-
 def hold_back_strays(db: Connection, notes: list[str]) -> None:
-    """Find the unfiled chats' facts in these notes. An undo, a checkout or a merge can bring them back."""
+    """Keep the chats' facts that these notes hold as general ones out of all views, until a run has filed them."""
     query = f"""WITH chats AS (SELECT name FROM sources WHERE {IS_CHAT}) SELECT id, line FROM facts
         WHERE note IN (SELECT value FROM json_each(?)) AND project NOT GLOB ?
         AND (SELECT min(source IN chats) FROM evidence WHERE fact = facts.id)"""

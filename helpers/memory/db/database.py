@@ -9,9 +9,10 @@ from typing import Any, Literal, Self
 from ...core.errors import DreamError
 from . import damage
 from .migrations import MIGRATIONS, format_of, migrate
-from .query import searchable
+from .tokens import searchable
 
 EACH = "(SELECT value FROM json_each(?))"  # a list of any length, given as one JSON parameter
+CACHE_KB = 32_000  # a run reads its new passages several times
 
 
 class Database(sqlite3.Connection):
@@ -77,8 +78,9 @@ def _prepare(db: Database, path: Path, scratch: bool) -> None:
     db.row_factory = sqlite3.Row
     db.create_function("searchable", 1, searchable, deterministic=True)
     db.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = ON")
+    db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
     found = format_of(db)
-    if found > len(MIGRATIONS):
+    if found > max(MIGRATIONS):
         raise DreamError(f"{path} has store format {found}, from a newer release; upgrade dreaming-cookbook")
     if not found:
         db.execute("PRAGMA journal_mode = WAL")

@@ -1,14 +1,14 @@
 """What a query asks for: words, phrases, exact strings and dates. Nothing in it is ever FTS5 syntax."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...core.dates import MONTHS, month_number
-from ...core.text import STEM, STOP_WORDS, WORD, spaced
+from ...core.text import STEM, STOP_WORDS
+from .tokens import is_character, phrase_of, tokens_of
 
 # A term's weight, beside 1 for a word.
 PHRASE, PAIR, LOOSE, OTHER_FORM = 1.5, 0.3, 0.4, 0.5
@@ -16,8 +16,6 @@ ENDING = 3  # letters in which two forms of a word may differ
 SHORT_HASH = 7
 LONGEST_PHRASE, MOST_PAIRS = 12, 60  # in words
 
-UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _HASH = re.compile(r"(?=.*\d)[0-9a-f]{6,}")
 _FISCAL_YEAR = re.compile(r"(?i)(?<![a-z])FY ?['-]?(?:20)?(\d\d)(?!\d)")
 _QUARTERS = [
@@ -29,8 +27,6 @@ _QUARTERS = [
     )
 ]
 _ORDINALS = ("first", "second", "third", "fourth")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2}|\d{4})")
-_HUMPED = re.compile(r"\b[A-Za-z][a-z\d]*+[A-Z][A-Za-z\d]*", re.ASCII)
 # "A phrase", `code`, --a-flag, C++, snake_case, a/path.py
 _EXACT = re.compile(r'["“`]([^"”`]+)["”`]|(?<![^\s(\'])(--?\w[\w-]*|\w+[+#]+|[.~/]*[^\W_]+(?:(?:[_./\\]+|::)[^\W_]+)+)')
 _MONTHS = "|".join(MONTHS)
@@ -56,28 +52,9 @@ class Term(NamedTuple):
         if self.loose:
             return f'"{self.words[0][:STEM]}"*'
         phrase = f'"{" ".join(self.words)}"'
-        if self.is_prefix or (self.words and _is_character(self.words[-1])):
+        if self.is_prefix or (self.words and is_character(self.words[-1])):
             return f"{phrase}*"  # a lone character is indexed as the start of a pair or triple
         return phrase
-
-
-def searchable(text: str) -> str:
-    """The text as it is indexed: folded, CJK in pairs, and followed by the parts of its camelCase words."""
-    text = unicodedata.normalize("NFKC", text)
-    parts = _HUMP.sub(" ", " ".join(filter(_HUMP.search, _HUMPED.findall(text))))
-    return _split(f"{text} {parts}").casefold()
-
-
-def _split(text: str) -> str:
-    """Scripts without spaces as overlapping runs: pairs for CJK, and triples of letters for the alphabets."""
-    if text.isascii():
-        return text
-
-    def triples(run: re.Match[str]) -> str:
-        letters = "".join(filter(str.isalnum, run[0]))  # the index would end a word at each vowel or tone mark
-        return f" {' '.join(letters[at : at + 3] for at in range(len(letters)))} "
-
-    return _UNSPACED_RUN.sub(triples, spaced(text))
 
 
 def with_periods(text: str) -> str:
@@ -90,20 +67,16 @@ def with_periods(text: str) -> str:
     return " ".join([text, *spellings])
 
 
-def tokens_of(text: str) -> list[str]:
-    return WORD.findall(searchable(text))
-
-
 def terms_of(query: str) -> list[Term]:
     """Everything to look for: the query's words, its exact strings, its phrases, and its words' loose forms."""
     tokens = tokens_of(with_periods(query))
-    words = [token for token in tokens if token not in STOP_WORDS and not _is_character(token)]
+    words = [token for token in tokens if token not in STOP_WORDS and not is_character(token)]
     han = re.findall(r"[^\W\0-\u33ff\ua000-\uffff]+", query) if not query.isascii() else []
     singles = [*words, *(run for run in han if len(run) == 1)] or tokens
     # A commit is found by its short form, and the other way round.
     terms = [Term((word[:SHORT_HASH],), is_prefix=True) for word in singles if _is_hash(word)]
     terms += [Term((word,)) for word in singles]
-    terms += [Term(_run(quoted or code), PHRASE, quoted or code) for quoted, code in _EXACT.findall(query)]
+    terms += [Term(phrase_of(quoted or code), PHRASE, quoted or code) for quoted, code in _EXACT.findall(query)]
     terms += _phrases(query)
     # A word's start finds its typos and derived forms, and a Chinese character may be a word by itself.
     starts = [*(word for word in words if len(word) >= STEM and word.isalpha()), *"".join(han)]
@@ -118,7 +91,7 @@ def _is_hash(word: str) -> bool:
 def _phrases(query: str) -> list[Term]:
     tokens = tokens_of(_EXACT.sub(lambda found: found[1] or " the ", query))  # an identifier is a phrase already
     is_phrase = 2 < len(tokens) <= LONGEST_PHRASE and not query.endswith("?")
-    terms = [Term(_run(query), PHRASE)] if is_phrase else []
+    terms = [Term(phrase_of(query), PHRASE)] if is_phrase else []
     for pair in pairwise(tokens[:MOST_PAIRS]):
         if STOP_WORDS.isdisjoint(pair) or "-".join(pair) in query.casefold():
             terms.append(Term(pair, PAIR))
@@ -143,12 +116,3 @@ def period_of(query: str, latest: str) -> tuple[str, str] | None:
             start = date(int(year or iso_year or int(latest[:4]) - (month > int(latest[5:7]))), month, day or 1)
             days += [start, start + timedelta(7 if day else 37)]
     return (str(min(days)), str(max(days))) if days else None
-
-
-def _run(text: str) -> tuple[str, ...]:
-    return tuple(WORD.findall(_split(unicodedata.normalize("NFKC", text)).casefold()))
-
-
-def _is_character(token: str) -> bool:
-    """Whether it is only the start of what the index holds for a script without spaces."""
-    return (len(token) == 1 and spaced(token) != token) or (len(token) < 3 and bool(_UNSPACED_RUN.match(token)))

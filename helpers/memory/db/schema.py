@@ -1,4 +1,4 @@
-"""The tables of database format 1. This never changes: later formats are made from it in migrations.py."""
+"""The tables: those of format 1, then what was added. A released script never changes; see migrations.py."""
 
 _TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 _TABLES = f"""
@@ -57,3 +57,25 @@ def _triggers(table: str, index: str, row: str, head: str) -> str:
 
 
 FORMAT_1 = _TABLES + "\n".join(_triggers(*table) for table in INDEXED)
+
+ADDED_IN_FORMAT_10 = """
+ALTER TABLE files ADD reader TEXT;  -- the version of the readers and of redaction
+ALTER TABLE sources ADD checkout TEXT;  -- the main working tree, by git, or NULL until it is looked for
+ALTER TABLE sources ADD pinned INTEGER DEFAULT 0;  -- a person named its project
+ALTER TABLE sources ADD reread INTEGER DEFAULT 0;  -- the ledger may not know its passages by their new keys
+ALTER TABLE sources ADD first_name TEXT;  -- if its name has changed: its passages' keys are made from this
+ALTER TABLE sources ADD version TEXT;  -- a hash of a document's text
+CREATE TABLE withheld(source INTEGER, key TEXT, PRIMARY KEY(source, key));  -- passages not to take in
+CREATE TABLE moved(run INTEGER, source INTEGER, project TEXT);  -- where a source was before a move
+CREATE TABLE strays(fact TEXT PRIMARY KEY, is_named INTEGER);  -- chats' facts that format 1 wrote as general ones
+CREATE INDEX holds_by_source ON holds(source);
+CREATE INDEX passages_by_length ON passages(length(text)) WHERE speaker = 'document';
+CREATE INDEX lessons ON facts(current) WHERE instr(line, '; mistake');
+
+-- A passage's vectors go with its text, so whatever forgets or redacts the one removes the other.
+CREATE TABLE vectors(passage INTEGER PRIMARY KEY, vectors BLOB);
+CREATE TRIGGER vectors_removed AFTER DELETE ON passages BEGIN DELETE FROM vectors WHERE passage = old.id; END;
+CREATE TRIGGER vectors_outdated AFTER UPDATE ON passages WHEN old.text != new.text
+    OR substr(old.place, instr(old.place, '›')) != substr(new.place, instr(new.place, '›'))
+    BEGIN DELETE FROM vectors WHERE passage = old.id; END;
+"""

@@ -9,8 +9,9 @@ from sqlite3 import Row
 
 from ...core.text import stem_of, words
 from ...core.types import TOOLS
-from ..db.query import Term, other_forms, period_of, terms_of, tokens_of, with_periods
+from ..db.query import Term, other_forms, period_of, terms_of, with_periods
 from ..db.search_index import Found, SearchIndex, source_at, start_of
+from ..db.tokens import tokens_of
 from .meaning import similarities
 from .naming import Naming
 
