@@ -32,6 +32,21 @@ def test_a_session_that_spans_days_lends_nothing_from_its_later_days():
     assert (result.sessions, result.repeats, result.covered) == (3, 2, 0)
 
 
+def test_a_project_has_the_name_that_one_dream_gives_it():
+    files = ("src/routes/tides.ts", "test/tides.test.ts", "lib/harbour/gauge.ts")
+    for day, folder in enumerate(["/home/ann/shop-old", "/home/ann/shop", "/home/bob/work/shop"], 1):
+        reads = [("Read", {"file_path": f"{folder}/{file}"}, "x") for file in files]
+        session(f"in/{day}.jsonl", *reads, *stat(day), day=f"2026-03-0{day}", cwd=folder)
+    assert [mistake.project for mistake in backtest("in").mistakes] == ["shop"]
+
+
+def test_a_model_reads_the_agents_prose():
+    session("in/a.jsonl", "user: Which port?", "agent: The port is 80.")
+    platform = Platform(model)
+    backtest("in", engine="messages", client=platform.client())
+    assert "The port is 80." in str(platform.requests[0])
+
+
 def test_the_command_prints_json(capsys):
     history(1, 2, 3)
     assert main(["backtest", "in", "--json"]) == 0

@@ -128,7 +128,7 @@ def test_a_commands_error_in_json_is_quoted_by_its_message():
 def test_tidying_finds_the_lessons_in_sessions_that_were_read_before(monkeypatch):
     turns = [fails("just up", "error: no database")]
     with monkeypatch.context() as earlier_version:
-        earlier_version.setattr("helpers.dream.mistakes.find", lambda *_: [])
+        earlier_version.setattr("helpers.dream.mistakes._find", lambda *_: [])
         learned(turns, turns)
     assert Dream(store="notes", tidy=True).run().counts["added"] == 1
 

@@ -1,7 +1,7 @@
 """Replays a history night by night into a scratch store, and counts the repeats that it would have warned of."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.text import shorten, slug
-from ..core.types import Json, Parcel, Skipped, Usage
+from ..core.types import Json, Parcel, Passage, Skipped, Usage
 from ..memory.db.calls import calls_of
 from ..memory.db.view import View
 from ..memory.recall.audience import Audience
@@ -19,6 +19,7 @@ from ..sources.files import parcels
 from ..sources.transcripts import TranscriptReader
 from ..workflow.intake import Intake, Sources
 from . import Dream
+from .mistakes.calls import as_sessions
 from .mistakes.lessons import Lesson, find_lessons, is_for
 
 SHOWN = 15  # mistakes in the text report
@@ -42,6 +43,9 @@ class Night:
     sessions: int = 0
     repeats: int = 0
     covered: int = 0
+
+
+Starts = dict[str, tuple[Night, list[str]]]  # for each session: its day, and the context it would have started with
 
 
 @dataclass
@@ -112,23 +116,20 @@ def backtest(sources: Sources, settings: Settings | None = None, **options: Any)
         files = parcels(intake.files(), TranscriptReader.from_settings(settings), {}, result.skipped)
         history = [replace(parcel, sources=list(parcel.sources)) for parcel in files]
         dream = Dream(settings=settings, **passed)
-        try:
-            _count(dream, _replay(dream, history, result), result)
-        finally:
-            dream.store.db.close()
+        with closing(dream.store.db):
+            starts = _replay(dream, history, result)
+            _count(dream.store, starts, _final_names(dream, history), result)
     return result
 
 
-def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> dict[str, tuple[Night, list[str]]]:
-    """Dream each day's work. Returns, for each session, its day and the lines that it would have started with."""
-    store, starts = dream.store, dict[str, tuple[Night, list[str]]]()
-    for day, grown in _days(history):
+def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
+    """Dream each day's work, and note what each session would have been told before that night."""
+    store, work, starts = dream.store, dream.work, Starts()
+    for day, grown in _days(history, work.offline):
         store.archive.take(grown, slug(dream.settings.project))
+        work.intake.archived = [parcel.path for parcel in grown]
         night, contexts = Night(day), dict[str, list[str]]()
-        dream.work.intake.archived = [parcel.path for parcel in grown]
-        for first, *_ in store.archive.unread(
-            dream.work.intake.archived, dream.work.level, dream.work.intake.is_excluded
-        ):
+        for first, *_ in store.archive.unread(work.intake.archived, work.level, work.intake.is_excluded):
             if first.source not in starts:
                 if first.project not in contexts:
                     contexts[first.project] = _context(store, first.project)
@@ -142,7 +143,7 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> dict[str, 
             break
         result.threads += report.threads
         result.failures += report.failures
-        dream.work.runner.budget -= report.cost_usd
+        work.runner.budget -= report.cost_usd
     if not starts:
         reasons = "".join(f"; {one.path}: {one.reason}" for one in result.skipped[:3])
         raise DreamError(f"there are no sessions to replay{reasons}")
@@ -155,29 +156,48 @@ def _context(store: Store, scope: str) -> list[str]:
     return at_start(Audience(store.catalog, View.of(scope))).text.splitlines()
 
 
-def _days(history: list[Parcel]) -> Iterator[tuple[str, list[Parcel]]]:
+def _days(history: list[Parcel], offline: bool) -> list[tuple[str, list[Parcel]]]:
     """Each day, with the files that grew on it as they stood that night."""
     grown: dict[str, list[Parcel]] = defaultdict(list)
     for parcel in history:
         days = defaultdict(list)
         for source in parcel.sources:
-            for day in {passage.time[:10] for passage in source.passages}:
-                end = next((at for at, p in enumerate(source.passages) if p.time[:10] > day), len(source.passages))
-                days[day].append(replace(source, passages=source.passages[:end]))
+            passages = list(map(_for_rules, source.passages)) if offline else source.passages
+            for day in {passage.time[:10] for passage in passages}:
+                end = next((at for at, passage in enumerate(passages) if passage.time[:10] > day), len(passages))
+                days[day].append(replace(source, passages=passages[:end]))
         for day, sources in days.items():
             grown[day].append(Parcel(parcel.path, day, sources))
-    yield from sorted(grown.items())
+    return sorted(grown.items())
 
 
-def _count(dream: Dream, starts: dict[str, tuple[Night, list[str]]], result: Backtest) -> None:
+def _for_rules(passage: Passage) -> Passage:
+    """Agents' prose is most of a history and slow to index, and only a model reads it."""
+    return replace(passage, text="") if passage.speaker in ("agent", "relay") else passage
+
+
+def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:
+    """What one dream of the whole history calls each project, which the replay named after its first night's folder."""
+    openings = [replace(one, sources=[replace(s, passages=s.passages[:1]) for s in one.sources]) for one in history]
+    whole = Store(dream.store.path / "names", scratch=True)
+    with closing(whole.db):
+        whole.archive.take(openings, slug(dream.settings.project))
+        final = {source.identity: source.project for source in whole.archive.held()}
+    votes = defaultdict[str, Counter[str]](Counter)
+    for source in dream.store.archive.held():
+        votes[source.project][final.get(source.identity, source.project)] += 1
+    return {project: names.most_common()[0][0] for project, names in votes.items()}
+
+
+def _count(store: Store, starts: Starts, names: dict[str, str], result: Backtest) -> None:
     """With hindsight, find every mistake that was made in several sessions, and see who would have been warned."""
-    for project in [*dream.store.projects(), ""]:
-        lessons, _ = find_lessons(calls_of(dream.store.db, project))
-        result.mistakes += [_tally(project, lesson, starts) for lesson in lessons if len(lesson.group.firsts) > 1]
+    for project in [*store.projects(), ""]:
+        lessons, _ = find_lessons(as_sessions(calls_of(store.db, project)))
+        result.mistakes += [_tally(names[project], one, starts) for one in lessons if len(one.group.firsts) > 1]
     result.mistakes.sort(key=lambda mistake: -mistake.sessions)
 
 
-def _tally(project: str, lesson: Lesson, starts: dict[str, tuple[Night, list[str]]]) -> Mistake:
+def _tally(project: str, lesson: Lesson, starts: Starts) -> Mistake:
     _, *repeats = lesson.group.firsts
     covered = 0
     for failure in repeats:

@@ -63,6 +63,23 @@ class Step:
         return bool(_LOOKS.match(self.text)) and not self.writes
 
 
+class Session(tuple[Passage, ...]):
+    """One session's calls. What is found in them is cached, since a backtest meets a session night after night."""
+
+    def __hash__(self) -> int:
+        return hash(self[-1].key)
+
+
+def as_sessions(calls: list[list[Passage]]) -> list[Session]:
+    return [_first_seen(Session(session)) for session in calls]
+
+
+@lru_cache(maxsize=1000)
+def _first_seen(session: Session) -> Session:
+    """One object for equal sessions, so that the caches need not compare their calls."""
+    return session
+
+
 def steps_of(passage: Passage) -> tuple[Step, ...]:
     return steps_in(passage.call)
 

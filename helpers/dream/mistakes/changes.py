@@ -8,9 +8,8 @@ from ...core.signature import advised_forms, failing_forms, quoted_error
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
 from ...memory.notes.lines import as_text
 from ...memory.store import Store
-from .calls import Step, failed, fits, output_of
+from .calls import Session, Step, failed, fits, output_of
 from .errors import error_lines
-from .groups import Sessions
 from .lessons import Lesson, is_about, is_for
 from .retire import repair
 
@@ -26,10 +25,10 @@ class Review:
 
     store: Store
     project: str
-    sessions: Sessions
+    sessions: list[Session]
     new: set[str]  # keys of the calls that tonight reads
     changes: list[Change] = field(default_factory=list)
-    recurred: list[Fact] = field(default_factory=list)  # lessons that were there, and whose mistake was made again
+    recurred: list[str] = field(default_factory=list)  # lessons that were there, and whose mistake was made again
 
     def __post_init__(self) -> None:
         self.facts = [fact for fact in self.store.facts(self.project) if fact.project == self.project]
@@ -101,10 +100,9 @@ class Review:
         if not counted:  # a fresh clone knows only the day, and that day's sessions are in the count
             since += 24 * 3600
         fresh = {passage.source for passage in failures if instant(passage.time) > since} - counted
-        sessions = max(old.sessions + len(fresh), len({passage.source for passage in failures}))
         if fresh:
-            self.recurred.append(replace(old, sessions=sessions))
-        return sessions
+            self.recurred.append(old.text)
+        return max(old.sessions + len(fresh), len({passage.source for passage in failures}))
 
     def _retire(self, old: Fact, passage: Passage, step: Step) -> None:
         text = _REPAIRED.format(failing_forms(old.text.replace(_RELEASED_WORKAROUND, "`“"))[0])

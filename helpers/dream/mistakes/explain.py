@@ -50,10 +50,8 @@ def worth_asking(review: Review, lessons: list[Lesson]) -> list[Lesson]:
     return sorted(asked, key=lambda lesson: -len(lesson.group.firsts))[:MOST_MISTAKES]
 
 
-def job(work: Workflow, lessons: list[Lesson]) -> Job | None:
+def make_job(work: Workflow, lessons: list[Lesson]) -> Job:
     """One task for a project: each mistake's draft line, and a few of its cases."""
-    if not lessons:
-        return None
     passages: dict[int, Passage] = {}
     parts = []
     for number, lesson in enumerate(lessons, 1):
@@ -79,8 +77,9 @@ def _cases(work: Workflow, lesson: Lesson, limit: int) -> list[Passage]:
     return sorted(kept, key=lambda passage: order[passage.key])
 
 
-def ask(work: Workflow, asked: list[tuple[Job, list[Lesson]]]) -> list[Lesson]:
+def ask(work: Workflow, projects: list[list[Lesson]]) -> list[Lesson]:
     """The lessons for which the model's advice passed code's check and the verifier."""
+    asked = [(make_job(work, lessons), lessons) for lessons in projects if lessons]
     replies = work.ask([job.task for job, _ in asked], optional=True) if asked else {}
     numbered = {job.task.id: dict(enumerate(lessons, 1)) for job, lessons in asked}
     origins: dict[str, tuple[Job, Lesson]] = {}  # by the id of the fact that is verified
@@ -110,7 +109,7 @@ def ask(work: Workflow, asked: list[tuple[Job, list[Lesson]]]) -> list[Lesson]:
         except Rejected as reason:
             rejected.append((fact.text, str(reason)))
         else:
-            explained[id(lesson.group)] = lesson
+            explained[lesson.group] = lesson
     work.report.record("mistakes", rejected)
     return list(explained.values())
 

@@ -2,25 +2,26 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from ...core.dates import instant
 from ...core.signature import GAP, is_path, signature
 from ...core.types import Passage
-from .calls import Step, failed, may_have_failed, output_of, steps_of
+from .calls import Session, Step, failed, may_have_failed, output_of, steps_of
 from .errors import error_lines, inert, is_absence, is_outright, is_work, vagueness
 from .remedies import LOOK_AHEAD, Remedy, remedies
 
 _SUBJECT = re.compile(r"""(?<=: )\S+$|(?<!\w)['"]\S+['"]""")
 _DETAILS = re.compile(r"^((?:\S+ ){4,}?\S+): .*")
-Sessions = list[list[Passage]]
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Failure:
+    """A call that failed, or may have, read by one line of its output."""
+
     passage: Passage
-    line: str  # of its output, saying what went wrong
+    line: str
     later: list[Passage]  # the calls that came next
     is_work: bool  # the line belongs to a red test or a compile error
 
@@ -34,7 +35,7 @@ class Failure:
             return [step for step, score in zip(steps, scores, strict=True) if score == max(scores)]
         return [step for step in steps if not step.looks and step.words[0] != "cd"] or steps
 
-    @property
+    @cached_property
     def is_certain(self) -> bool:
         """Whether the call is known to have failed, or hid its exit code and printed little but an outright error."""
         if failed(self.passage):
@@ -59,17 +60,17 @@ class Failure:
         head = self.suspects[0].head[: 2 if is_absence(self.line) else 1]
         return " ".join([*(word for word in head if GAP in text and not is_path(word)), text])
 
-    @property
+    @cached_property
     def loose_key(self) -> str:
         """The error without the name that it is about, as in `no such column: …`."""
         return signature(_SUBJECT.sub(GAP, inert(self.line)))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Group:
     """The calls that failed with one error, oldest first."""
 
-    failures: list[Failure] = field(default_factory=list)
+    failures: tuple[Failure, ...]
 
     @cached_property
     def firsts(self) -> list[Failure]:
@@ -96,15 +97,12 @@ class Group:
         ]
 
 
-def failures_in(sessions: Sessions) -> list[list[Failure]]:
+@lru_cache(maxsize=1000)
+def _failures_in(session: Session) -> list[list[Failure]]:
     """For each call that failed, or may have: one reading of it for each line that complains."""
-    found = {}
-    for session in sessions:
-        calls = [p for p in session if p.call and p.speaker in ("command", "edit", "tool")]
-        for at, passage in enumerate(calls):
-            if may_have_failed(passage):
-                found[passage.key] = _readings(passage, calls[at + 1 : at + 1 + LOOK_AHEAD])
-    return sorted(filter(None, found.values()), key=lambda readings: instant(readings[0].passage.time))
+    calls = [call for call in session if call.speaker in ("command", "edit", "tool")]
+    found = (_readings(c, calls[at + 1 : at + 1 + LOOK_AHEAD]) for at, c in enumerate(calls) if may_have_failed(c))
+    return [readings for readings in found if readings]
 
 
 def _readings(passage: Passage, later: list[Passage]) -> list[Failure]:
@@ -118,9 +116,10 @@ def _readings(passage: Passage, later: list[Passage]) -> list[Failure]:
     return [Failure(passage, line, later, is_work=line not in causes) for line in quotable]
 
 
-def group_failures(sessions: Sessions) -> list[Group]:
+def group_failures(sessions: list[Session]) -> list[Group]:
     """The groups, those of the most sessions first. A call with a hidden outcome joins a known failure's group."""
-    calls = failures_in(sessions)
+    calls = [readings for session in sessions for readings in _failures_in(session)]
+    calls.sort(key=lambda readings: instant(readings[0].passage.time))
     programs: dict[str, set[str]] = defaultdict(set)
     for failure in (failure for readings in calls for failure in readings if failure.is_certain):
         programs[failure.key].update(step.head[0] for step in failure.suspects)
@@ -128,12 +127,12 @@ def group_failures(sessions: Sessions) -> list[Group]:
     sources = defaultdict(set)
     for failure in (failure for readings in calls for failure in readings):
         sources[failure.key].add(failure.passage.source)
-    groups: dict[str, Group] = defaultdict(Group)
+    by_error = defaultdict(list)
     for readings in filter(None, calls):
         recurring = (f for f in readings if len(sources[f.key]) > 1 and (not f.is_work or f.may_be_setup))
         failure = next(recurring, readings[0])
-        groups[failure.key].failures.append(failure)
-    return sorted(groups.values(), key=lambda group: -len(group.firsts))
+        by_error[failure.key].append(failure)
+    return sorted((Group(tuple(failures)) for failures in by_error.values()), key=lambda group: -len(group.firsts))
 
 
 def regroup_loosely(groups: list[Group]) -> list[Group]:
@@ -147,4 +146,4 @@ def regroup_loosely(groups: list[Group]) -> list[Group]:
 
 def join(groups: list[Group]) -> Group:
     failures = (failure for group in groups for failure in group.failures)
-    return Group(sorted(failures, key=lambda failure: instant(failure.passage.time)))
+    return Group(tuple(sorted(failures, key=lambda failure: instant(failure.passage.time))))

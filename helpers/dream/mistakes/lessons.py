@@ -3,15 +3,15 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby, takewhile
 
 from ...core.signature import GAP, answers, is_path
 from ...core.types import Evidence, Passage
 from ...memory.notes.lines import as_text
-from .calls import Step, Words, output_of, steps_of, template
+from .calls import Session, Step, Words, output_of, steps_of, template
 from .errors import inert, is_absence, is_refusal
-from .groups import Failure, Group, Sessions, group_failures, join, regroup_loosely
+from .groups import Failure, Group, group_failures, join, regroup_loosely
 from .remedies import Kind, Remedy, added, is_safe
 
 _LONGEST_FORM, _LONGEST_ADVICE = 70, 140
@@ -20,7 +20,7 @@ _VARIABLE = re.compile(r"\w+=")
 Cases = list[tuple[Failure, Remedy]]
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Lesson:
     group: Group
     warning: str  # what failed, and with which error
@@ -37,28 +37,33 @@ class Lesson:
         """Those that the line speaks of. A guard gives one error for many commands, and the line names the usual."""
         return [failure for failure in self.group.failures if is_for(self.warning, failure.passage)]
 
+    @cached_property
+    def is_sound(self) -> bool:
+        """Whether the call is known to have failed, and the line speaks of most of the group's failures."""
+        return any(failure.is_certain for failure in self.failures) and is_about(self.text, self.group)
 
-def find_lessons(sessions: Sessions) -> tuple[list[Lesson], list[Lesson]]:
+
+def find_lessons(sessions: list[Session]) -> tuple[list[Lesson], list[Lesson]]:
     """One project's lessons, the most repeated first; and drafts for other recurring failures, for a model to judge."""
     lessons: list[Lesson] = []
-    left = [group for group in group_failures(sessions) if not _learn(group, lessons)]
-    for group in regroup_loosely(left):
-        _learn(group, lessons)
-    drafts = [draft_lesson(group) for group in left if len(group.firsts) > 1 and not is_ordinary(group)]
-    doubtful = [one for one in drafts if _is_sound(one) and not any(is_about(o.text, one.group) for o in lessons)]
+    left = _learn(group_failures(sessions), lessons)
+    _learn(regroup_loosely([draft.group for draft in left]), lessons)
+    recurring = [draft for draft in left if len(draft.group.firsts) > 1 and not _is_ordinary(draft.group)]
+    doubtful = [one for one in recurring if one.is_sound and not any(is_about(o.text, one.group) for o in lessons)]
     return sorted(lessons, key=lambda lesson: -len(lesson.group.firsts)), doubtful
 
 
-def _learn(group: Group, lessons: list[Lesson]) -> bool:
-    """Add the group to the lesson that already answers it, or make it a lesson if it is a mistake."""
-    lesson = draft_lesson(group)
-    for at, other in enumerate(lessons):
-        if lesson.advice in ("", other.advice) and is_about(other.text, group):
-            lessons[at] = replace(other, group=join([other.group, group]))
-            return True
-    if is_mistake := _is_mistake(lesson):
-        lessons.append(lesson)
-    return is_mistake
+def _learn(groups: list[Group], lessons: list[Lesson]) -> list[Lesson]:
+    """Add each group to the lesson that already answers it, or as a lesson if it is a mistake. Returns the rest."""
+    left = []
+    for draft in map(_draft, groups):
+        for at, other in enumerate(lessons):
+            if draft.advice in ("", other.advice) and is_about(other.text, draft.group):
+                lessons[at] = replace(other, group=join([other.group, draft.group]))
+                break
+        else:
+            (lessons if _is_mistake(draft) else left).append(draft)
+    return left
 
 
 def is_for(lesson_text: str, passage: Passage) -> bool:
@@ -69,7 +74,8 @@ def is_about(lesson_text: str, group: Group) -> bool:
     return 2 * sum(is_for(lesson_text, failure.passage) for failure in group.firsts) > len(group.firsts)
 
 
-def draft_lesson(group: Group) -> Lesson:
+@lru_cache(maxsize=5000)
+def _draft(group: Group) -> Lesson:
     # Any other word than a path must be in every case, or the line would not answer them all.
     error = " ".join(template([tuple(inert(failure.line).split()) for failure in group.firsts], may_lack=is_path))
     forms = [f"`{form}`" for form in _failing_forms(group)]
@@ -81,18 +87,13 @@ def draft_lesson(group: Group) -> Lesson:
     return Lesson(group, warning, advice, [remedy for _, remedy in cases if remedy.proof][-1])
 
 
-def _is_sound(lesson: Lesson) -> bool:
-    """Whether the call is known to have failed, and the line can be told from its failures."""
-    return any(failure.is_certain for failure in lesson.failures) and is_about(lesson.text, lesson.group)
-
-
 def _is_mistake(lesson: Lesson) -> bool:
     group, sessions = lesson.group, len(lesson.group.firsts)
-    if not _is_sound(lesson):
+    if not lesson.is_sound:
         return False
     if sessions == 1:
         return _is_workaround(lesson)
-    if is_ordinary(group):
+    if _is_ordinary(group):
         return False
     calls = Counter(group.culprit(f).text if f.passage.speaker == "command" else f.passage.call for f in group.firsts)
     same_call = 2 * max(calls.values()) > sessions
@@ -106,7 +107,7 @@ def _is_mistake(lesson: Lesson) -> bool:
     return len(certain) >= 2 and sessions >= 3
 
 
-def is_ordinary(group: Group) -> bool:
+def _is_ordinary(group: Group) -> bool:
     """Red tests, compile errors, and whatever else mostly ends with an edit or passes by itself."""
     half = len(group.firsts) / 2
     remedied = _sessions_with(group, Kind.INSTEAD, Kind.FIRST)

@@ -1,27 +1,28 @@
 """Finds the call which shows that a lesson's mistake is one no longer. It goes by the lesson's text alone."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 from ...core.dates import instant
 from ...core.signature import GAP, advised_forms, failing_forms
 from ...core.types import Passage
-from .calls import Step, fits, steps_of, worked
-from .groups import Sessions
+from .calls import Session, Step, fits, steps_of, worked
 from .remedies import is_variant
 
+Success = tuple[Passage, Step]
 
-def repair(text: str, failures: list[Passage], since: float, sessions: Sessions) -> tuple[Passage, Step] | None:
+
+def repair(text: str, failures: list[Passage], since: float, sessions: list[Session]) -> Success | None:
     """A success of the failing form after `since`, when it last failed, if that is enough to retire the lesson."""
     forms = failing_forms(text)
     if not forms:
         return None
-    steps = [form for form in advised_forms(text) if not is_variant(tuple(forms[0].split()), tuple(form.split()))]
+    steps = tuple(form for form in advised_forms(text) if not is_variant(tuple(forms[0].split()), tuple(form.split())))
     has_variant = len(steps) < len(advised_forms(text))
     began = min((instant(passage.time) for passage in failures), default=since)
     failed_in = {passage.source for passage in failures}
-    meanwhile, afterwards = set[str](), dict[str, tuple[Passage, Step]]()
-    for passage, step in _unaided_successes(forms[0], steps, sessions):
+    meanwhile, afterwards = set[str](), dict[str, Success]()
+    for passage, step in (one for session in sessions for one in _unaided_successes(forms[0], steps, session)):
         # Without another form to compare with, a success in a failing session may be owed to anything done there.
         if instant(passage.time) > since and (has_variant or passage.source not in failed_in):
             afterwards.setdefault(passage.source, (passage, step))
@@ -39,13 +40,14 @@ def repair(text: str, failures: list[Passage], since: float, sessions: Sessions)
     return successes[needed - 1] if len(successes) >= needed else None
 
 
-def _unaided_successes(form: str, advised: list[str], sessions: Sessions) -> Iterator[tuple[Passage, Step]]:
+@lru_cache(maxsize=10_000)
+def _unaided_successes(form: str, advised: tuple[str, ...], session: Session) -> list[Success]:
     """Successes that owe nothing to a change of folder, or to an advised step earlier in the session."""
-    programs = re.compile("|".join(re.escape(one.split()[0]) for one in (form, *advised)))
-    for session in sessions:
-        for passage in (passage for passage in session if programs.search(passage.call)):
-            steps = steps_of(passage)
-            if any(fits(one, step) for one in advised for step in steps):
-                break
-            if not any(step.words[0] == "cd" for step in steps):
-                yield from ((passage, step) for step in steps if fits(form, step) and worked(passage, step))
+    programs, successes = re.compile("|".join(re.escape(one.split()[0]) for one in (form, *advised))), []
+    for passage in (passage for passage in session if programs.search(passage.call)):
+        steps = steps_of(passage)
+        if any(fits(one, step) for one in advised for step in steps):
+            break
+        if not any(step.words[0] == "cd" for step in steps):
+            successes += [(passage, step) for step in steps if fits(form, step) and worked(passage, step)]
+    return successes
