@@ -70,6 +70,8 @@ def test_text_that_matches_nothing_fails_and_keeps_the_review(store):
         ("jo.quill@example.org", "?next=%2Fu%3Djo.quill%40example.org", "quill"),
         ("Zoë Quill", "Zo%C3%AB%20Quill", "Quill"),
         ("Zoë Quill", "Zo\\u00eb Quill", "Quill"),
+        ("Joan Quill", '"Regards,\\nJoan Quill"', "Quill"),
+        ("Joan Quill", '"\\u201cJoan Quill\\u201d"', "Quill"),
         ("Joan Quill", "JoanQuillCV.pdf", "Quill"),
         ("JoanQuill", "joan_quill", "quill"),
         ("Joan Quill", base64.b64encode(b"Joan Quill").decode(), "Sm9hbiBRdWlsb"),

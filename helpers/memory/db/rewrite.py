@@ -37,8 +37,8 @@ def holds(db: Database, change: Rewrite) -> bool:
 
 
 def _changes(db: Database, table: str, column: str, change: Rewrite) -> Iterator[tuple[str | bytes, str | bytes]]:
-    query = f"""SELECT DISTINCT "{column}" FROM "{table}" WHERE typeof("{column}") IN ('text', 'blob')"""
-    for (old,) in db.execute(query):
+    query = f"""SELECT "{column}" FROM "{table}" WHERE typeof("{column}") IN ('text', 'blob')"""
+    for old in set(db.column(query)):  # DISTINCT would copy them to a temporary file
         new = rewritten(old, change)
         if new != old:
             yield old, new

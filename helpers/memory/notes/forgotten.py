@@ -10,7 +10,7 @@ from ...core.types import Fact
 from .folder import bytes_of, text_of
 from .lines import DISPUTE, RETIRED, parse_line
 from .note import Note
-from .spellings import shapes
+from .spellings import beginnings, shapes
 
 MARK = "forgotten"
 TOKEN = re.compile(r"[^\W_]+")
@@ -22,7 +22,11 @@ def fingerprint(phrase: str) -> list[Any]:
     Case, spacing and punctuation are left out, so the phrase is also found escaped, wrapped or in a file name.
     """
     tokens, salt = TOKEN.findall(phrase), os.urandom(8).hex()
-    return [tokens[0][:2], [len(token) for token in tokens], salt, digest(salt, "".join(tokens).lower())]
+    return [tokens[0][:2], [len(token) for token in tokens], salt, _hash(salt, phrase)]
+
+
+def _hash(salt: str, phrase: str) -> str:
+    return digest(salt, "".join(TOKEN.findall(phrase)).lower())
 
 
 @dataclass
@@ -32,10 +36,14 @@ class Forgotten:
 
     def scrub(self, text: str, mark: str = MARK) -> str:
         for start, lengths, salt, hashed in self.phrases:
-            for shape in shapes(start, lengths):
-                for found in reversed(list(re.finditer(f"(?i)(?=({shape}))", text))):
-                    if digest(salt, "".join(TOKEN.findall(found[1])).lower()) == hashed:
-                        text = f"{text[: found.start()]}{mark}{text[found.end(1) :]}"
+            places = beginnings(start, text)
+            for shape in shapes(start, *lengths) if places else ():
+                matches = filter(None, (shape.match(text, at) for at in places))
+                spans = [found.span() for found in matches if _hash(salt, found[0]) == hashed]
+                for begin, end in reversed(spans):
+                    text = f"{text[:begin]}{mark}{text[end:]}"
+                if spans:
+                    places = beginnings(start, text)
         return text
 
     def found_in(self, text: str) -> bool:

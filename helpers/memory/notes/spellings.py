@@ -3,7 +3,9 @@
 import base64
 import html
 import json
+import re
 import unicodedata
+from functools import cache
 from urllib.parse import quote, unquote
 
 DISTINCTIVE = 8  # letters and digits; a shorter phrase, spaced or encoded differently, is too often something else
@@ -21,9 +23,16 @@ def spellings(phrase: str) -> list[str]:
     return found
 
 
-def shapes(start: str, lengths: list[int]) -> list[str]:
+def beginnings(start: str, text: str) -> list[int]:
+    """Where a phrase with these first letters may begin. Trying its shapes only there is several times faster."""
+    return [found.start() for found in re.finditer(f"(?i){start[0]}(?={_GAP}{{0,3}}{start[1:]})", text)]
+
+
+@cache
+def shapes(start: str, *lengths: int) -> list[re.Pattern[str]]:
     """Patterns for text that may be a phrase, of which only the first letters and the words' lengths are known."""
-    opening, closing = "(?:(?<![a-z0-9])|(?<=%[0-9a-f]{2}))", "(?![a-z0-9])"
+    opening = r"(?:(?<![a-z0-9])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4}))"  # an escape is not a word
+    closing = "(?![a-z0-9])"
     rest = f"{_GAP}{{1,12}}".join(f"{_LETTER}{{{n}}}" for n in [lengths[0] - len(start), *lengths[1:]])
     if lengths[0] < DISTINCTIVE:  # "port 80" is not in "port 8080"
         found = [opening + start + rest + closing]
@@ -32,4 +41,4 @@ def shapes(start: str, lengths: list[int]) -> list[str]:
     if sum(lengths) >= DISTINCTIVE:  # the same letters with other gaps; a capital may start the next word
         letters = f"(?:{_GAP}{{0,3}}{_LETTER}){{{sum(lengths) - len(start)}}}"
         found.append(f"{opening}{f'{_GAP}{{0,3}}'.join(start)}{letters}(?-i:{closing})")
-    return found
+    return [re.compile(shape, re.IGNORECASE) for shape in found]

@@ -32,6 +32,7 @@ def forget(writer: Writer, target: Target) -> dict[str, int]:
         writer.records.drop_evidence(ids, names)
         if not target.is_repeat:
             writer.state.drop_work_in_progress()
+        writer.state.applied.clear()  # before the search, which would take long over their passages' keys
         dropped = writer.state.drop_entries_from(set(names))
         clean = _note_cleaner(forgotten, [*(fact.text for fact in target.facts), *dropped], target)
         # Old versions of the index name a project's notes, and what another clone forgot cannot be looked for.
