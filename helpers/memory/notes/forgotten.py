@@ -10,7 +10,7 @@ from ...core.types import Fact
 from .folder import bytes_of, text_of
 from .lines import DISPUTE, RETIRED, parse_line
 from .note import Note
-from .spellings import beginnings, shapes
+from .spellings import beginning, shapes
 
 MARK = "forgotten"
 TOKEN = re.compile(r"[^\W_]+")
@@ -36,14 +36,14 @@ class Forgotten:
 
     def scrub(self, text: str, mark: str = MARK) -> str:
         for start, lengths, salt, hashed in self.phrases:
-            places = beginnings(start, text)
+            places = list(beginning(start).finditer(text))
             for shape in shapes(start, *lengths) if places else ():
-                matches = filter(None, (shape.match(text, at) for at in places))
-                spans = [found.span() for found in matches if _hash(salt, found[0]) == hashed]
+                matches = [shape.match(text, place.start()) for place in places]
+                spans = [found.span() for found in matches if found and _hash(salt, found[0]) == hashed]
                 for begin, end in reversed(spans):
                     text = f"{text[:begin]}{mark}{text[end:]}"
                 if spans:
-                    places = beginnings(start, text)
+                    places = list(beginning(start).finditer(text))
         return text
 
     def found_in(self, text: str) -> bool:

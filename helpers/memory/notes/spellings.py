@@ -23,9 +23,10 @@ def spellings(phrase: str) -> list[str]:
     return found
 
 
-def beginnings(start: str, text: str) -> list[int]:
-    """Where a phrase with these first letters may begin. Trying its shapes only there is several times faster."""
-    return [found.start() for found in re.finditer(f"(?i){start[0]}(?={_GAP}{{0,3}}{start[1:]})", text)]
+@cache
+def beginning(start: str) -> re.Pattern[str]:
+    """Finds where a phrase with these first letters may begin. Trying its shapes only there is much faster."""
+    return re.compile(f"(?i){start[0]}(?={_GAP}{{0,3}}{start[1:]})")
 
 
 @cache

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
-from ...core.types import Change, Evidence, Fact, Flag, Grade, Json, Listing, Page
+from ...core.types import Change, Evidence, Fact, Flag, Grade, Json, Page
 from ..notes.trust import UNVERIFIED, is_hearsay
 
 
@@ -16,7 +16,6 @@ class Changeset:
     level: int = 0  # who read them
     spent: list[str] = field(default_factory=list)  # saved plans and replies that it uses up
     save: Json = field(default_factory=dict)
-    listings: list[Listing] = field(default_factory=list)
     tidy: bool = False
 
     def __iter__(self) -> Iterator[Change]:
@@ -31,11 +30,10 @@ class Changeset:
 
     @classmethod
     def from_json(cls, saved: Json) -> "Changeset":
-        """The reverse of `asdict`."""
-        changeset = cls(**saved)
+        """The reverse of `asdict`. The first release also saved a wiki's generated pages, which are now views."""
+        changeset = cls(**{one.name: saved[one.name] for one in fields(cls) if one.name in saved})
         changeset.changes = [Change(**change | {"fact": _fact(change["fact"])}) for change in saved["changes"]]
         changeset.pages = [Page(**page) for page in saved["pages"]]
-        changeset.listings = [Listing(**listing) for listing in saved["listings"]]
         return changeset
 
 

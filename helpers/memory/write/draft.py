@@ -7,6 +7,7 @@ from functools import cached_property
 from ...core.dates import instant, today
 from ...core.evidence.literals import figures
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Page
+from ...core.users import is_user_key
 from ..db.catalog import Catalog
 from ..db.chats import placed
 from ..notes.citations import brief
@@ -16,19 +17,17 @@ from ..notes.lines import DISPUTE, MOVED_BY_HAND, RETIRED, as_field, as_text, fo
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index
 from ..notes.trust import UNVERIFIED, is_hearsay, is_unverified
 from .layout import Layout
-from .reach import Reach
 from .reconcile import reconcile
 
 
 class Draft(Layout):
-    def __init__(self, folder: Folder, catalog: Catalog, pages: list[Page], reserved: set[str]) -> None:
-        super().__init__(folder, catalog, pages, reserved)
+    def __init__(self, folder: Folder, catalog: Catalog, pages: list[Page]) -> None:
+        super().__init__(folder, catalog, pages)
         self.vouched: set[str] = set()  # lines written by others that trusted evidence has confirmed
         self.evidence: list[tuple[str, Evidence]] = []
         self.counts: Counter[str] = Counter()
         self._lines: dict[str, tuple[str, str] | None] = {}  # fact id to note and line, as this draft has them
-        self._reach = Reach(catalog)
-        self._merged: dict[str, str] = {}
+        self._merged: dict[str, str] = {}  # a duplicate's id, and that of the fact that stands for it
         self._times: dict[str, float] = {}  # when this draft's evidence was said, by fact id
         self._days: dict[str, str] = {}  # and on which day, where it was said
         if folder.is_in_git:
@@ -46,7 +45,7 @@ class Draft(Layout):
             return
         fact = placed(self.catalog.db, replace(change.fact, flags=list(change.fact.flags)))
         found = filter(None, map(self._current, change.targets))
-        targets = [old for old in found if self._reach.includes(fact, old)]
+        targets = [old for old in found if self._may_touch(fact, old)]
         if change.action not in ("confirm", "doubt", "withdraw"):
             self._propose(change, fact, targets)
             return
@@ -57,6 +56,19 @@ class Draft(Layout):
                 self._doubt(old, fact)
             else:
                 self._withdraw(old, change.reason)
+
+    def _may_touch(self, new: Fact, old: Fact) -> bool:
+        """Whether the new fact may confirm, dispute or retire the old one."""
+        if is_user_key(new.project):
+            return old.project == new.project
+        if Flag.CHAT in new.flags and Flag.CHAT not in old.flags and self._has_users:
+            return False  # where there are end users, an unnamed chat may be any visitor's
+        # One project's exception does not retire what applies to all; but an adopted note names no project.
+        return old.project == new.project or not (old.project or old.grade)
+
+    @cached_property
+    def _has_users(self) -> bool:
+        return self.catalog.has_users()
 
     def _propose(self, change: Change, fact: Fact, targets: list[Fact]) -> None:
         """Add a fact, or confirm its twin, and then weigh it against the facts that it contradicts."""

@@ -4,11 +4,11 @@ from collections import defaultdict
 from itertools import groupby
 
 from ...core.text import digest, pack, shorten, slug
-from ...core.types import Flag, Listing, Page
+from ...core.types import Flag, Page
 from ...core.users import is_user_key
 from ..notes.lines import as_text
 from ..notes.markup import with_standard_links
-from ..notes.note import Note, is_index, link, stem
+from ..notes.note import is_index, link, stem
 from ..notes.trust import is_safe_name, trusted
 from .layout import Layout
 
@@ -26,15 +26,6 @@ def write_block(layout: Layout, path: str, lines: list[str], also_ours: list[str
     others = [line for line in note.block() if line.strip() and with_standard_links(line, path) not in ours]
     note.set_block(lines, [line for line in others if not layout.catalog.is_generated(line)])
     layout.generated.update(digest(line) for line in lines)
-
-
-def write_listing(layout: Layout, listing: Listing) -> None:
-    if not layout.open(listing.path).text:
-        page = Page(stem(listing.path), listing.description, topic=listing.topic)
-        layout.notes[listing.path] = Note.new(listing.path, page)
-    disputes = layout.disputes() if listing.of_disputes else []
-    write_block(layout, listing.path, disputes or listing.lines)
-    layout.renew(layout.open(listing.path))
 
 
 def write_index(layout: Layout) -> None:

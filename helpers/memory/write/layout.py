@@ -5,7 +5,7 @@ from ...core.types import Fact, Flag, Page
 from ..db.catalog import Catalog
 from ..notes.folder import Folder
 from ..notes.items import SEE_ALSO
-from ..notes.lines import DISPUTE, as_field, as_text
+from ..notes.lines import as_field, as_text
 from ..notes.markup import targets
 from ..notes.note import CURRENT, HISTORY, Note, is_index, link, stem
 from ..notes.repair import modernise, without_word_list
@@ -15,9 +15,8 @@ MOST_ALIASES, MOST_NEW_LINKS = 12, 8
 
 
 class Layout:
-    def __init__(self, folder: Folder, catalog: Catalog, pages: list[Page], reserved: set[str]) -> None:
-        """`reserved` are the paths of generated pages, where no fact may be filed."""
-        self.folder, self.catalog, self.reserved = folder, catalog, reserved
+    def __init__(self, folder: Folder, catalog: Catalog, pages: list[Page]) -> None:
+        self.folder, self.catalog = folder, catalog
         self.index_name = folder.index_name
         self.pages = {note_key(page.project, page.name): page for page in pages}
         self.before: dict[str, str | None] = {}
@@ -28,7 +27,7 @@ class Layout:
         self._named = {
             note_key(page.project, name): path
             for path, page in self.existing.items()
-            if not is_index(path) and not path.startswith("_") and path not in reserved
+            if not is_index(path) and not path.startswith("_")
             for name in (*page.aliases, page.name, stem(path))
         }
 
@@ -46,7 +45,7 @@ class Layout:
     def _has_changed(self, note: Note) -> bool:
         return note.text.strip() != (self.before[note.path] or "").strip()
 
-    def renew(self, note: Note) -> None:
+    def _renew(self, note: Note) -> None:
         """Bring a note that we made in format 1 up to date. A person's own note is left as it is."""
         old = Note(note.path, self.before[note.path] or "")
         is_described_by_us = self.catalog.is_generated(old.page.description)
@@ -55,23 +54,6 @@ class Layout:
         modernise(note)
         if (description := without_word_list(note.page.description)) != note.page.description:
             self._set_description(note, description)
-
-    def disputes(self) -> list[str]:
-        """Every conflict and doubt in the store, with a link to its note."""
-        for fact in self.catalog.facts():
-            if Flag.DISPUTED in fact.flags:
-                self.open(fact.note)
-        found = {
-            line.rstrip(): path
-            for path, note in sorted(self.notes.items())
-            for line, _ in note.prose()
-            if DISPUTE.match(line)
-        }
-        lines = [f"{line} in {link(path, self.index_name)}" for line, path in found.items()]
-        shown = first_that_fit(lines, str, LARGEST_NOTE)
-        if len(shown) < len(lines):
-            return [*shown, f"{len(lines) - len(shown)} more are under their pages' Conflicts headings."]
-        return shown
 
     def note_for(self, project: str, name: str) -> Note:
         """The project's note of that name or alias, made if need be."""
@@ -82,7 +64,7 @@ class Layout:
         page = self.pages.get(key) or Page(name, project=project)
         base = "-".join(filter(None, [slug(project), key[1]]))
         path, number = f"{base}.md", 1
-        while path in self._paths or path in self.reserved or self.folder.is_taken(path):
+        while path in self._paths or self.folder.is_taken(path):
             number += 1
             path = f"{base}-{number}.md"
         title = as_field(page.name) if page.topic else stem(path)
@@ -108,7 +90,7 @@ class Layout:
             if is_index(note.path):
                 continue
             if self._has_changed(note):
-                self.renew(note)
+                self._renew(note)
             if len(note.text.encode()) > LARGEST_NOTE:
                 self._split(note)
 

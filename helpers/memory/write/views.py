@@ -4,13 +4,17 @@ from collections.abc import Callable
 from importlib import import_module
 
 from ... import VIEWS
-from ...core.types import Listing, Page
+from ...core.text import first_that_fit
+from ...core.types import Flag, Listing, Page
 from ..db.catalog import Catalog
 from ..db.state import Shelf
 from ..notes.forgotten import MARK
-from ..notes.note import BEGIN, Note, is_index, stem
+from ..notes.items import BEGIN
+from ..notes.lines import DISPUTE
+from ..notes.markup import link, stem
+from ..notes.note import Note, is_index
 from .index import write_block, write_index
-from .layout import Layout
+from .layout import LARGEST_NOTE, Layout
 
 Builder = Callable[[Catalog], list[Listing]]
 
@@ -22,11 +26,11 @@ def draft_views(catalog: Catalog) -> Layout | None:
         return None
     catalog.refresh()
     views = {view.path: view for view in build(catalog)}
-    layout = Layout(catalog.folder, catalog, [], set(views))
+    layout = Layout(catalog.folder, catalog, [])
     for path in layout.existing:
         if path.startswith("_") and path not in views and not is_index(path) and layout.open(path).block():
             _remove(layout, path)
-    disputes = layout.disputes()
+    disputes = _disputes(layout)
     for view in views.values():
         if not layout.open(view.path).text:
             layout.notes[view.path] = Note.new(view.path, Page(stem(view.path), view.description, topic=view.topic))
@@ -44,6 +48,20 @@ def _builder(catalog: Catalog) -> Builder | None:
         if catalog.folder.is_taken(page) or page in Shelf[object](catalog.db, ""):
             return import_module(module).build
     return None
+
+
+def _disputes(layout: Layout) -> list[str]:
+    """Every conflict and doubt in the store, with a link to its note."""
+    for fact in layout.catalog.facts():
+        if Flag.DISPUTED in fact.flags:
+            layout.open(fact.note)
+    notes = sorted(layout.notes.items())
+    found = {line.rstrip(): path for path, note in notes for line, _ in note.prose() if DISPUTE.match(line)}
+    lines = [f"{line} in {link(path, layout.index_name)}" for line, path in found.items()]
+    shown = first_that_fit(lines, str, LARGEST_NOTE)
+    if len(shown) < len(lines):
+        shown.append(f"{len(lines) - len(shown)} more are under their pages' Conflicts headings.")
+    return shown
 
 
 def _write(layout: Layout, path: str, lines: list[str]) -> None:

@@ -16,7 +16,7 @@ from ..notes.ledger import ledger_with
 from ..notes.quotes import QUOTES, quotes_text
 from .changeset import Changeset, Outcome
 from .draft import Draft
-from .index import write_index, write_listing
+from .index import write_index
 from .shared import Shared
 from .uses import uses_in
 from .views import draft_views
@@ -39,7 +39,7 @@ class Writer:
     def draft(self, changeset: Changeset) -> Draft:
         """The notes as they would be. Nothing is written."""
         self.catalog.refresh()
-        draft = Draft(self.folder, self.catalog, changeset.pages, {listing.path for listing in changeset.listings})
+        draft = Draft(self.folder, self.catalog, changeset.pages)
         self.shared.drop_returned(draft)
         for change in changeset.changes:
             draft.apply(change)
@@ -47,8 +47,6 @@ class Writer:
             for path in draft.existing:
                 draft.open(path)
         draft.finish()
-        for listing in changeset.listings:
-            write_listing(draft, listing)
         write_index(draft)
         return draft
 
