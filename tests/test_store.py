@@ -52,7 +52,7 @@ def test_a_persons_bytes_survive_and_undo_restores_them():
     dream()
     text = Path("notes/port.md").read_bytes().decode()
     assert text.startswith(mine.partition("The port")[0]) and "The port is 70. — superseded" in text
-    assert "\n" not in text.replace("\r\n", "") and Store("notes").notes()["port.md"].front["version"] == "3.10"
+    assert "\n" not in text.replace("\r\n", "") and Store("notes").notes()["port.md"].header.values["version"] == "3.10"
     Store("notes").undo()
     assert snapshot("notes") == before and Store("notes").undo() == ""
 

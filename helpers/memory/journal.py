@@ -15,6 +15,8 @@ from .notes.quotes import HEADING, QUOTES
 Texts = dict[str, str | None]  # by path; None for no file
 UNDO_DEPTH = 30
 _RECORDS = {LEDGER, QUOTES}  # these travel, but are not notes
+_FINAL = {"undo", "forget", "views", "rename"}  # the labels of changesets that cannot be undone
+_ENDS_REPLAY = {"move", "rename", "forget"}  # replaying an earlier changeset would take these back
 
 
 def diff(before: Texts, after: Texts) -> str:
@@ -29,6 +31,10 @@ def diff(before: Texts, after: Texts) -> str:
 class Journal:
     def __init__(self, folder: Folder, runs: Runs, catalog: Catalog, state: State) -> None:
         self.folder, self.runs, self.catalog, self.state = folder, runs, catalog, state
+
+    def write(self, label: str, before: Texts, after: Texts) -> None:
+        self.record(label, before, after)
+        self.carry_out()
 
     def record(self, label: str, before: Texts, after: Texts) -> int:
         """Record a changeset and return its number. `before` is what the new texts were made from."""
@@ -51,13 +57,14 @@ class Journal:
                 self.folder.put(edit.path, result if edit.path in _RECORDS else forgotten.without_in(result))
             paths = {edit.path for edit in edits}
             self.catalog.refresh(ours=paths)
-            undoable = label == "move" or (label not in ("undo", "forget", "views", "rename") and paths - _RECORDS)
-            self.runs.set_stage(run, Stage.APPLIED if undoable else Stage.FINAL)
+            can_be_undone = label == "move" or (label not in _FINAL and paths - _RECORDS)
+            self.runs.set_stage(run, Stage.APPLIED if can_be_undone else Stage.FINAL)
             self.runs.prune(UNDO_DEPTH)
-            if label in ("move", "rename", "forget"):  # replaying an earlier changeset would take these back
+            if label in _ENDS_REPLAY:
                 self.state.applied.clear()
 
     def keep_for_replay(self, run: int, changeset: Json) -> None:
+        """Keep the latest changesets, to apply again if git discards them."""
         self.state.applied[str(run)] = changeset
         for old in list(self.state.applied)[:-UNDO_DEPTH]:
             del self.state.applied[old]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from ..core.redact import redact
 from ..core.text import slug
 from .notes.items import CONFLICT_MARKER, Kind
-from .notes.note import Note, is_index, stem
+from .notes.markup import stem
+from .notes.note import Note, is_index
 
 LARGEST_PAGE = 20_000  # bytes
 
@@ -63,8 +64,8 @@ def lint(notes: dict[str, Note], attachments: Collection[str] = ()) -> list[Faul
             "not UTF-8": note.is_binary or "\ufffd" in note.text,
         }
         faults += [Fault(path, kind) for kind, failed in checks.items() if failed]
-        if note.fault:
-            faults.append(Fault(path, "front matter is not YAML", redact(note.fault)))
+        if note.header.fault:
+            faults.append(Fault(path, "front matter is not YAML", redact(note.header.fault)))
         for alias in (*note.page.aliases, stem(path)):
             owners[note.page.project, slug(alias)].add(path)
     shared = {alias: sorted(paths) for (_, alias), paths in owners.items() if len(paths) > 1}

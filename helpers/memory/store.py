@@ -58,7 +58,7 @@ class Store(Catalog):
         if self.damage:
             logging.getLogger(__name__).warning("dream: %s", self.damage)
         super().__init__(db, folder)
-        self.catalog = Catalog(db, folder)
+        self.catalog = Catalog(db, folder)  # for the parts below, whose `refresh` must not take the lock
         self.state = State(db)
         self.records = Records(db)
         self.archive = Archive(db, folder, self.state)
@@ -101,7 +101,7 @@ class Store(Catalog):
         super().refresh(ours)
         with suppress(DreamError):  # if a run holds the lock, it does so itself
             if not self.scratch and catch_up.has_pulled(self.writer):
-                with self.lock():
+                with self.lock():  # taking it does the forgetting
                     pass
 
     def restore_nights(self) -> Counter[str]:
@@ -116,8 +116,7 @@ class Store(Catalog):
         with self.lock():
             if any(not path.endswith(".md") and path != LEDGER or path.startswith(".dream/") for path in texts):
                 raise DreamError("only notes can be written to a store")
-            self.journal.record(label, {}, texts)
-            self.journal.carry_out()
+            self.journal.write(label, {}, texts)
 
     def commit(self, changes: Changeset) -> Outcome:
         """Write a run's changes, with their evidence and the record of what was read."""
@@ -203,7 +202,6 @@ class Store(Catalog):
         if not self.scratch and redact_again.is_due(self.writer):
             with self.lock():
                 redact_again.redact_again(self.writer)
-                self.writer.redact_quotes()
 
     def keep_report(self, suffix: str, text: str) -> Path:
         """Keep a run's report privately, with the latest 30 of its kind."""

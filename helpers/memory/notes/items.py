@@ -12,7 +12,7 @@ from .lines import BULLET
 BEGIN, END = "<!-- dream: generated; write above or below -->", "<!-- /dream -->"
 # Git keeps both sides of a merge, one after the other. This line shows where each side's current facts end.
 DIVIDER = "<!-- dream: new facts go above -->"
-SEE_ALSO = "See also:"
+SEE_ALSO, CONTINUED = "See also:", "- Continued in "
 CONFLICT_MARKER = re.compile(r"(<{7}|>{7}|\|{7})( |$)")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _COMMENT = re.compile(r"\s*(?:[-*+] +)?(<!--|%%)")

@@ -12,11 +12,9 @@ from ...core.text import TAG
 from ...core.types import Fact, Page
 from . import block, front
 from .citations import DEFINITION, Citations
-from .items import BEGIN, CONFLICT_MARKER, DIVIDER, SEE_ALSO, Item, Kind, scan, split_lines, unwrap
+from .items import CONFLICT_MARKER, DIVIDER, SEE_ALSO, Item, Kind, scan, split_lines, unwrap
 from .lines import BULLET, DISPUTE, MOVED_BY_HAND, RETIRED, as_text, parse_line
-from .markup import escape, escape_dollars, link, stem, targets, unescape
-
-__all__ = ["BEGIN", "CONFLICTS", "HISTORY", "Note", "is_index", "link", "stem"]
+from .markup import escape, escape_dollars, targets, unescape
 
 CURRENT, CONFLICTS, HISTORY = "", "## Conflicts", "## History"
 _ORDER = [CURRENT, DIVIDER, CONFLICTS, HISTORY]
@@ -50,7 +48,6 @@ class Note:
         self.newline = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
         body = front.length(lines)
         self.header = front.FrontMatter(lines[:body], self.newline)
-        self.front, self.fault = self.header.values, self.header.fault
         items = list(scan(lines[body:]))
         self.page = self.header.page(path, [item.line for item in items if item.kind == Kind.STRAY])
         self.lacks_project_line = False
@@ -230,9 +227,6 @@ class Note:
         if item.kind == Kind.TEXT and (TAG.search(item.line) or DISPUTE.match(item.line)):
             return self._spelled(new, item)
         return new + self.newline
-
-    def set_field(self, key: str, value: object) -> None:
-        self.header.set(key, value)
 
     def _blank(self) -> Item:
         return Item(self.newline, "")

@@ -11,7 +11,7 @@ from .lines import DISPUTE, RETIRED
 from .markup import escape, escape_dollars, targets, with_standard_links
 from .note import CONFLICTS, CURRENT, HISTORY, Note, title_of
 
-_CONTINUED = "- Continued in "
+CONTINUED = "- Continued in "
 _WORD_LIST = re.compile(r"(facts, (?:undated|[\d-]+(?: to [\d-]+)?)), on [^\W\d]+(?:, [^\W\d]+)*$")
 
 
@@ -46,7 +46,7 @@ def _mend_front_matter(note: Note) -> None:
     page.aliases = list(dict.fromkeys([*page.aliases, *aliases]))
     values = {"name": page.name, "description": page.description, "  topic": page.topic, "  aliases": page.aliases}
     for key in note.header.doubled():
-        note.set_field(key, values[key])
+        note.header.set(key, values[key])
 
 
 def _mend_sections(note: Note) -> None:
@@ -88,7 +88,7 @@ def _is_own_heading(line: str) -> bool:
 
 
 def _is_ours(line: str) -> bool:
-    return bool(TAG.search(line) or _home_of(line) != CURRENT or line.startswith((_CONTINUED, SEE_ALSO)))
+    return bool(TAG.search(line) or _home_of(line) != CURRENT or line.startswith((CONTINUED, SEE_ALSO)))
 
 
 def _join_links(note: Note) -> None:
@@ -107,7 +107,7 @@ def _links_in(see_also: str) -> list[str]:
 def drop_links(note: Note, gone: set[str]) -> None:
     """Take out the links that we wrote to these notes, which are named without `.md`."""
     for line, _ in list(note.prose()):
-        if line.startswith((SEE_ALSO, _CONTINUED)) and gone.intersection(targets(line)):
+        if line.startswith((SEE_ALSO, CONTINUED)) and gone.intersection(targets(line)):
             links = _links_in(line) if line.startswith(SEE_ALSO) else []
             kept = [link for link in links if gone.isdisjoint(targets(link))]
             note.replace(line, f"{SEE_ALSO} {', '.join(kept)}" if kept else None)
@@ -116,7 +116,7 @@ def drop_links(note: Note, gone: set[str]) -> None:
 def modernise(note: Note) -> None:
     """Give a note that we made its title, standard links and escaped dollars. No fact's id changes."""
     for item in note.items(Kind.TEXT):
-        if item.line.startswith((f"{SEE_ALSO} [[", f"{_CONTINUED}[[")):
+        if item.line.startswith((f"{SEE_ALSO} [[", f"{CONTINUED}[[")):
             note.replace(item.line, without_word_list(with_standard_links(item.line, note.path)))
         elif "$" in item.line and item.raw.rstrip("\r\n") == item.line and _is_written_by_code(item.line):
             item.raw = escape_dollars(item.line) + note.newline

@@ -2,7 +2,7 @@
 
 from ...core.text import stem_of, words
 from ...core.types import Fact, Flag, Grade
-from .note import stem
+from .markup import stem
 
 UNVERIFIED = (Flag.UNVERIFIED, Flag.FROM_OUTPUT, Flag.INFERRED)
 

@@ -121,8 +121,7 @@ def restore_nights(writer: Writer) -> Counter[str]:
         return counts
     quotes = writer.folder.read(QUOTES) or ""
     if (kept := without_quotes(quotes, keys)) != quotes:  # their lines went with the night; nobody deleted them
-        writer.journal.record("restore", {}, {QUOTES: kept})
-        writer.journal.carry_out()
+        writer.journal.write("restore", {}, {QUOTES: kept})
     for run, saved in list(writer.state.applied.items()):
         night = Changeset.from_json(saved)
         if writer.archive.still_unread(night.read, night.level) & keys:

@@ -12,7 +12,8 @@ from ..journal import Texts
 from ..notes.folder import LEDGER
 from ..notes.forgotten import TOKEN, Forgotten, fingerprint
 from ..notes.ledger import LASTING, ledger_with
-from ..notes.note import Note, stem
+from ..notes.markup import stem
+from ..notes.note import Note
 from ..notes.quotes import QUOTES, line_mark, mention_mark, without_quotes
 from ..notes.repair import drop_links
 from .changeset import Changeset

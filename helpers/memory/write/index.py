@@ -7,8 +7,8 @@ from ...core.text import digest, pack, shorten, slug
 from ...core.types import Flag, Page
 from ...core.users import is_user_key
 from ..notes.lines import as_text
-from ..notes.markup import with_standard_links
-from ..notes.note import is_index, link, stem
+from ..notes.markup import link, stem, with_standard_links
+from ..notes.note import is_index
 from ..notes.trust import is_safe_name, trusted
 from .layout import Layout
 

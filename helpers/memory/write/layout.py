@@ -6,8 +6,8 @@ from ..db.catalog import Catalog
 from ..notes.folder import Folder
 from ..notes.items import SEE_ALSO
 from ..notes.lines import as_field, as_text
-from ..notes.markup import targets
-from ..notes.note import CURRENT, HISTORY, Note, is_index, link, stem
+from ..notes.markup import link, stem, targets
+from ..notes.note import CURRENT, HISTORY, Note, is_index
 from ..notes.repair import modernise, without_word_list
 
 LARGEST_NOTE = 16_000  # bytes; past this, older lines move to continuation notes
@@ -53,7 +53,7 @@ class Layout:
             return
         modernise(note)
         if (description := without_word_list(note.page.description)) != note.page.description:
-            self._set_description(note, description)
+            self.set_description(note, description)
 
     def note_for(self, project: str, name: str) -> Note:
         """The project's note of that name or alias, made if need be."""
@@ -97,13 +97,13 @@ class Layout:
     def _describe(self, note: Note, page: Page) -> None:
         old = note.page.description
         if page.description and note.body and (not old or self.catalog.is_generated(old)):
-            self._set_description(note, shorten(as_text(page.description), 200))
+            self.set_description(note, shorten(as_text(page.description), 200))
         self._add_aliases(note, page.aliases)
         self._add_links(note, page.links)
 
-    def _set_description(self, note: Note, description: str) -> None:
+    def set_description(self, note: Note, description: str) -> None:
         note.page.description = description
-        note.set_field("description", description)
+        note.header.set("description", description)
         self.generated.add(digest(description))
 
     def _add_aliases(self, note: Note, aliases: list[str]) -> None:
@@ -112,7 +112,7 @@ class Layout:
         if free and note.page.topic and _has_our_metadata(note):
             distinct = list({slug(alias): alias for alias in free}.values())
             note.page.aliases += distinct[: max(0, MOST_ALIASES - len(note.page.aliases))]
-            note.set_field("  aliases", note.page.aliases)
+            note.header.set("  aliases", note.page.aliases)
             self._named |= {note_key(project, alias): note.path for alias in free}
 
     def _add_links(self, note: Note, names: list[str]) -> None:

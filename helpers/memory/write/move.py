@@ -12,17 +12,17 @@ from ..journal import diff
 from ..notes.citations import DEFINITION
 from ..notes.folder import LEDGER
 from ..notes.front import quoted
-from ..notes.items import DIVIDER, Kind
+from ..notes.items import CONTINUED, DIVIDER, SEE_ALSO, Kind
 from ..notes.ledger import ledger_with
 from ..notes.lines import DISPUTE, parse_line
-from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index, link, stem, title_of
+from ..notes.markup import link, stem
+from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index, title_of
 from .changeset import Changeset
 from .index import write_index
 from .layout import Layout
 from .writer import Writer
 
 _PROJECT = re.compile(r"""((?:^\s*|[{,]\s*)project:\s*)("[^"]*"|'[^']*'|[^,}#\r]*[^,}#\s])""")
-_OUR_LINKS = ("See also: ", "- Continued in ")
 
 
 def by_hand(writer: Writer, old: str, new: str) -> str:
@@ -102,7 +102,7 @@ def _move_note(layout: Layout, path: str, old: str, new: str) -> str:
     elif target not in layout.existing and not layout.folder.is_taken(target):
         layout.open(target)
         if note.page.name == stem(path):
-            note.set_field("name", stem(target))
+            note.header.set("name", stem(target))
     elif target in layout.existing and layout.open(target).page.project == new and _is_all_ours(layout, note, title):
         _merge(note, layout.open(target), title)
         note = layout.open(target)
@@ -127,12 +127,12 @@ def _with_project(note: Note, project: str) -> Note:
 
 def _is_all_ours(layout: Layout, note: Note, title: str) -> bool:
     def is_ours(line: str) -> bool:
-        is_frame = line.strip() in ("", title, DIVIDER, CONFLICTS, HISTORY) or line.startswith(_OUR_LINKS)
+        is_frame = line.strip() in ("", title, DIVIDER, CONFLICTS, HISTORY) or line.startswith((SEE_ALSO, CONTINUED))
         return is_frame or bool(DISPUTE.match(line) or DEFINITION.match(line) or parse_line(line).grade)
 
     page = note.page
     is_described_by_hand = page.description and not layout.catalog.is_generated(page.description)
-    has_more = note.front.keys() - {"name", "description", "type", "metadata"} or page.aliases
+    has_more = note.header.values.keys() - {"name", "description", "type", "metadata"} or page.aliases
     return not is_described_by_hand and not has_more and all(is_ours(item.line) for item in note.items())
 
 

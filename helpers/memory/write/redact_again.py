@@ -12,6 +12,7 @@ from ..db.rewrite import Rewrite, compact, mark_copies_stale, rewrite_all, rewri
 from ..db.state import Slot
 from ..journal import Texts
 from ..notes.lines import DISPUTE, parse_line
+from ..notes.quotes import QUOTES, Quote, quotes_text
 from .writer import Writer
 
 _HASHES = re.compile(r"[0-9a-f]+|format \d+\n(?:\w+ \S+\n)*")  # one of our own, or a copy of the ledger
@@ -43,12 +44,12 @@ def redact_again(writer: Writer) -> None:
         for id, plan in writer.state.plans.items():  # its prompt may have changed, but its reply is paid for
             writer.state.plans[id] = plan | {"pinned": True}
         texts = _redact_notes(writer, clean)
-        run = writer.journal.record("forget", {}, texts) if texts else 0  # like forgetting, it cannot be undone
+        if texts:
+            writer.journal.record("forget", {}, texts)  # like forgetting, it cannot be undone
         mark_copies_stale(writer.db)
     writer.journal.carry_out()
     writer.catalog.refresh()
-    if run:
-        writer.journal.runs.drop_edits_from(run)
+    _drop_unredacted_quotes(writer)
     for report in writer.folder.reports.glob("*"):
         _redact_report(report, clean)
     compact(writer.db)
@@ -110,7 +111,7 @@ def _redact_notes(writer: Writer, clean: Rewrite) -> Texts:
                 ids[fact.id] = parse_line(cleaned[line], note.page.project).id
         note.rewrite(partial(_looked_up, cleaned))
         if clean(description) != description and writer.catalog.is_generated(description):
-            note.set_field("description", clean(description))
+            note.header.set("description", clean(description))
             generated.append(digest(clean(description)))
         if note.text != before:
             texts[path] = note.text
@@ -126,10 +127,24 @@ def _looked_up(cleaned: dict[str, str], line: str) -> str:
     return cleaned.get(line, line)
 
 
+def _drop_unredacted_quotes(writer: Writer) -> None:
+    """The next changeset takes these travelling quotes afresh."""
+    shared = writer.shared
+
+    def is_redacted(quote: Quote) -> bool:
+        if writer.archive.passages([quote.evidence.key]):
+            return shared.span(quote.evidence) is not None
+        return redact(quote.evidence.quote) == quote.evidence.quote
+
+    kept = list(filter(is_redacted, shared.quotes))
+    if kept != shared.quotes:
+        writer.journal.write("forget", {}, {QUOTES: quotes_text(kept)})
+
+
 def _redact_report(file: Path, clean: Rewrite) -> None:
     text = file.read_text(encoding="utf-8", errors="replace")
     new = clean(text)
-    if new != text and file.suffix == ".ipynb":  # redacting it as plain text could break its JSON
+    if new != text and file.suffix in (".ipynb", ".json"):  # redacting it as plain text could break its JSON
         new = str(rewritten(json.dumps(json.loads(text)), clean))
     if new != text:
         file.write_text(new, encoding="utf-8")

@@ -164,7 +164,7 @@ def _clear_up(layout: Layout, losers: list[Note], notes: list[Note]) -> None:
             gone.add(stem(note.path))
         elif layout.catalog.is_generated(note.page.description):
             note.page.description = f"About {note.page.name}"
-            note.set_field("description", note.page.description)
+            note.header.set("description", note.page.description)
             layout.generated.add(digest(note.page.description))
     for note in notes:
         drop_links(note, gone)

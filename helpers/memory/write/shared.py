@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...core.redact import redact
 from ...core.text import normalise
 from ...core.types import Evidence, Fact
 from ..db.archive import Archive
@@ -61,12 +60,6 @@ class Shared:
                 quotes.append(Quote.of(fact, usable[0]))
         return quotes_text(quotes) if quotes or self.catalog.folder.is_taken(QUOTES) else None
 
-    def is_redacted(self, quote: Quote) -> bool:
-        """Whether the quote hides all that its passage now does, or without the passage all that it should."""
-        if self.archive.passages([quote.evidence.key]):
-            return self._span(quote.evidence) is not None
-        return redact(quote.evidence.quote) == quote.evidence.quote
-
     def deletions(self) -> set[str]:
         """Ledger entries for the lines deleted since the last changeset: their marks, and what they quoted."""
         quotes = self.quotes
@@ -75,9 +68,10 @@ class Shared:
         return {quote.mark for quote in gone} | self.spans(quote.evidence for quote in gone)
 
     def spans(self, quoted: Iterable[Evidence]) -> set[str]:
-        return {f"{one.key}:{span.start}-{span.stop}" for one in quoted if (span := self._span(one))}
+        return {f"{one.key}:{span.start}-{span.stop}" for one in quoted if (span := self.span(one))}
 
-    def _span(self, evidence: Evidence) -> range | None:
+    def span(self, evidence: Evidence) -> range | None:
+        """Where the quote lies in its passage, if the passage is here and still holds it."""
         quote = normalise(evidence.quote.removesuffix("…"))
         for passage in self.archive.passages([evidence.key]):
             start = normalise(passage.text).find(quote)
@@ -95,7 +89,7 @@ class Shared:
 
         def was_deleted(fact: Fact) -> bool:
             first = fact.evidence[0]
-            own = self._span(first) if first.key in spans else None
+            own = self.span(first) if first.key in spans else None
             return line_mark(fact) in deleted or any(own and _is_nested(own, other) for other in spans[first.key])
 
         return [bool(fact.evidence) and was_deleted(fact) for fact in facts]
@@ -112,7 +106,7 @@ class Shared:
 
         With the ledger as this clone left it, a person put the line back, and it stays.
         """
-        if self.archive.state.ledger_left.get() != ledger_hash(self.catalog.folder):
+        if not self._is_as_left():
             for fact in self.returned():
                 note = draft.open(fact.note)
                 for line, other in list(note.facts()):
@@ -121,11 +115,10 @@ class Shared:
 
     def restored(self) -> list[str]:
         """The marks of the deleted lines that a person has put back."""
-        return (
-            list(map(line_mark, self.returned()))
-            if self.archive.state.ledger_left.get() == ledger_hash(self.catalog.folder)
-            else []
-        )
+        return list(map(line_mark, self.returned())) if self._is_as_left() else []
+
+    def _is_as_left(self) -> bool:
+        return self.archive.state.ledger_left.get() == ledger_hash(self.catalog.folder)
 
     def note_ledger(self) -> None:
         """Remember the ledger as this clone leaves it."""

@@ -8,12 +8,11 @@ from ..db.archive import Archive
 from ..db.catalog import Catalog
 from ..db.database import Database
 from ..db.records import Records
-from ..db.rewrite import compact
 from ..db.state import State
 from ..journal import Journal, Texts, diff
 from ..notes.folder import LEDGER, Folder
 from ..notes.ledger import ledger_with
-from ..notes.quotes import QUOTES, quotes_text
+from ..notes.quotes import QUOTES
 from .changeset import Changeset, Outcome
 from .draft import Draft
 from .index import write_index
@@ -76,8 +75,7 @@ class Writer:
         if layout := draft_views(self.catalog):
             self.records.mark_generated(layout.generated)
             if texts := layout.texts():
-                self.journal.record("views", layout.before, texts)
-                self.journal.carry_out()
+                self.journal.write("views", layout.before, texts)
 
     def _for_other_clones(self, draft: Draft, changeset: Changeset, refused: list[Fact]) -> Texts:
         """The ledger and the quotes, if they change."""
@@ -92,15 +90,6 @@ class Writer:
         if (quotes := shared.quotes_after(draft)) != self.folder.read(QUOTES):
             texts[QUOTES] = quotes
         return texts
-
-    def redact_quotes(self) -> None:
-        """Drop the travelling quotes that today's redaction would change. The next changeset takes them afresh."""
-        quotes = self.shared.quotes
-        kept = list(filter(self.shared.is_redacted, quotes))
-        if kept != quotes:
-            self.journal.record("forget", {}, {QUOTES: quotes_text(kept)})
-            self.journal.carry_out()
-            compact(self.db)
 
     def _state_after(self, draft: Draft) -> Json:
         save: Json = {}
