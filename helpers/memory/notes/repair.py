@@ -6,12 +6,11 @@ from itertools import dropwhile, groupby
 from ...core.text import TAG, slug
 from .citations import DEFINITION
 from .front import fields_by_line
-from .items import DIVIDER, SEE_ALSO, Item, Kind
+from .items import CONTINUED, DIVIDER, SEE_ALSO, Item, Kind
 from .lines import DISPUTE, RETIRED
 from .markup import escape, escape_dollars, targets, with_standard_links
 from .note import CONFLICTS, CURRENT, HISTORY, Note, title_of
 
-CONTINUED = "- Continued in "
 _WORD_LIST = re.compile(r"(facts, (?:undated|[\d-]+(?: to [\d-]+)?)), on [^\W\d]+(?:, [^\W\d]+)*$")
 
 

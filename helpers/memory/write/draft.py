@@ -248,9 +248,7 @@ class Draft(Layout):
             self._lines[id] = self.catalog.locate(id)
         if not (place := self._lines[id]):
             return None
-        note = self.open(place[0])
-        line = place[1].removesuffix("\r")
-        self._lines[id] = place[0], line
+        note, line = self.open(place[0]), place[1]
         return parse_line(line, note.page.project, note.path) if note.find(line) else None
 
     def _movable(self, fact: Fact) -> bool:

@@ -4,7 +4,7 @@ from ...core.text import digest, first_that_fit, note_key, pack, shorten, slug
 from ...core.types import Fact, Flag, Page
 from ..db.catalog import Catalog
 from ..notes.folder import Folder
-from ..notes.items import SEE_ALSO
+from ..notes.items import CONTINUED, SEE_ALSO
 from ..notes.lines import as_field, as_text
 from ..notes.markup import link, stem, targets
 from ..notes.note import CURRENT, HISTORY, Note, is_index
@@ -148,7 +148,7 @@ class Layout:
                 note.move(line, more, CURRENT if fact.current else HISTORY)
             summary = _summary([fact for _, fact in part])
             self._describe(more, Page("", f"{note.page.name}, continued: {summary}", links=[stem(note.path)]))
-            note.add(f"- Continued in {self._link(more.path, note)}: {summary}")
+            note.add(f"{CONTINUED}{self._link(more.path, note)}: {summary}")
         note.drop_if_empty(HISTORY)
         note.drop_unused_definitions()
 

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from ...core.text import digest, normalise
+from ...core.text import normalise
 from ...core.types import Evidence, Fact, Flag
 from ...core.users import is_user_key, user_key
 from ..db import chats
 from ..db.catalog import Catalog
 from ..notes.lines import DISPUTE, RETIRED, retag
-from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index, stem
+from ..notes.markup import stem
+from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index
 from ..notes.repair import drop_links
 from .changeset import Changeset
 from .index import write_index
@@ -163,8 +164,6 @@ def _clear_up(layout: Layout, losers: list[Note], notes: list[Note]) -> None:
             del layout.existing[note.path]
             gone.add(stem(note.path))
         elif layout.catalog.is_generated(note.page.description):
-            note.page.description = f"About {note.page.name}"
-            note.header.set("description", note.page.description)
-            layout.generated.add(digest(note.page.description))
+            layout.set_description(note, f"About {note.page.name}")
     for note in notes:
         drop_links(note, gone)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...core.types import Fact, Passage
 from ..db.catalog import Catalog
 from ..db.records import Use
-from ..notes.lines import CODE
+from ..notes.markup import CODE
 
 Calls = dict[tuple[str, str], str]  # by session and day, one call to a line
 
