@@ -1,6 +1,7 @@
 """The `dream` command's arguments and exit codes: 0 done or nothing to do, 1 failed, 2 a wrong call."""
 
 import argparse
+import gc
 import os
 import sys
 from typing import Any
@@ -105,6 +106,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
 
 def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # a command makes many small records and few cycles, so collecting is mostly waste
     arguments = parse(argv)
     if getattr(arguments, "hook", False):
         from .hooks import answer

@@ -89,14 +89,14 @@ class Hook:
 
     def failure(self) -> str:
         """Calls that seem to have passed come here too: Codex gives no exit code, and a pipe hides one."""
-        from ..memory.recall.lessons import for_failure
+        from ..memory.recall.lessons import answering
 
         output = _text_in([self.event.get("error"), self.event.get("tool_response")])
-        call = _call(self.event)
-        if not for_failure(self.catalog, call, output):  # finding the project is slower than this, and seldom needed
+        is_for_call = answering(_call(self.event), output)
+        if not self.catalog.lessons(is_for_call, None):  # finding the project is slower than this, and seldom needed
             return ""
         audience = self.audience()
-        found = for_failure(self.catalog, call, output, audience.view)
+        found = self.catalog.lessons(is_for_call, audience.view)
         lessons = list(filter(audience.admits, found))[:MOST_LESSONS]
         self.given.add(lessons)
         return "\n".join(["Earlier sessions met this error:", *map(audience.line, lessons)]) if lessons else ""

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from sqlite3 import Row
 from typing import NamedTuple
 
 from ...core.redact import fingerprint
@@ -16,12 +15,12 @@ from ..notes.forgotten import Forgotten
 from ..notes.ledger import Entries, read_ledger
 from .database import EACH, Database
 from .intake import FORGOTTEN, Intake
+from .passages import PASSAGES, by_source, passage_of
 from .projects import Projects
 from .state import State
 
 RULES, MODEL = 1, 2  # who has read a passage
 _READERS = {RULES: "rules", MODEL: "model"}
-_PASSAGES = "SELECT p.*, s.name AS source_name, s.project, s.folder FROM passages p JOIN sources s ON s.id = p.source"
 _HOLDS_DOCUMENT = "'document' IS (SELECT speaker FROM passages WHERE source = holds.source LIMIT 1)"
 
 
@@ -144,14 +143,12 @@ class Archive:
         """
         paths = list(paths)
         paths += self._deleted_transcripts(paths, min(level, MODEL))
-        query = f"{_PASSAGES} WHERE level < ? AND p.source IN (SELECT source FROM holds WHERE path IN {EACH})"
-        by_source = defaultdict(list)
-        for row in self.db.execute(f"{query} ORDER BY p.source, seq", [level, json.dumps(paths)]):
-            by_source[row["source"]].append(row)
+        query = f"{PASSAGES} WHERE level < ? AND p.source IN (SELECT source FROM holds WHERE path IN {EACH})"
+        sources = by_source(self.db.execute(f"{query} ORDER BY p.source, seq", [level, json.dumps(paths)]))
         ledger = self.ledger()
         marks = set().union(*(ledger[reader] for rank, reader in _READERS.items() if rank >= level))
         found, relied_on = [], set[str]()
-        for rows in by_source.values():
+        for rows in sources:
             if is_excluded(rows[0]["folder"]):  # since it was archived
                 continue
             # In a fresh clone only the ledger knows how far this source was read.
@@ -164,7 +161,7 @@ class Archive:
             }
             with self.db:
                 self.mark_read(list(read), level)
-            found.append([_passage(row) for row in rows if row["key"] not in read])
+            found.append([passage_of(row) for row in rows if row["key"] not in read])
         self._rely_on({f"{reader} {chain}" for reader in _READERS.values() for chain in relied_on & ledger[reader]})
         return list(filter(None, found))
 
@@ -285,14 +282,14 @@ class Archive:
 
     def passages(self, keys: Iterable[str]) -> list[Passage]:
         keys = list(keys)
-        rows = {row["key"]: row for row in self.db.execute(f"{_PASSAGES} WHERE key IN {EACH}", [json.dumps(keys)])}
-        return [_passage(rows[key]) for key in keys if key in rows]
+        rows = {row["key"]: row for row in self.db.execute(f"{PASSAGES} WHERE key IN {EACH}", [json.dumps(keys)])}
+        return [passage_of(rows[key]) for key in keys if key in rows]
 
     def before(self, passage: Passage, count: int) -> list[Passage]:
         """What came just before it in its source."""
-        query = f"{_PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source AND p.seq < q.seq"
+        query = f"{PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source AND p.seq < q.seq"
         rows = self.db.execute(f"{query} ORDER BY p.seq DESC LIMIT ?", [passage.key, count]).fetchall()
-        return [_passage(row) for row in reversed(rows)]
+        return [passage_of(row) for row in reversed(rows)]
 
     def documents(self) -> dict[str, Source]:
         """What each source says about itself, by name."""
@@ -302,9 +299,3 @@ class Archive:
     def size(self) -> int:
         """Bytes of source text."""
         return self.db.execute("SELECT total(length(CAST(text AS BLOB))) FROM passages").fetchone()[0]
-
-
-def _passage(row: Row) -> Passage:
-    ok = None if row["ok"] is None else bool(row["ok"])
-    head = row["speaker"], row["text"], row["time"], row["source_name"], row["place"], row["project"] or ""
-    return Passage(*head, row["name"], row["branch"], row["call"], ok, row["key"])

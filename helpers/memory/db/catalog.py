@@ -17,7 +17,6 @@ from ...core.types import Evidence, Fact, Flag, Json, Page
 from ...core.users import is_user_key, user_key
 from ..notes.folder import Folder
 from ..notes.lines import RETIRED, names_in, parse_line
-from ..notes.note import Note
 from .chats import hold_back_strays
 from .database import Database
 from .tokens import tokens_of
@@ -70,6 +69,8 @@ class Catalog:
         return dict(self.db.execute("SELECT path, stamp FROM notes").fetchall())
 
     def _copy_note(self, path: str, stamp: str) -> list[Fact]:
+        from ..notes.note import Note  # here, since a hook seldom finds a note changed
+
         note = Note(path, self.folder.read(path) or "")
         facts = list(note.facts())
         page = asdict(note.page) | {"description": redact(note.page.description)}

@@ -21,33 +21,10 @@ from .rekey import rename_in_saved_work
 from .reread import Old, Succession, succeed
 
 FORGOTTEN = 0  # in `withheld`, in place of a source: the key is kept out of all of them
-_COLUMNS = (
-    "key",
-    "source",
-    "level",
-    "seq",
-    "chain",
-    "place",
-    "speaker",
-    "time",
-    "name",
-    "branch",
-    "ok",
-    "call",
-    "text",
-)
+ROWS_AT_ONCE = 500  # the search index is flushed after each statement, so one holds many rows
 _NOTE_PATH = re.compile(r"""[^\s"'=]+\.md\b""")
-
-
-def _upsert(columns: tuple[str, ...]) -> str:
-    """One statement for all the rows, since the search index is flushed after each statement."""
-    values = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(_COLUMNS)))
-    return f"""INSERT INTO passages({", ".join(_COLUMNS)}) SELECT {values} FROM json_each(?) WHERE true
-        ON CONFLICT(key) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns)}
-        WHERE source = excluded.source"""
-
-
-_ADD, _REPLACE = _upsert(("seq", "chain", "place")), _upsert(_COLUMNS[3:])
+_POSITION = ("seq", "chain", "place")  # the columns that may change while a passage stays the same
+_CONTENT = ("speaker", "time", "name", "branch", "ok", "call", "text")
 
 
 class Intake:
@@ -117,7 +94,7 @@ class Intake:
         if is_document(source):  # a transcript only grows, but a document is edited
             keys = json.dumps([key_of(passage, known.name) for passage in source.passages])
             self.db.execute(f"DELETE FROM passages WHERE source = ? AND key NOT IN {EACH}", [known.id, keys])
-        self._write(_ADD, source.passages, known, {}, set())
+        self._upsert(self._rows(source.passages, known, {}, set()), _POSITION)
 
     def _replace(self, source: Source, known: Known, succession: Succession, earlier: "_Earlier") -> None:
         """A passage from which something was forgotten keeps its old, scrubbed text under its new key."""
@@ -128,7 +105,7 @@ class Intake:
         ]
         self._withhold(FORGOTTEN, succession.forgotten - self.barred)
         self._withhold(known.id, succession.left_out)
-        self._write(_REPLACE, passages, known, succession.levels, set(scrubbed))
+        self._upsert(self._rows(passages, known, succession.levels, set(scrubbed)), _POSITION + _CONTENT)
         renamed = {old: new for old, new in succession.heirs.items() if old != new}
         cited = [(new, known.name, old) for old, new in renamed.items()]
         self.db.executemany("UPDATE OR IGNORE evidence SET key = ?, source = ? WHERE key = ?", cited)
@@ -136,9 +113,7 @@ class Intake:
         rename_in_saved_work(self.db, {old: new for old, new in succession.replaced.items() if old != new})
         self.db.execute("UPDATE sources SET reread = 1 WHERE id = ?", [known.id])
 
-    def _write(
-        self, statement: str, passages: list[Passage], known: Known, levels: dict[str, int], scrubbed: set[str]
-    ) -> None:
+    def _rows(self, passages: list[Passage], known: Known, levels: dict[str, int], scrubbed: set[str]) -> list[tuple]:
         scrub, withheld = self.scrub, self._withheld(known.id)
         so_far, rows = "", []
         for seq, p in enumerate(passages):
@@ -149,7 +124,18 @@ class Intake:
                 where = key, known.id, levels.get(key, 0), seq, so_far, scrub(p.place)
                 about = p.speaker, p.time, scrub(p.name), scrub(p.branch), p.ok
                 rows.append((*where, *about, scrub(p.call, MARK), scrub(p.text, MARK)))
-        self.db.execute(statement, [json.dumps(rows, ensure_ascii=False)])
+        return rows
+
+    def _upsert(self, rows: list[tuple], updated: tuple[str, ...]) -> None:
+        """A passage that its source already has gets only the `updated` columns. Another source's is left alone."""
+        columns = ("key", "source", "level", *_POSITION, *_CONTENT)
+        marks = f"({', '.join('?' for _ in columns)})"
+        changes = ", ".join(f"{name} = excluded.{name}" for name in updated)
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some = rows[start : start + ROWS_AT_ONCE]
+            statement = f"""INSERT INTO passages({", ".join(columns)}) VALUES {", ".join(marks for _ in some)}
+                ON CONFLICT(key) DO UPDATE SET {changes} WHERE source = excluded.source"""
+            self.db.execute(statement, list(chain(*some)))
 
     def _withheld(self, source: int) -> set[str]:
         return set(self.db.column("SELECT key FROM withheld WHERE source = ?", source))

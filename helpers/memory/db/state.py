@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator, MutableMapping
-from typing import Generic, NotRequired, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Generic, NotRequired, TypedDict, TypeVar
 
 from ...core.types import Json
-from ..notes.forgotten import Forgotten
 from .database import Database
+
+if TYPE_CHECKING:
+    from ..notes.forgotten import Forgotten
 
 Value = TypeVar("Value")
 
@@ -85,7 +87,9 @@ class State:
         """Each note as it last stood both here and in that platform store."""
         return Shelf(self.db, f"sync:{store_id}:")
 
-    def what_was_forgotten(self) -> Forgotten:
+    def what_was_forgotten(self) -> "Forgotten":
+        from ..notes.forgotten import Forgotten  # here, since hooks never need it
+
         return Forgotten(**self.forgotten.get())
 
     def change(self, drop: Iterable[str], save: Json) -> None:

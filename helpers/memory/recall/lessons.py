@@ -1,5 +1,8 @@
 """Finds the lesson for an error: one that a call has just printed, or one that someone searches for."""
 
+from collections.abc import Callable
+from functools import cache
+
 from ...core.signature import answers, failing_forms, quoted_error
 from ...core.text import WORD, first_that_fit
 from ...core.types import Fact, Hit
@@ -7,11 +10,10 @@ from ..db.catalog import Catalog
 from ..db.view import View
 
 
-def for_failure(catalog: Catalog, call: str, output: str, view: View | None = None) -> list[Fact]:
-    """The lessons for this call, the most repeated first. Output that shows a lesson needs no answer."""
+def answering(call: str, output: str) -> Callable[[str], bool]:
+    """The test of whether a lesson's text is for this call. Output that shows a lesson needs no answer."""
     folded = output.casefold()
-    found = catalog.lessons(lambda lesson: _may_answer(lesson, folded) and answers(lesson, call, output), view)
-    return [lesson for lesson in found if lesson.text not in output]
+    return cache(lambda lesson: _may_answer(lesson, folded) and answers(lesson, call, output) and lesson not in output)
 
 
 def for_text(catalog: Catalog, text: str, view: View | None) -> list[Fact]:
