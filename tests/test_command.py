@@ -64,6 +64,13 @@ def test_a_wrong_call_exits_2_and_makes_no_store(dream, arguments):
     assert dream(*arguments, code=2).err.startswith("dream: ") and not Path("notes").exists()
 
 
+def test_numbers_with_none_decline_nothing(dream):
+    dream("run", SAMPLE, "--review")
+    listed = dream("apply", "--list").out
+    dream("apply", "1", "--none", code=2)
+    assert dream("apply", "--list").out == listed
+
+
 def test_a_model_engine_without_credentials_fails(dream):
     assert "needs Claude credentials" in dream("run", SAMPLE, "--engine", "messages", code=1).err
 

@@ -118,10 +118,9 @@ def main(argv: list[str] | None = None) -> int:
 
             return start(arguments, sys.argv[1:] if argv is None else argv)
         # A hook names its store and sources, and so is answered before anything heavy is imported.
-        if getattr(arguments, "if_due", False) and arguments.store and arguments.sources:
-            if not is_due(arguments.store, arguments.sources, arguments.json):
-                return 0
-            arguments.if_due = "checked"
+        is_hooks_run = getattr(arguments, "if_due", False) and arguments.store and arguments.sources
+        if is_hooks_run and not is_due(arguments.store, arguments.sources, arguments.json):
+            return 0
         import sqlite3
 
         from . import commands
@@ -161,8 +160,7 @@ def not_due(reason: str, as_json: bool) -> None:
     if as_json:
         import json
 
-        lists: dict[str, list[str]] = {
-            name: [] for name in ("sources_skipped", "recurred", "failures", "notices", "threads")
-        }
+        lists = ("sources_skipped", "recurred", "failures", "notices", "threads")
         counts = {"sources_read": 0, "facts": {"added": 0, "superseded": 0, "rejected": 0}}
-        print(json.dumps({"engine": "none", "state": "not due", **lists, **counts, "estimate_usd": 0, "cost_usd": 0}))
+        report = {"engine": "none", "state": "not due", **{name: [] for name in lists}, **counts}
+        print(json.dumps(report | {"estimate_usd": 0, "cost_usd": 0}))

@@ -4,21 +4,30 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .. import cli
 from ..core.environment import environment
 from ..core.errors import BusyError, UsageError
 from ..core.settings import Settings
 from ..core.text import printable
+from ..core.types import Skipped
 from ..memory import nights
 from ..memory.recall.hits import list_hits
 from ..memory.store import Store
-from .text import explain, list_changes
+from . import is_due, not_due
+from .text import explain
+
+if TYPE_CHECKING:
+    from ..dream import Dream
+    from ..wiki import Wiki
+    from ..workflow.report import Report
+
+LONGEST_DIFF = 200  # lines
+SHOWN_EXTRAS = ("joined", "restored", "size_ratio", "search_by_meaning", "report")
 
 
 def dispatch(arguments: Namespace) -> int:
@@ -42,12 +51,21 @@ def out(text: object) -> None:
         print(printable(str(text)))
 
 
-def say(text: object) -> None:
-    print(printable(str(text)), file=sys.stderr)
+def out_lines(lines: Iterable[object]) -> None:
+    out("\n".join(map(str, lines)))
 
 
-def out_json(value: Any) -> None:
-    print(json.dumps(value))
+def out_either(arguments: Namespace, as_json: object, as_text: object) -> None:
+    out(json.dumps(as_json) if arguments.json else as_text)
+
+
+def say(*messages: object) -> None:
+    for message in messages:
+        print(printable(str(message)), file=sys.stderr)
+
+
+def say_faults(skipped: list[Skipped], failures: list[str]) -> None:
+    say(*(f"skipped {one.path}: {one.reason}" for one in skipped), *dict.fromkeys(failures))
 
 
 def open_store(settings: Settings, create: bool = False) -> Store:
@@ -67,14 +85,15 @@ def do_run(arguments: Namespace, settings: Settings) -> int:
     sources = arguments.sources or settings.transcripts()
     if not sources and not arguments.tidy:
         raise UsageError("name some transcripts, or set COOKBOOK_SOURCES or COOKBOOK_AGENT_ID")
-    if arguments.if_due is True and settings.store and not cli.is_due(settings.store, sources, arguments.json):
+    was_checked = arguments.store and arguments.sources  # by `main`, before the slow imports
+    if arguments.if_due and not was_checked and settings.store and not is_due(settings.store, sources, arguments.json):
         return 0
     try:
-        return _finish(arguments, Dream(sources, arguments.tidy, **_recipe_options(arguments, settings)))
+        return _run_recipe(arguments, Dream(sources, arguments.tidy, **_recipe_options(arguments, settings)))
     except BusyError as error:
         if not arguments.if_due:
             raise
-        cli.not_due(str(error), arguments.json)
+        not_due(str(error), arguments.json)
         return 0
 
 
@@ -85,12 +104,8 @@ def do_backtest(arguments: Namespace, settings: Settings) -> int:
     if not sources:
         raise UsageError("name some transcripts, such as ~/.claude/projects or ~/.codex/sessions")
     result = backtest(sources, settings, engine=arguments.engine)
-    for message in (*(f"skipped {one.path}: {one.reason}" for one in result.skipped), *dict.fromkeys(result.failures)):
-        say(message)
-    if arguments.json:
-        out_json(result.json())
-    else:
-        out(result.text())
+    say_faults(result.skipped, result.failures)
+    out_either(arguments, result.json(), result.text())
     return 1 if result.failures else 0
 
 
@@ -100,59 +115,43 @@ def do_wiki(arguments: Namespace, settings: Settings) -> int:
     sources = arguments.sources or [path for path in settings.docs.split(os.pathsep) if path]
     if not sources or arguments.rounds < 1:
         raise UsageError("name some documents (or set COOKBOOK_DOCS), and give --rounds 1 or more")
-    return _finish(arguments, Wiki(sources, arguments.rounds, **_recipe_options(arguments, settings)))
+    return _run_recipe(arguments, Wiki(sources, arguments.rounds, **_recipe_options(arguments, settings)))
 
 
 def _recipe_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
     return {"settings": settings, "progress": progress, "dry_run": arguments.estimate, "again": arguments.again}
 
 
-def _finish(arguments: Namespace, recipe: Any) -> int:
-    from ..workflow.report import State
-
+def _run_recipe(arguments: Namespace, recipe: "Dream | Wiki") -> int:
     report = recipe.run(arguments.review)
-    for message in (
-        *(f"skipped {one.path}: {one.reason}" for one in report.sources_skipped),
-        *dict.fromkeys(report.failures),
-        *report.notices,
-    ):
-        say(message)
+    say_faults(report.sources_skipped, report.failures)
+    say(*report.notices)
     if arguments.json:
-        out_json(report.json())
+        out(json.dumps(report.json()))
     else:
-        lines = report.diff.splitlines()
-        out("\n".join(lines if arguments.review or len(lines) <= 200 else [*lines[:200], "… the report has the rest"]))
-        if report.state == State.WAITING:
-            store = recipe.store  # a list that goes to a log has not been shown to anyone
-            out(f"\n{list_changes(store.pending() if sys.stdout.isatty() else store.review.pending())}")
-            out("Run `dream apply` for all of these, or `dream apply N ...` for some.")
-        out("\n".join(f"Made again in spite of its lesson: {lesson}" for lesson in report.recurred))
-        out(report.summary())
-        out(
-            "\n".join(
-                f"{name}: {report.extra[name]}"
-                for name in ("joined", "restored", "size_ratio", "search_by_meaning", "report")
-                if name in report.extra
-            )
-        )
+        _show_report(report, recipe.store, arguments.review)
     return 1 if report.failures else 0
 
 
+def _show_report(report: "Report", store: Store, is_review: bool) -> None:
+    from ..workflow.report import State
+
+    diff = report.diff.splitlines()
+    out_lines(diff if is_review or len(diff) <= LONGEST_DIFF else [*diff[:LONGEST_DIFF], "… the report has the rest"])
+    if report.state == State.WAITING:
+        # A list that goes to a log has not been shown to anyone.
+        out_lines(["", *(store.pending() if sys.stdout.isatty() else store.review.pending())])
+        out("Run `dream apply` for all of these, or `dream apply N ...` for some.")
+    out_lines(f"Made again in spite of its lesson: {lesson}" for lesson in report.recurred)
+    out(report.summary())
+    out_lines(f"{name}: {report.extra[name]}" for name in SHOWN_EXTRAS if name in report.extra)
+
+
 def do_search(arguments: Namespace, settings: Settings) -> None:
-    hits = open_store(settings).search(
-        arguments.text,
-        arguments.tokens,
-        settings.project,
-        arguments.since,
-        arguments.until,
-        path=arguments.path,
-        user=arguments.user,
-    )
-    if arguments.json:
-        out_json([asdict(hit) for hit in hits])
-    elif hits:
-        out(list_hits(hits))
-    else:
+    filters = {name: getattr(arguments, name) for name in ("since", "until", "path", "user")}
+    hits = open_store(settings).search(arguments.text, arguments.tokens, settings.project, **filters)
+    out_either(arguments, [asdict(hit) for hit in hits], list_hits(hits))
+    if not hits and not arguments.json:
         say("nothing found")
 
 
@@ -164,13 +163,10 @@ def do_ask(arguments: Namespace, settings: Settings) -> int:
         if arguments.csv or arguments.estimate:
             raise UsageError("--csv and --estimate go with --each")
         answer = ask(store, question, using=arguments.using, settings=settings, path=path, user=arguments.user)
-        out(json.dumps(answer.json()) if arguments.json else answer)
+        out_either(arguments, answer.json(), answer)
         return 0
     table = ask_each(store, question, settings=settings, path=path, dry_run=arguments.estimate, user=arguments.user)
-    if arguments.json:
-        out_json(table.json())
-    else:
-        out(table.csv().rstrip() if arguments.csv else str(table))
+    out_either(arguments, table.json(), table.csv().rstrip() if arguments.csv else str(table))
     say(table.summary())
     return 1 if table.failed else 0
 
@@ -178,7 +174,7 @@ def do_ask(arguments: Namespace, settings: Settings) -> int:
 def do_why(arguments: Namespace, settings: Settings) -> None:
     store, asked = open_store(settings), (arguments.text, settings.project, arguments.user)
     if arguments.json:
-        out_json([asdict(fact) | {"id": fact.id} for fact in store.why(*asked)])
+        out(json.dumps([asdict(fact) | {"id": fact.id} for fact in store.why(*asked)]))
     else:
         out(explain(store, *asked))
 
@@ -191,18 +187,12 @@ def do_status(arguments: Namespace, settings: Settings) -> None:
     from .status import as_text, status
 
     state = status(open_store(settings), settings)
-    if arguments.json:
-        out_json(state)
-    else:
-        out(as_text(state))
+    out_either(arguments, state, as_text(state))
 
 
 def do_lint(arguments: Namespace, settings: Settings) -> int:
     faults = open_store(settings).lint()
-    if arguments.json:
-        out_json([asdict(fault) for fault in faults])
-    else:
-        out("\n".join(map(str, faults)) or "no faults")
+    out_either(arguments, [asdict(fault) for fault in faults], "\n".join(map(str, faults)) or "no faults")
     return 1 if faults else 0
 
 
@@ -212,20 +202,19 @@ def do_check(arguments: Namespace, settings: Settings) -> int:
     if not settings.checks:
         raise UsageError("name a file of checks, or set COOKBOOK_CHECKS")
     results = run_checks(open_store(settings), load_checks(settings.checks))
-    if arguments.json:
-        out_json([asdict(check) for check in results])
-    else:
-        out("\n".join([*map(str, results), tally(results)]))
+    out_either(arguments, [asdict(check) for check in results], "\n".join([*map(str, results), tally(results)]))
     return 1 if any(check.fault for check in results) else 0
 
 
 def do_apply(arguments: Namespace, settings: Settings) -> int:
+    if arguments.none and arguments.numbers:
+        raise UsageError("--none declines every change, so it takes no numbers")
     store = open_store(settings)
     store.refresh()  # a forget that was pulled may drop what was waiting
     if store.waiting() is None:
         say("nothing is waiting for review")
     elif arguments.list:
-        out(list_changes(store.pending()))
+        out_lines(store.pending())
     else:
         out(store.apply([] if arguments.none else arguments.numbers or None).diff)
         if store.waiting():
@@ -272,8 +261,7 @@ def do_push(arguments: Namespace, settings: Settings, direction: str = "push") -
         raise UsageError("name the platform's store with --store-id or COOKBOOK_STORE_ID")
     result, problems = sync(open_store(settings, create=direction == "pull"), settings, None, direction)
     out(", ".join(f"{len(paths)} {name}" for name, paths in result.items()))
-    for problem in problems:
-        say(problem)
+    say(*problems)
     return 1 if problems else 0
 
 
@@ -291,7 +279,7 @@ def do_fetch(arguments: Namespace, settings: Settings) -> None:
         paths = edgar.fetch_manifest(Path(arguments.manifest), folder, agent)
     else:
         paths = edgar.fetch(folder, arguments.cik, agent, arguments.form, arguments.since, arguments.until)
-    out("\n".join(map(str, paths)) or "no filings match")
+    out_lines(paths or ["no filings match"])
 
 
 def do_install(arguments: Namespace, settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""Facts and waiting changes as plain text, for the terminal and the MCP server."""
+"""Facts and notes as plain text, for the terminal and the MCP server."""
 
 from ..core.redact import redact
 from ..core.types import Fact, Flag
@@ -9,7 +9,6 @@ from ..memory.recall.context import at_start, has_expired
 from ..memory.recall.hits import USERS_WORD
 from ..memory.recall.standing import Standing, standing
 from ..memory.store import Store
-from ..memory.write.review import Pending
 
 MOST_FACTS = 20
 
@@ -91,7 +90,3 @@ class _Contexts:
         if project not in self._shown:
             self._shown[project] = {fact.id for fact in at_start(self._audience(project)).facts}
         return self._shown[project]
-
-
-def list_changes(changes: list[Pending]) -> str:
-    return "\n".join(map(str, changes))
