@@ -5,6 +5,7 @@ import pytest
 
 from helpers import Dream, Store
 from helpers.cli.text import explain
+from helpers.memory import nights
 from helpers.memory.db.records import Use
 from helpers.memory.recall.standing import standing
 
@@ -241,6 +242,29 @@ def test_a_search_keeps_to_its_project_and_budget_with_lessons():
     store = Store("notes")
     assert store.search("unknown flag: --all", project="clinic") == []
     assert sum(len(hit.text) for hit in store.search("unknown flag: --all", tokens=10)) <= 40
+
+
+SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+
+
+def test_a_lesson_into_which_someone_wrote_a_secret_is_found_redacted():
+    note("a", lesson("tool", 3).replace("`tool -A`", f"`tool -A --token {SECRET}`"))
+    assert "`tool -A --token [REDACTED]` works" in Store("notes").search("unknown flag: --all")[0].text
+
+
+def test_why_shows_a_line_that_holds_a_secret_redacted():
+    note("a", f"- The deploy uses {SECRET} for now.\n", f"- The build uses {SECRET} too.\n")
+    assert explain(Store("notes"), "deploy").startswith("- The deploy uses [REDACTED] for now.\n  in ")
+
+
+def test_a_warning_counts_among_the_200_lines():
+    note("a", *(fact(f"Rule {n} holds.", "said; rule") for n in range(150)))
+    note("b", *(fact(f"Setting {n} is on.") for n in range(150)))
+    store = Store("notes")
+    nights.record(store.path, nights.Night(1.0, unattended=True, ending=nights.Ending.FAILED))
+    lines = store.context(limit="memory").splitlines()
+    assert "failing" in lines[2]
+    assert 199 <= len(lines) <= 200
 
 
 def test_related_finds_a_twin_by_rare_words_or_else_by_all_its_common_ones():

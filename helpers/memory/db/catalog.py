@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...core.dates import instant, today
 from ...core.errors import DreamError, UsageError
-from ...core.redact import redact
+from ...core.redact import MARK, redact
 from ...core.text import digest, slug, words
 from ...core.types import Evidence, Fact, Flag, Json, Page
 from ...core.users import is_user_key, user_key
@@ -202,8 +202,10 @@ class Catalog:
         return [Evidence(*row) for row in self.db.execute(query, [id])]
 
     def lines_of(self, fact: Fact) -> list[str]:
-        query = "SELECT line FROM facts WHERE id = ? AND current = ?"
-        return [line.strip() for (line,) in self.db.execute(query, [fact.id, fact.current])]
+        """The fact's lines. One that holds a secret is copied here redacted, and then reads as another id."""
+        query = "SELECT * FROM facts WHERE (id = ? OR (note = ? AND instr(line, ?))) AND current = ? ORDER BY row"
+        rows = self.db.execute(query, [fact.id, fact.note, MARK, fact.current])
+        return [row["line"].strip() for row in rows if row["id"] == fact.id or _fact(row).id == fact.id]
 
     def orphans(self) -> list[Fact]:
         """Current facts whose tag names a document that no longer says it."""

@@ -52,19 +52,22 @@ def at_start(audience: Audience, limit: str = "mount") -> Context:
     folder, project = audience.catalog.folder, audience.view.project
     title = f"# Memory of {project}" if project else "# Memory"
     opening = [title, "Learned from past sessions. Check what may have changed."]
+    most_lines = MOST_LINES - len(opening) - 2  # two more may close the context
     now = audience.catalog.latest_day(project)
     shortlist = _shortlist(audience, now, min(MOST_LINES, LIMITS[limit] // SHORT_LINE))
     ranked = _ranked(audience, now, shortlist)
     if audience.view.is_users:  # the folder holds the other users too, so nothing points to it
-        shown = _fitting(audience, ranked, LIMITS[limit] - len("\n".join([*opening, ABOUT_THE_USER, ""]).encode()))
+        room = LIMITS[limit] - len("\n".join([*opening, ABOUT_THE_USER, ""]).encode())
+        shown = _fitting(audience, ranked, room, most_lines)
         return Context("\n".join([*opening, *as_lines(audience, shown)]), shown)
     warning = nights.warning(folder.path)
     if warning:
         opening.append(warning)
+        most_lines -= 1
     index = folder.path / folder.index_name
     closing = f"Everything else: {index if index.exists() else folder.path}"
     room = LIMITS[limit] - len("\n".join([*opening, closing]).encode()) - LINK_BYTES
-    shown = _fitting(audience, ranked, room)
+    shown = _fitting(audience, ranked, room, most_lines)
     texts = {fact.text for fact in shown}
     left_out = [fact for fact in (*ranked, *shortlist) if fact.text not in texts]
     return Context("\n".join([*opening, *map(audience.line, shown), *_more(left_out), closing]), shown, warning)
@@ -126,9 +129,9 @@ def _ranked(audience: Audience, now: str, facts: list[Fact]) -> list[Fact]:
     return [fact for fact, _ in sorted(distinct.values(), key=lambda pair: rank(*pair))]
 
 
-def _fitting(audience: Audience, ranked: list[Fact], room: int) -> list[Fact]:
+def _fitting(audience: Audience, ranked: list[Fact], room: int, most_lines: int) -> list[Fact]:
     """Each kind fills its share, and what is left goes to the rest in order."""
-    least = room / (MOST_LINES - 4)  # counting each line as at least this long keeps their number in bounds too
+    least = room / most_lines  # counting each line as at least this long keeps their number in bounds too
     sizes = {fact.text: max(len(audience.line(fact).encode()) + 1, least) for fact in ranked}
     taken: set[str] = set()
 
