@@ -240,6 +240,13 @@ def test_a_card_or_bank_number_goes(text, number):
         ("$ aws ssm get-parameter --name db --with-decryption", '{\n  "Name": "shop",\n  "Value": "§"\n}'),
         ("$ cat .env", "PORT=8080\nREGION=eu-west-1\nMAILER=§"),
         ("Read config/.env", "MAILER=§"),
+        ("Read C:\\shop\\.env", "MAILER=§"),
+        ("read .env", "MAILER=§"),
+        ("view /shop/.env.test", "MAILER=§"),
+        ("$ sed -n '1,200p' .env", "MAILER=§"),
+        ("$ rg MAIL .env", "MAILER=§"),
+        ('$ cat "$HOME/shop/.env"; ls', "MAILER=§"),
+        ("$ cat .env|sort", "MAILER=§"),
     ],
 )
 def test_what_a_command_that_reads_secrets_prints_goes(command, output):

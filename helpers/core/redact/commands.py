@@ -57,7 +57,9 @@ RULES = [
 ]
 
 _SECRET_NAME = r"\w*(?:PASS|PW\b|SECRET|TOKEN|KEY|CREDENTIAL)\w*"
-_SHOW = r"\b(?:cat|head|tail|less|bat|grep|Read|read_file|Get-Content) (?:[^\n|;&>]*[ /])?"
+_VIEWERS = r"\b(?:cat|head|tail|less|bat|grep|sed|nl|Read|read_file|Get-Content)|^(?:read|view)"
+_UP_TO_FILE = r" (?:[^\n|;&>]*[ /\\])?"
+_SETTINGS_FILE = r"\.env(?:\.(?:local|prod\w*|dev\w*|staging|test))?|\.envrc|\.netrc|credentials|secrets\.ya?ml"
 # All that these print is secret.
 _PRINTS_SECRETS = [
     rf"\b(?:echo|printf) [^\n|;&]*\$\{{?{_SECRET_NAME}",
@@ -69,11 +71,11 @@ _PRINTS_SECRETS = [
     r"\b(?:sops (?:-d|--decrypt|decrypt)|ansible-vault view)\b",
     r"\b(?:kubectl|oc) [^\n|;&]*get secrets?\b[^\n|;&]* (?:-o|--output)",
     rf"(?:\b(?:terraform|tofu) output -raw|\b(?:config:get|configure get)) (?i:{_SECRET_NAME})",
-    rf"{_SHOW}\S*(?:/run/secrets/\S+|(?:token|password|secret|key)(?:\.txt)?|\.pgpass)(?:\s|$)",
+    rf"(?:{_VIEWERS}){_UP_TO_FILE}\S*(?:/run/secrets/\S+|(?:token|password|secret|key)(?:\.txt)?|\.pgpass)(?:\s|$)",
 ]
 # These print settings, of which some are secret.
 _PRINTS_SETTINGS = [
-    rf"{_SHOW}[\w.-]*(?:\.env(?:\.(?:local|prod\w*|dev\w*|staging))?|\.envrc|\.netrc|credentials|secrets\.ya?ml)(?:\s|$)",
+    rf"""(?:{_VIEWERS}|\b(?:rg|awk|more|type)){_UP_TO_FILE}["']?[\w.-]*(?:{_SETTINGS_FILE})(?:[\s"';|&)]|$)""",
     r"(?:^|[$;&] )(?:env|printenv|export -p|heroku config[^\n|;&]*) *(?:$|[|;&])",
 ]
 _READERS = Rules([Rule(pattern) for pattern in _PRINTS_SECRETS + _PRINTS_SETTINGS])
