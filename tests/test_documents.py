@@ -757,3 +757,16 @@ def test_an_archive_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr("helpers.sources.documents.extract.MAX_UNPACKED", 1_000)
     with pytest.raises(ValueError, match="oversized"):
         read("a.zip", zipped({"a.txt": PROSE * 100}))
+
+
+@pytest.mark.parametrize(
+    "old", ["<del>$5</del>", "<s>$5</s>", "<STRIKE>$5</STRIKE>", '<font style="text-decoration:line-through">$5</font>']
+)
+def test_struck_out_text_in_a_page_is_left_out_and_reported(read, problems, old):
+    (source,) = read("a.html", f"<p>The fee is {old}$9.</p>".encode())
+    assert (text(source), problems) == ("The fee is $9.", ["struck-out text was not read"])
+
+
+def test_a_linked_footnote_mark_is_not_a_figures_last_digit(read):
+    (source,) = read("a.html", b'<p>The fee is $10<sup><a href="#note">1</a></sup>.</p>')
+    assert text(source) == "The fee is $10^1."

@@ -9,10 +9,11 @@ from .extract import MAX_MARKUP, Extract, limit
 from .plain import as_text
 from .tables import Cell, Row, render
 
-_UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "ix:header", "ix:hidden", "del", "rt", "rp"}
+_UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "ix:header", "ix:hidden", "rt", "rp"}
 _HIDDEN = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?:opacity|font-size)\s*:\s*0(?:\.0+)?[a-z%]*\s*(?:[;!]|$)"
 )
+_STRUCK = "//del | //s | //strike | //*[contains(@style, 'line-through')]"
 _BLOCKS = "p div hr ul ol dl dt dd tr table caption blockquote pre section article header footer center figure"
 _OPEN = {**dict.fromkeys(_BLOCKS.split(), "\n\n"), "br": "\n", "li": "\n- ", "td": " ", "th": " "}
 _OPEN |= {f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)}
@@ -34,9 +35,15 @@ def read_html(data: bytes, charset: str | None = None) -> Extract:
         raise ValueError(f"corrupt: {fatal[0].message.strip()}")
     title = root.findtext("head/title") or ""
     _clear_hidden(root)
+    struck = [element for element in root.xpath(_STRUCK) if "".join(element.itertext()).strip()]
+    for element in struck:  # emptied and not cleared, since a cell must keep its span
+        element.text, element[:] = "", []
     text = re.sub(r"(?m)^(#+|-) \s+", r"\1 ", _text(root))
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.strip() for line in text.split("\n")))
-    return Extract(text.strip(), title=title if " " in title.strip() else "")  # one word is a file's name
+    extract = Extract(text.strip(), title=title if " " in title.strip() else "")  # one word is a file's name
+    if struck:
+        extract.problems.append("struck-out text was not read")
+    return extract
 
 
 def _clear_hidden(root: Any) -> None:
@@ -79,7 +86,8 @@ def _text(root: Any) -> str:
             text = ""
         else:
             text = element.text or ""
-            is_mark = element.tag == "sup" and text.isdigit()  # which must not become a figure's last digit
+            # A raised mark must not become a figure's last digit.
+            is_mark = element.tag == "sup" and "".join(element.itertext())[:1].isdigit()
             out.append("^" if is_mark else _OPEN.get(element.tag, ""))
         if text:
             out.append(text if preformatted else re.sub(r"\s+", " ", text))
