@@ -124,3 +124,25 @@ def test_an_undated_chat_does_not_supersede_a_dated_rule():
     night = Dream("in", store="notes")
     night.run()
     assert "Always ship on Tuesdays." in [fact.text for fact in night.store.facts() if fact.current]
+
+
+def test_a_reader_that_fails_costs_only_its_file():
+    write("in/a.jsonl", DESK)
+    ran_in("/w", "in/b.jsonl", "Always use metres.")
+    faulty = write("desk.py", READER.replace("read_line)]", "read_line, start=lambda log, path: {}['desk'])]"))
+    skipped = {"a.jsonl": "its reader failed (KeyError: 'desk')"}
+    assert dream(formats=str(faulty.resolve())) == ({"Always use metres."}, skipped)
+
+
+def test_a_folder_that_cannot_be_opened_is_named(monkeypatch):
+    ran_in("/w", "in/a.jsonl", "Always use metres.")
+    locked, scandir = ran_in("/w", "in/locked/b.jsonl", "Always use feet.").resolve().parent, os.scandir
+
+    def refuse(path):
+        if str(path) == str(locked):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    reason = "it is a folder that cannot be opened; check its permissions"
+    assert dream() == ({"Always use metres."}, {"locked": reason})

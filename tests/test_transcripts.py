@@ -322,3 +322,20 @@ def test_a_slow_codex_command_gets_the_outcome_of_its_poll():
     )
     (source,) = read_transcript(write("a.jsonl", rollout), [])
     assert [(passage.text, passage.ok) for passage in source.passages] == [("$ make", None), ("$ make\nbuilt", True)]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '{"user_id": "ann", "messages": [\n%s\n]}',
+        '{ "user_id": "ann",\r\n  "messages": [%s]\r\n}',
+        '[{"messages": [%s]\n, "user_id": "ann"}]',
+    ],
+)
+def test_a_chat_keeps_its_user_wherever_its_lines_break(layout):
+    (source,) = read_transcript(write("a.json", layout % json.dumps(CHAT[0])), problems := [])
+    assert (source.user, len(source.passages), problems) == ("ann", 1, [])
+
+
+def test_notes_that_open_with_a_checkbox_are_not_taken_for_json():
+    assert read(write("a.md", "[ ] Never use yarn")) == [("document", "[ ] Never use yarn")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ..core.errors import UsageError
+from ..core.errors import DreamError, UsageError
 from ..core.redact import redact
 from ..core.types import Parcel, Skipped, Source
 from .parallel import map_files
@@ -45,7 +45,8 @@ def is_inside(path: str | Path, folders: Sequence[Path]) -> bool:
 def find_files(paths: list[str], store: Path, exclude: Sequence[Path] = ()) -> list[Path]:
     """Every file under `paths`, leaving out hidden ones, the store itself and the folders in `exclude`.
 
-    A link to a folder could lead anywhere, so it is not followed. It is listed, for `parcels` to name as skipped.
+    A link to a folder could lead anywhere, so it is not followed. It is listed, for `parcels` to name as skipped,
+    and so is a folder that cannot be opened.
     """
     roots = [Path(path).expanduser().resolve() for path in paths]
     found: set[Path] = set()
@@ -56,7 +57,7 @@ def find_files(paths: list[str], store: Path, exclude: Sequence[Path] = ()) -> l
             raise UsageError(f"{root} is in the store; keep sources and notes in separate folders")
         if root.is_file():
             found.add(root)
-        for folder, folders, names in os.walk(root):
+        for folder, folders, names in os.walk(root, onerror=lambda error: found.add(Path(error.filename))):
             inner = [Path(folder, name) for name in folders if name[0] != "." and name not in _NOT_SOURCES]
             inner = [path for path in inner if path != store and not is_inside(path, exclude)]
             folders[:] = [path.name for path in inner]
@@ -93,8 +94,10 @@ def _read(read: Reader, path: Path) -> _Reading:
     """What a file gave before any fault is kept."""
     reading = _Reading()
     try:
-        if path.is_dir():
+        if path.is_dir() and path.is_symlink():
             raise ValueError(f"it is a link to a folder; to read it, add {path.resolve()} to the sources")
+        if path.is_dir():
+            raise ValueError("it is a folder that cannot be opened; check its permissions")
         if not path.is_file():
             raise ValueError("it is not a regular file")
         reading.sources.extend(source for source in read(path, reading.problems) if source.passages)
@@ -102,10 +105,20 @@ def _read(read: Reader, path: Path) -> _Reading:
             raise ValueError("it holds no messages")
     except Excluded:
         return _Reading()
-    except (ValueError, OSError, MemoryError) as error:
+    except DreamError:  # a fault in the settings, which every file would meet
+        raise
+    except Exception as error:
         reading.failed = True
-        reading.problems.insert(0, str(error) or "it does not fit in memory")
+        reading.problems.insert(0, _reason(error))
     return reading
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "it does not fit in memory"
+    if isinstance(error, ValueError | OSError):
+        return str(error)
+    return f"its reader failed ({type(error).__name__}: {error})"
 
 
 def _few(problems: list[str]) -> list[str]:

@@ -21,6 +21,7 @@ from .records import LARGEST_RECORD, read_records
 
 __all__ = ["FORMATS", "Format", "Log", "TranscriptReader", "read_transcript", "text_of"]
 
+_JSON = re.compile(r'\s*(?:\[\s*(?:\{|\]\s*\Z)|\{\s*")')
 _NOTES = (".md", ".markdown", ".txt", ".rst", "")
 _MEMORY_FILES = ("memory.md", "claude.md", "agents.md", "_index.md")
 # Agents keep plans and tools' output as text files in these folders, beside their transcripts.
@@ -58,7 +59,7 @@ class TranscriptReader:
                 raise ValueError("the file is empty")
             if containers.is_container(start):
                 yield from self._sources(path, containers.unpack(path, start, problems), problems)
-            elif re.match(r'\s*(\[\s*[{\]]|\{\s*")', head) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+            elif _JSON.match(head) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
                 yield from self._sources(path, iter([(path.stem, read_records(file, problems))]), problems)
             else:
                 yield from _text(path, head, problems)

@@ -19,7 +19,8 @@ else:
 
 LARGEST_RECORD = 32_000_000  # bytes
 _SEPARATOR = re.compile(r"[\s,\]\ufeff]*")
-_DOCUMENT = re.compile(rb"\s*(\[|\{\s*\n)")
+# A list, or an object that its first line leaves open. Anything else is taken for JSON Lines.
+_DOCUMENT = re.compile(rb"""\s*(?:\[|\{\s*\n|\{.*\[\s*\n|\{.*[{,]\s*\n[ \t"])""")
 
 
 def read_records(file: IO[bytes], problems: list[str]) -> Iterator[Any]:
@@ -57,7 +58,7 @@ def _as_utf8(file: IO[bytes]) -> IO[bytes]:
 
 def _has_a_list_on_each_line(data: bytes) -> bool:
     first, _, rest = data.strip().partition(b"\n")
-    return bool(rest) and first.rstrip().endswith(b"]")
+    return first.rstrip().endswith(b"]") and rest.lstrip().startswith((b"[", b"{"))
 
 
 def _lines(file: IO[bytes], problems: list[str]) -> Iterator[Any]:
