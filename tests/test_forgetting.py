@@ -94,6 +94,14 @@ def test_lookalikes_stay(what, other):
     assert f"Keep {other}." in Path("notes/mine.md").read_text()
 
 
+def test_two_notes_that_lose_their_names_both_keep_their_lines():
+    write("notes/kestrel.md", "Order paper on Mondays.\n")
+    write("notes/osprey.md", "Water the plants.\n")
+    Store("notes").forget("kestrel")
+    Store("notes").forget("osprey")
+    assert current(Store("notes")) == ["Order paper on Mondays.", "Water the plants."]
+
+
 def test_a_subagent_beside_its_session_goes_with_it_and_anothers_stays():
     session("in/one.jsonl", "user: look into it")
     session("in/agent-1.jsonl", "agent: kestrel is down", isSidechain=True, sessionId="one")

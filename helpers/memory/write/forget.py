@@ -103,11 +103,24 @@ def _note_cleaner(forgotten: Forgotten, gone: list[str], target: Target) -> Rewr
 
 def _cleaned_notes(files: dict[str, str], rename: Rewrite, clean: Rewrite) -> Texts:
     texts: Texts = {}
+    taken = {path.casefold() for path in files}
     for path, text in files.items():
-        if path != LEDGER and (rename(path) != path or clean(text) != text):
+        if path == LEDGER:
+            continue
+        cleaned = clean(text)
+        if rename(path) != path:
             texts[path] = None
-            texts[rename(path)] = clean(text)
+            path = _free_path(rename(path), taken)
+            taken.add(path.casefold())
+        if files.get(path) != cleaned:
+            texts[path] = cleaned
     return texts
+
+
+def _free_path(path: str, taken: set[str]) -> str:
+    """Every forgotten word becomes the same word, so two notes may come to have one name."""
+    numbered = (f"{stem(path)}-{number}.md" for number in range(2, len(taken) + 2))
+    return next(one for one in (path, *numbered) if one.casefold() not in taken)
 
 
 def _shared_hashes(writer: Writer, target: Target, forgotten: Forgotten) -> list[str]:
