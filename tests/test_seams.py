@@ -228,6 +228,18 @@ def test_a_later_project_may_have_the_name_that_a_move_freed():
     assert current(Store("notes"), "market") == ["The port is 80."]
 
 
+@pytest.mark.parametrize("sources", ["in", "in/b.jsonl"])
+def test_a_fresh_clone_leaves_the_later_project_with_a_freed_name_alone(sources):
+    session("in/a.jsonl", "user: The port is 80.")
+    dream()
+    Store("notes").move("shop", "market")
+    session("in/b.jsonl", "user: The host is alpha.", cwd="/srv/other/shop", day="2026-03-05")
+    dream()
+    shutil.rmtree("notes/.dream")
+    dream(sources)
+    assert current(Store("notes"), "market") == ["The port is 80."]
+
+
 def test_a_clone_without_the_documents_keeps_the_links_to_them():
     reports()
     clone()

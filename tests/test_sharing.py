@@ -161,6 +161,52 @@ def test_a_deleted_fact_can_be_said_again():
     assert PORT in current(keyless("b"))
 
 
+# Undone nights
+
+
+def undone_after_a_push(*theirs):
+    shared(PORT)
+    night("a", 2, "The port is 90.", NAME)
+    pull("b", "a")
+    night("b", 3, *theirs)
+    Store("a").undo()
+
+
+@pytest.mark.parametrize("theirs", ["The port range is wide.", NAME])
+@pytest.mark.parametrize("merger", "ab")
+def test_an_undone_night_that_a_merge_kept_goes_from_both_clones(merger, theirs):
+    undone_after_a_push(theirs, "The port owner is ops.")
+    commit("a")
+    if merger == "b":
+        pull("b", "a")
+        night("b", 4, "The port speed is high.")
+    pull("a", "b")
+    keyless("a")
+    commit("a")
+    night("b", 5, "The port zone is east.")
+    pull("b", "a")
+    found = current(keyless("b"))
+    assert {PORT, theirs, "The port owner is ops."} <= set(found)
+    assert "The port is 90." not in found
+
+
+def test_a_checkout_takes_back_an_undo_for_good():
+    undone_after_a_push("The port range is wide.")
+    git("a", "checkout", ".")
+    keyless("a")
+    commit("a")
+    pull("a", "b")
+    assert current(keyless("a")) == ["The port is 90.", NAME, "The port range is wide."]
+
+
+def test_an_undone_night_that_is_dreamed_again_outlasts_a_merge():
+    undone_after_a_push("The port range is wide.")
+    Store("a").redream()
+    night("a", 4, "The host is alpha.")
+    pull("a", "b")
+    assert {"The port is 90.", NAME} <= set(current(keyless("a")))
+
+
 # Forgetting
 
 

@@ -156,7 +156,7 @@ class Store(Catalog):
 
     def undo(self) -> str:
         """Take back the latest changeset. Its sources still count as read, until `redream`. Returns the diff."""
-        with self.lock(), self.archive.undoing():
+        with self.lock(), self.archive.undoing(), self.writer.undone.undoing():
             diff = self.journal.undo()
             self.writer.shared.note_ledger()
             self.writer.rebuild_views()
@@ -166,6 +166,7 @@ class Store(Catalog):
         """Have the next run read the sources of the changesets that were undone, and no others again."""
         with self.lock():
             self.archive.reopen_undone()
+            self.writer.undone.marks.set({})
 
     def forget(self, what: str = "", project: str = "", user: str | None = None) -> dict[str, int]:
         """Remove a source, a fact, any text, a project or an end user from everywhere in the store, for good."""
@@ -186,7 +187,7 @@ class Store(Catalog):
 
     def join_projects(self) -> dict[str, str]:
         """Join the projects that have turned out to be one, or that another clone moved. Returns the new names."""
-        if self.scratch or not (self.archive.projects.may_join.get() or move.moved_elsewhere(self.writer)):
+        if self.scratch:
             return {}
         with self.lock():
             return move.join_found(self.writer)

@@ -39,25 +39,48 @@ def join_found(writer: Writer) -> dict[str, str]:
     """A waiting review names its facts by project, so joining waits for it."""
     if writer.waiting() is not None:
         return {}
-    if moves := moved_elsewhere(writer):
+    if moves := _moved_elsewhere(writer):
         _move(writer, moves, pin=False)
-    if joins := writer.archive.projects.joins():
+    projects = writer.archive.projects
+    joins = projects.joins() if moves or projects.may_join.get() else {}
+    if joins:
         _move(writer, joins, pin=False)
-    writer.archive.projects.may_join.set(False)
+    projects.may_join.set(False)
+    _release_reused_names(writer)
     return moves | joins
 
 
-def moved_elsewhere(writer: Writer) -> dict[str, str]:
-    """The projects here that the ledger says a person has moved. One that a person here has named stays."""
-    homes: dict[str, str] = {}  # by hash
+def _homes(writer: Writer) -> dict[str, str]:
+    """Where the ledger says that each moved project is now. Names are hashes here."""
+    homes: dict[str, str] = {}
     for entry in sorted(writer.archive.ledger()["moved"]):
         old, _, new = entry.partition(":")[2].partition(">")
-        homes = {name: new if home == old else home for name, home in homes.items() if name != new} | {old: new}
-    names = {digest(name): name for name in writer.catalog.projects()} if homes else {}
+        homes = {name: new if home == old else home for name, home in homes.items() if name != new}
+        if old != new:
+            homes[old] = new
+    return homes
+
+
+def _moved_elsewhere(writer: Writer) -> dict[str, str]:
+    """The projects here that the ledger says a person has moved. One that a person here has named stays."""
     made = _made_here(writer).get()
-    pairs = [(old, new) for old, new in homes.items() if f"{old}>{new}" not in made]
+    pairs = [(old, new) for old, new in _homes(writer).items() if f"{old}>{new}" not in made]
+    names = {digest(name): name for name in writer.catalog.projects()} if pairs else {}
     moves = {names[old]: names[new] for old, new in pairs if old in names and new in names}
     return {old: new for old, new in moves.items() if not writer.archive.projects.is_pinned(old)}
+
+
+def _release_reused_names(writer: Writer) -> None:
+    """A later project may get a name that this clone has moved. A move to itself tells other clones to leave it."""
+    moved = {pair.partition(">")[0] for pair in _made_here(writer).get()}
+    reused = moved.intersection(_homes(writer), map(digest, writer.archive.project_names()))
+    if reused:
+        writer.journal.write("reuse", {}, {LEDGER: _ledger_with_moves(writer, [f"{old}>{old}" for old in reused])})
+
+
+def _ledger_with_moves(writer: Writer, pairs: list[str]) -> str:
+    number = len(writer.archive.ledger()["moved"])  # it keeps the moves in order
+    return ledger_with(writer.folder, moved=[f"{number:04}:{pair}" for pair in pairs])
 
 
 def _made_here(writer: Writer) -> Slot[list[str]]:
@@ -78,9 +101,8 @@ def _move(writer: Writer, moves: dict[str, str], pin: bool) -> str:
     layout.finish()
     write_index(layout)
     texts, pairs = layout.texts(), [f"{digest(old)}>{digest(new)}" for old, new in moves.items()]
-    if pin:  # other clones still give these folders the old name. The number keeps moves in order.
-        number = len(writer.archive.ledger()["moved"])
-        texts[LEDGER] = ledger_with(writer.folder, moved=[f"{number:04}:{pair}" for pair in pairs])
+    if pin:  # other clones still give these folders the old name
+        texts[LEDGER] = _ledger_with_moves(writer, pairs)
     with writer.db:
         run = writer.journal.record("move", layout.before, texts)
         copy_facts(writer.db, {fact.id: replace(fact, project=moves[fact.project]).id for fact in facts}, run)

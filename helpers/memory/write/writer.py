@@ -17,6 +17,7 @@ from .changeset import Changeset, Outcome
 from .draft import Draft
 from .index import write_index
 from .shared import Shared
+from .undone import Undone
 from .uses import uses_in
 from .views import draft_views
 
@@ -35,12 +36,16 @@ class Writer:
     def shared(self) -> Shared:
         return Shared(self.catalog, self.archive)
 
+    @property
+    def undone(self) -> Undone:
+        return Undone(self.catalog, self.state)
+
     def draft(self, changeset: Changeset) -> Draft:
         """The notes as they would be. Nothing is written."""
         self.catalog.refresh()
         draft = Draft(self.folder, self.catalog, changeset.pages)
         self.shared.drop_returned(draft)
-        for change in changeset.changes:
+        for change in (*self.undone.withdrawals(), *changeset.changes):
             draft.apply(change)
         if changeset.tidy:
             for path in draft.existing:
@@ -66,6 +71,7 @@ class Writer:
                 self.journal.keep_for_replay(run, asdict(replace(changeset, spent=[], save={})))
         self.journal.carry_out()
         self.shared.note_ledger()
+        self.undone.accept_present()
         self.records.count(uses_in(self.archive.passages(changeset.read), self.catalog))
         self.rebuild_views()
         return Outcome(diff(draft.before, texts), draft.counts)
