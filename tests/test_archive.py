@@ -64,6 +64,15 @@ def test_a_deleted_transcript_is_still_read_by_a_model():
     assert current(Store("notes")) == ["The port is 80."]
 
 
+def test_a_deleted_transcript_is_still_read_beside_team_notes():
+    file = session("in/a.jsonl", "user: The port is 80.")
+    write("in/team.md", "# Team\n\nWe meet on Mondays.\n")
+    Dream("in", store="notes").run()
+    file.unlink()
+    dream()
+    assert "The port is 80." in current(Store("notes"))
+
+
 def test_a_waiting_change_outlives_its_transcript():
     file = session("in/a.jsonl", "user: The port is 80.")
     dream(review=True)

@@ -19,7 +19,7 @@ NEVER_BLOCK = " || exit 1"  # a shell that cannot start the command may exit wit
 
 
 class SettingsFile:
-    """Changes are made in memory and listed in `changes`, so that a fault in one file leaves all of them untouched."""
+    """One file of settings. Its `changes` stay in memory until `save`, so a fault in one file leaves all untouched."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.changes = path, list[str]()

@@ -30,7 +30,7 @@ _PLAIN_TEXT = ("SessionStart", "UserPromptSubmit")  # the other events take JSON
 
 
 def answer(arguments: Namespace) -> int:
-    """Always 0: an agent shows any other exit code as an error, and at 2 discards the person's prompt."""
+    """Answer the event on stdin. The exit code is 0: an agent shows any other as an error, and at 2 drops a prompt."""
     watchdog = Timer(GIVE_UP_SECONDS, os._exit, [0])
     watchdog.start()
     try:

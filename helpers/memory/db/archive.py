@@ -1,4 +1,8 @@
-"""Every passage taken in, and how far each has been read. Progress is kept by content, not by time."""
+"""Every passage taken in, and how far each has been read.
+
+Progress is kept by content. A passage's `chain` is a hash of its source up to there, and a mark is a line of the
+ledger, such as `model <chain>`, which says that a reader has read that far.
+"""
 
 import json
 from collections import defaultdict
@@ -18,10 +22,11 @@ from .intake import FORGOTTEN, Intake
 from .passages import PASSAGES, by_source, passage_of
 from .projects import Projects
 from .state import State
+from .view import IS_DOCUMENT
 
 RULES, MODEL = 1, 2  # who has read a passage
 _READERS = {RULES: "rules", MODEL: "model"}
-_HOLDS_DOCUMENT = "'document' IS (SELECT speaker FROM passages WHERE source = holds.source LIMIT 1)"
+_HOLDS = "holds JOIN sources ON id = source"
 
 
 class Held(NamedTuple):
@@ -74,21 +79,21 @@ class Archive:
 
     def _drop(self, path: str, but: list[int]) -> None:
         """Let go of the documents that this file held."""
-        query = f"SELECT source FROM holds WHERE path = ? AND {_HOLDS_DOCUMENT}"
+        query = f"SELECT source FROM {_HOLDS} WHERE path = ? AND {IS_DOCUMENT}"
         for id in set(self.db.column(query, path)) - set(but):
             self.db.execute("DELETE FROM holds WHERE source = ? AND path = ?", [id, path])
             if not self.db.column("SELECT 1 FROM holds WHERE source = ?", id):  # `forget` may have changed its path
                 self.remove(id)
 
     def remove(self, source: int) -> list[str]:
-        """Returns the keys of its passages."""
+        """Delete a source. Returns the keys of its passages."""
         for table in ("holds", "withheld", "moved"):
             self.db.execute(f"DELETE FROM {table} WHERE source = ?", [source])
         self.db.execute("DELETE FROM sources WHERE id = ?", [source])
         return self.db.column("DELETE FROM passages WHERE source = ? RETURNING key", source)
 
     def remove_passages(self, keys: list[str]) -> None:
-        """With the quotes that were taken from them."""
+        """Delete these passages, with the quotes that were taken from them."""
         for table in ("passages", "evidence"):
             self.db.execute(f"DELETE FROM {table} WHERE key IN {EACH}", [json.dumps(keys)])
 
@@ -139,40 +144,46 @@ class Archive:
     def unread(self, paths: Iterable[str], level: int, is_excluded: Callable[[str], bool]) -> list[list[Passage]]:
         """For each source in these parcels, the passages that no reader of this level has read.
 
-        Transcripts whose files are gone are included if no model has read them, unless this is a wiki's run.
+        Transcripts whose files are gone are included if no model has read them.
         """
         paths = list(paths)
         paths += self._deleted_transcripts(paths, min(level, MODEL))
         query = f"{PASSAGES} WHERE level < ? AND p.source IN (SELECT source FROM holds WHERE path IN {EACH})"
         sources = by_source(self.db.execute(f"{query} ORDER BY p.source, seq", [level, json.dumps(paths)]))
         ledger = self.ledger()
-        marks = set().union(*(ledger[reader] for rank, reader in _READERS.items() if rank >= level))
+        read_up_to = set().union(*(ledger[reader] for rank, reader in _READERS.items() if rank >= level))
         found, relied_on = [], set[str]()
         for rows in sources:
             if is_excluded(rows[0]["folder"]):  # since it was archived
                 continue
             # In a fresh clone only the ledger knows how far this source was read.
-            done = max((at + 1 for at, row in enumerate(rows) if row["chain"] in marks), default=0)
-            relied_on.update(row["chain"] for row in rows[:done][-1:])
+            done = max((at + 1 for at, row in enumerate(rows) if row["chain"] in read_up_to), default=0)
+            if done:
+                relied_on.add(rows[done - 1]["chain"])
             # But a passage that was cited here and is unread again had been removed, and its facts with it.
-            cited = "SELECT 1 FROM evidence WHERE key = ?"
-            read = {
-                row["key"] for row in rows[:done] if row["level"] or not self.db.execute(cited, [row["key"]]).fetchone()
-            }
+            read = {row["key"] for row in rows[:done] if row["level"] or not self._is_cited(row["key"])}
             with self.db:
                 self.mark_read(list(read), level)
             found.append([passage_of(row) for row in rows if row["key"] not in read])
         self._rely_on({f"{reader} {chain}" for reader in _READERS.values() for chain in relied_on & ledger[reader]})
         return list(filter(None, found))
 
+    def _is_cited(self, key: str) -> bool:
+        return bool(self.db.column("SELECT 1 FROM evidence WHERE key = ?", key))
+
+    def _ledger_marks(self) -> set[str]:
+        ledger = self.ledger()
+        return {f"{reader} {chain}" for reader in _READERS.values() for chain in ledger[reader]}
+
     def _rely_on(self, marks: set[str]) -> None:
+        """Remember that passages count as read by these marks, to notice when git takes one away."""
         if marks:
             self.state.read_marks.set(sorted(marks.union(self.state.read_marks.get())))
 
     def _lost_marks(self) -> set[str]:
         """Take out and return the marks that this clone relied on, and that the ledger no longer has."""
-        ledger, known = self.ledger(), set(self.state.read_marks.get())
-        lost = known - {f"{reader} {chain}" for reader in _READERS.values() for chain in ledger[reader]}
+        known = set(self.state.read_marks.get())
+        lost = known - self._ledger_marks()
         if lost:
             self.state.read_marks.set(sorted(known - lost))
         return lost
@@ -180,10 +191,9 @@ class Archive:
     @contextmanager
     def undoing(self) -> Iterator[None]:
         """What `undo` takes out of the ledger still counts as read here, or the next night would bring it all back."""
-        before = self.ledger()
+        before = self._ledger_marks()
         yield
-        after = self.ledger()
-        undone = {f"{reader} {chain}" for reader in _READERS.values() for chain in before[reader] - after[reader]}
+        undone = before - self._ledger_marks()
         with self.db:
             self.state.read_marks.set(sorted(set(self.state.read_marks.get()) - undone))
             self.state.undone_marks.set(sorted(undone.union(self.state.undone_marks.get())))
@@ -217,9 +227,7 @@ class Archive:
         return set(lowered)
 
     def _deleted_transcripts(self, paths: list[str], level: int) -> list[str]:
-        if self.db.column(f"SELECT 1 FROM holds WHERE path IN {EACH} AND {_HOLDS_DOCUMENT} LIMIT 1", json.dumps(paths)):
-            return []
-        query = f"""SELECT DISTINCT path FROM holds WHERE path NOT IN {EACH} AND NOT {_HOLDS_DOCUMENT}
+        query = f"""SELECT DISTINCT path FROM {_HOLDS} WHERE path NOT IN {EACH} AND NOT {IS_DOCUMENT}
             AND source IN (SELECT source FROM passages WHERE level < ?)"""
         others = map(Path, self.db.column(query, json.dumps(paths), level))
         return [str(path) for path in others if path.is_absolute() and not path.exists()]

@@ -102,7 +102,7 @@ class Catalog:
         return user_key(id)
 
     def view(self, project: str = "", user: str | None = None) -> View | None:
-        """What is confined to this project, end user or both. With neither it is the owner, who sees everything."""
+        """The view of this project, end user or both. With neither it is None: the owner, who sees everything."""
         if user is None:
             return View.of(self.project_named(project)) if project else None
         if is_user_key(project):
@@ -215,6 +215,7 @@ class Catalog:
         return [fact for fact in facts if not self.still_cited(fact)]
 
     def still_cited(self, fact: Fact) -> bool:
+        """False if the source in the fact's tag has lost every passage that the fact cites."""
         query = "SELECT evidence.source, passages.id FROM evidence LEFT JOIN passages USING(key) WHERE fact = ?"
         cited = self.db.execute(query, [fact.id]).fetchall()
         return not cited or any(held and source in names_in(fact) for source, held in cited)
@@ -253,7 +254,7 @@ class Catalog:
         return (row["note"], row["line"]) if row else None
 
     def last_known(self, fact: Fact) -> float:
-        """When it was last said or confirmed. A line that someone added counts from when it appeared."""
+        """When the fact was last said or confirmed. A line that someone added counts from when it appeared."""
         query = """SELECT time FROM evidence WHERE fact = ?1
             UNION SELECT time FROM by_hand WHERE fact = ?1 AND what = 'written' AND ?2"""
         exact = [time for (time,) in self.db.execute(query, [fact.id, not fact.grade])]
@@ -274,7 +275,7 @@ class Catalog:
         return [day for (line,) in lines for how, day, _ in RETIRED.findall(line) if how == "superseded"]
 
     def still_sourced(self, fact: Fact) -> bool:
-        """False if every passage that it cites has left the archive."""
+        """False if every passage that the fact cites has left the archive."""
         query = "SELECT count(*), count(passages.id) FROM evidence LEFT JOIN passages USING(key) WHERE fact = ?"
         cited, present = self.db.execute(query, [fact.id]).fetchone()
         return not cited or bool(present)

@@ -21,7 +21,7 @@ def is_sound(db: sqlite3.Connection) -> bool:
 
 
 def set_aside(path: Path) -> str | None:
-    """Returns the fingerprints of what was forgotten, if they can still be read. The notes cannot give those back."""
+    """Move the file away. Returns the fingerprints of what was forgotten, if readable; the notes do not hold them."""
     forgotten = None
     with suppress(sqlite3.Error, TypeError), closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA writable_schema = ON")  # which lets a file that was cut short be read
@@ -35,7 +35,7 @@ def set_aside(path: Path) -> str | None:
 
 
 def take_notice(private: Path) -> str:
-    """What was lost, once. A hook may have done the rebuilding, and nobody reads what a hook says."""
+    """The notice of what was lost, given once. It waits in a file, since nobody reads what a hook says."""
     try:
         notice = (private / UNTOLD).read_text(encoding="utf-8")
     except FileNotFoundError:

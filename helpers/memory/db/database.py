@@ -43,7 +43,7 @@ class Database(sqlite3.Connection):
 
 
 def connect(path: Path, scratch: bool, wait: float = 60, verify: bool = False) -> Database:
-    """With `scratch`, a private copy that vanishes on closing: for estimates and read-only stores.
+    """Open the database, or with `scratch` a private copy that vanishes on closing.
 
     A damaged file is replaced by an empty one. Without `verify`, only the damage that opening it shows is found.
     """
@@ -76,7 +76,7 @@ def _prepare(db: Database, path: Path, scratch: bool) -> None:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as original:
             original.backup(db)
     db.row_factory = sqlite3.Row
-    db.create_function("searchable", 1, searchable, deterministic=True)
+    db.create_function("searchable", 1, searchable, deterministic=True)  # for the triggers that keep the indexes
     db.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = ON")
     db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
     found = format_of(db)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ..notes.lines import as_field
 from .database import Database
+from .view import IS_DOCUMENT
 
-_IS_DOCUMENT = "EXISTS (SELECT 1 FROM passages WHERE speaker = 'document' AND source = s.id)"
 _NAMED = "source = (SELECT id FROM sources WHERE name = ?)"
 
 
@@ -36,13 +36,14 @@ class Documents:
         self.db = db
 
     def names(self) -> list[str]:
-        return self.db.column(f"SELECT name FROM sources s WHERE {_IS_DOCUMENT} ORDER BY name")
+        return self.db.column(f"SELECT name FROM sources WHERE {IS_DOCUMENT} ORDER BY name")
 
     def all(self) -> list[Document]:
-        query = f"""SELECT s.name, coalesce(first_name, s.name), (SELECT max(path) FROM holds WHERE source = s.id),
+        query = """SELECT s.name, coalesce(first_name, s.name), (SELECT max(path) FROM holds WHERE source = s.id),
                 title, date, parties, coalesce(version, ''), count(*), json_group_array(DISTINCT level),
                 EXISTS (SELECT 1 FROM evidence WHERE source = s.name)
-            FROM sources s JOIN passages p ON p.source = s.id WHERE {_IS_DOCUMENT} GROUP BY s.id ORDER BY s.name"""
+            FROM sources s JOIN passages p ON p.source = s.id WHERE speaker = 'document'
+            GROUP BY s.id ORDER BY s.name"""
         documents = []
         for name, first, path, title, date, parties, version, count, levels, is_cited in self.db.execute(query):
             about = title, date[:10], json.loads(parties), version

@@ -19,6 +19,7 @@ from .database import EACH, Database
 from .names import Known, identity_of, is_document, key_of, recognise, register
 from .rekey import rename_in_saved_work
 from .reread import Old, Succession, succeed
+from .view import IS_DOCUMENT
 
 FORGOTTEN = 0  # in `withheld`, in place of a source: the key is kept out of all of them
 ROWS_AT_ONCE = 500  # the search index is flushed after each statement, so one holds many rows
@@ -28,14 +29,17 @@ _CONTENT = ("speaker", "time", "name", "branch", "ok", "call", "text")
 
 
 class Intake:
-    """`reader` names today's readers and redaction. `barred` holds the keys and identities that were forgotten."""
+    """One run's additions to the archive.
+
+    `reader` names today's readers and redaction. `barred` holds the keys and identities that were forgotten.
+    """
 
     def __init__(self, db: Database, folder: Folder, forgotten: Forgotten, barred: set[str], reader: str) -> None:
         self.db, self.folder, self.scrub, self.reader = db, folder, forgotten.scrub, reader
         self.barred = barred | self._withheld(FORGOTTEN)
 
     def take(self, parcel: Parcel, sources: list[Source], project: str) -> list[int]:
-        """Returns the ids of the sources that the file holds now."""
+        """Archive a file's sources. Returns the ids of those that it holds now."""
         last = self.db.execute("SELECT stamp, reader FROM files WHERE path = ?", [parcel.path]).fetchone()
         stamp, reader = last or ("", None)
         has_grown = not stamp or not parcel.stamp.startswith(stamp)  # a newer release may add to the stamp
@@ -171,8 +175,7 @@ class _Earlier:
         self.by_key: dict[str, Old] = {}
         self._passages: dict[int, list[Old]] = {}
         self._owners: dict[object, Known] = {}
-        query = f"""SELECT id, name FROM sources WHERE id IN {EACH}
-            AND 'document' IS NOT (SELECT speaker FROM passages WHERE source = sources.id LIMIT 1)"""
+        query = f"SELECT id, name FROM sources WHERE id IN {EACH} AND NOT {IS_DOCUMENT}"
         self._known = [Known(*row) for row in db.execute(query, [json.dumps(held)])]
         for known in self._known:
             for old in self.passages(known.id):

@@ -18,7 +18,7 @@ def create_tables(db: Connection) -> None:
 
 def upgrade_first_release(db: Connection) -> None:
     _run_script(db, ADDED_IN_FORMAT_10)
-    _describe_listings_in_review(db)
+    _mark_hubs_in_review(db)
     index_unspaced_scripts(db)
     _pin_named_projects(db)
     _unescape_facts(db)
@@ -60,18 +60,11 @@ def _run_script(db: Connection, script: str) -> None:
             statement = ""
 
 
-def _describe_listings_in_review(db: Connection) -> None:
-    """A waiting review held its generated pages as bare lines, and left the rest for the writer to know."""
+def _mark_hubs_in_review(db: Connection) -> None:
+    """A waiting review left it to the writer to know which pages stand without facts of their own."""
     for (value,) in db.execute("SELECT value FROM saved WHERE key = 'review'").fetchall():
         review = json.loads(value)
-        held = review["changeset"]
-        held["listings"] = []
-        for path, (description, *lines) in held.pop("blocks", {}).items():
-            listing = {"path": path, "description": description, "topic": "about this wiki", "lines": lines}
-            if path == "escalations.md":
-                listing |= {"lines": ["Nothing is unsettled."], "of_disputes": True}
-            held["listings"].append(listing)
-        for page in held["pages"]:
+        for page in review["changeset"]["pages"]:
             page["is_hub"] = page["topic"] == "entities"
         db.execute("UPDATE saved SET value = ? WHERE key = 'review'", [json.dumps(review)])
 

@@ -18,7 +18,7 @@ _ON_BRANCH = "(SELECT branch FROM passages WHERE source = sources.id ORDER BY se
 
 
 class Projects:
-    """A source keeps its project until it is moved. One that a person named is pinned, and is never joined unasked."""
+    """The sources' projects. One that a person named is pinned, and is never joined to another unasked."""
 
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -101,31 +101,31 @@ class Projects:
 
     def _of_new_place(self, here: Place, projects: list[str]) -> str:
         """Group it with the few places that it could belong to. Its files are those of theirs that it has on disk."""
-        known = self._spots()
-        near = {spot: ids for spot, ids in known.items() if _is_near(spot, here)}
-        same = [spot for spot in near if spot.path == here.path and spot.remote == here.remote]
+        known = self._bare_places()
+        near = {place: ids for place, ids in known.items() if _is_near(place, here)}
+        same = [place for place in near if place.path == here.path and place.remote == here.remote]
         if not same:
-            namesakes = [spot for spot in known if spot.name == here.name and spot not in near]
-            near |= {spot: known[spot] for spot in namesakes[-MOST_NAMESAKES:]}
+            namesakes = [place for place in known if place.name == here.name and place not in near]
+            near |= {place: known[place] for place in namesakes[-MOST_NAMESAKES:]}
             places = list(self._places([id for ids in near.values() for id in ids]))
             top = here.checkout or here.folder
             files = {file for place in places if place.name == here.name for file in place.files}
             here.files = {file for file in files if os.path.exists(os.path.join(top, file))}
             same = next(members for members in group([here, *places]) if here in members)
         # A fresh clone of the store knows its projects only by name.
-        unplaced = set(projects).difference(*(spot.projects for spot in known))
+        unplaced = set(projects).difference(*(place.projects for place in known))
         by_name = (name for name in here.names() if name in unplaced and not is_common(name))
         return _main_project(same) or next(by_name, "")
 
-    def _spots(self) -> dict[Place, list[int]]:
+    def _bare_places(self) -> dict[Place, list[int]]:
         """The places without their files, which are slow to load."""
         query = """SELECT folder, repository, coalesce(checkout, ''), project, json_group_array(id) FROM sources
             WHERE (folder != '' OR repository != '') AND project != '' GROUP BY 1, 2, 3, 4 ORDER BY max(id)"""
-        spots = {}
+        places = {}
         for folder, repository, checkout, project, ids in self.db.execute(query):
             sources = json.loads(ids)
-            spots[Place(folder, repository, checkout, projects=Counter({project: len(sources)}))] = sources
-        return spots
+            places[Place(folder, repository, checkout, projects=Counter({project: len(sources)}))] = sources
+        return places
 
     def move(self, moves: dict[str, str], run: int, pin: bool) -> None:
         """File these projects' sources under their new names, until `run` is undone."""
@@ -163,11 +163,11 @@ def _checkout(folder: str) -> Checkout:
     return Checkout(root, remote)
 
 
-def _is_near(spot: Place, here: Place) -> bool:
+def _is_near(place: Place, here: Place) -> bool:
     """Whether it has the same remote, or is this folder or one above it."""
-    if here.remote and spot.remote == here.remote:
+    if here.remote and place.remote == here.remote:
         return True
-    return any(f"{path}/".startswith(f"{spot.path}/") for path in (here.path, plain_path(here.folder)))
+    return any(f"{path}/".startswith(f"{place.path}/") for path in (here.path, plain_path(here.folder)))
 
 
 def _main_project(places: list[Place], but: set[str] | None = None) -> str:

@@ -39,7 +39,7 @@ _DATE = (
 
 
 class Term(NamedTuple):
-    """A run of words. With `exact` the text must also hold that string; a `loose` term only helps the others."""
+    """A run of words. With `exact` the text must also hold that string; a `loose` term matches by its start."""
 
     words: tuple[str, ...]
     weight: float = 1

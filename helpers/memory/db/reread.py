@@ -61,7 +61,10 @@ def pair(fresh: list[Passage], old: list[Old]) -> dict[int, Old]:
 
 
 def succeed(fresh: list[Passage], old: list[Old], forgotten: set[str], has_grown: bool) -> Succession:
-    """`old` is in order. Unless the file `has_grown`, all that is in it now was there when it was last read."""
+    """Work out what each fresh passage takes over from the `old`, which are in order.
+
+    Unless the file `has_grown`, all that is in it now was there when it was last read.
+    """
     pairs, result = pair(fresh, old), Succession()
     if not pairs and has_grown:
         return result

@@ -15,7 +15,7 @@ class Stage(StrEnum):
 
 
 class Edit(NamedTuple):
-    """None stands for no file."""
+    """A file's bytes before and after a changeset. None stands for no file."""
 
     path: str
     before: bytes | None
@@ -38,7 +38,7 @@ class Runs:
         self.db.execute("PRAGMA wal_checkpoint")
 
     def unfinished(self) -> list[tuple[int, str]]:
-        """Each one's number and label."""
+        """The number and label of each changeset whose files may not all be written."""
         return self.db.execute("SELECT id, label FROM runs WHERE state = ? ORDER BY id", [Stage.WRITING]).fetchall()
 
     def latest_applied(self) -> int | None:

@@ -11,7 +11,7 @@ from ...core.text import normalise
 from ..notes.lines import as_field
 from .database import Database
 from .query import Term
-from .view import View
+from .view import IS_DOCUMENT, View
 
 # A passage is known by its position, so that its neighbours are one more and one less.
 _POSITION = "(source << 32) + seq"
@@ -98,10 +98,9 @@ class SearchIndex:
             WHERE {_SPOKEN} AND name > last) FROM names) SELECT * FROM names WHERE last > ''""")
 
     def documents(self) -> list[Row]:
-        """Each one's id, its name, and all the words that name it."""
+        """Each document's id, its name, and all the words that name it."""
         rows = self._rows(f"""SELECT id, name, printf('%s %s %s %.4s', name, title, parties, date) FROM sources
-            WHERE EXISTS (SELECT 1 FROM passages WHERE speaker = 'document' AND source = sources.id)
-            AND {self.seen_sources}""")
+            WHERE {IS_DOCUMENT} AND {self.seen_sources}""")
         return [row for row in rows if not self.chosen or row["id"] in self.chosen]
 
     def documents_with(self, text: str) -> list[str]:

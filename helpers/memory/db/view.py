@@ -5,9 +5,9 @@ from typing import NamedTuple
 from ...core.types import Flag
 from ...core.users import is_user_key
 
-# A transcript with no working folder. The condition is on a row of `sources`.
-IS_CHAT = """(folder = '' AND coalesce(repository, '') = ''
-    AND 'document' IS NOT (SELECT speaker FROM passages WHERE source = sources.id LIMIT 1))"""
+# Conditions on a row of `sources`. Team notes are documents, and a chat is a transcript with no working folder.
+IS_DOCUMENT = "EXISTS (SELECT 1 FROM passages WHERE speaker = 'document' AND source = sources.id)"
+IS_CHAT = f"(folder = '' AND coalesce(repository, '') = '' AND NOT {IS_DOCUMENT})"
 
 
 class View(NamedTuple):

@@ -13,7 +13,7 @@ MOST_COMPARED = 8  # folders for each name and file, which keeps the time linear
 
 
 class Groups:
-    """Each place starts in a group of its own."""
+    """Places, in groups that grow by joining. Each starts in a group of its own."""
 
     def __init__(self, places: list[Place]) -> None:
         self.of = {place: [place] for place in places}

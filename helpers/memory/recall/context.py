@@ -95,7 +95,7 @@ def kind_of(fact: Fact) -> Kind:
 
 
 def has_expired(fact: Fact, use: Standing) -> bool:
-    """Rules and lessons never do: when they work, nobody mentions them again. Nor does a user's address."""
+    """Rules and lessons never expire, since nobody mentions one that works. Nor does what an end user stated."""
     return use.is_idle and kind_of(fact) not in (Kind.RULE, Kind.MISTAKE, Kind.STATEMENT)
 
 

@@ -11,7 +11,7 @@ DAYS_KEPT = 7
 
 
 class Given:
-    """Nothing is remembered for a session with no id, or in a store that cannot be written."""
+    """One session's facts. Nothing is remembered for a session with no id, or in a store that cannot be written."""
 
     def __init__(self, private: Path, session: str) -> None:
         self.session = session

@@ -19,7 +19,7 @@ UNFIT = 0.02  # below this, a document is not searched
 
 
 class Naming:
-    """`fit` is 1 for the document that the query names best, and less for the others."""
+    """How well a query names each document. `fit` is 1 for the best, and less for the others."""
 
     def __init__(self, index: SearchIndex, query: str) -> None:
         labels = index.documents()

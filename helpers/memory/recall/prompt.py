@@ -14,7 +14,7 @@ LONGEST = 8000  # characters read at each end of a prompt
 
 
 def for_prompt(audience: Audience, prompt: str, given: Collection[str] = ()) -> list[Fact]:
-    """`given` are the ids of the facts that the session already has."""
+    """The lessons and facts for this prompt. `given` are the ids of those that the session already has."""
     catalog = audience.catalog
     if len(prompt) > 2 * LONGEST:
         prompt = f"{prompt[:LONGEST]}\n{prompt[-LONGEST:]}"

@@ -40,7 +40,7 @@ class Standing(NamedTuple):
 
 
 def standing(catalog: Catalog, fact: Fact, now: str) -> Standing:
-    """`now` is the project's latest day of work, so that a memory does not age while nobody works."""
+    """The fact's signals as of `now`, the project's latest day of work, so that nothing ages over a holiday."""
     # Each session that said or showed it again counts as a recall, as when a person repeats a correction.
     uses = catalog.occasions(fact.id)
     contexts, days = {use.context for use in uses}, {use.day for use in uses}
