@@ -46,6 +46,12 @@ def test_a_projects_name_is_not_taken_for_a_word(store):
         store.forget("AcmeBank")
 
 
+@pytest.mark.parametrize("what", ["2026", "2026-03-05", "said", "project", "dream"])
+def test_text_that_the_notes_own_layout_needs_is_refused(store, what):
+    with pytest.raises(UsageError, match="dates or layout"):
+        store.forget(what)
+
+
 def test_a_preview_lists_what_would_go_and_changes_nothing(store):
     before = snapshot("notes")
     lines = str(store.preview_forget(project="acmebank")).splitlines()

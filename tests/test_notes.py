@@ -4,6 +4,7 @@ import re
 import shutil
 import sqlite3
 import subprocess
+import sys
 import textwrap
 from contextlib import closing
 from pathlib import Path
@@ -203,6 +204,13 @@ def test_a_stray_byte_changes_no_line_not_even_its_own():
     assert "The café is naïve — 港." in current(Store("notes"))
     assert NOTE.read_bytes().endswith(b"- caf\xe9\n- caf\xe8\n")
     assert [fault.kind for fault in Store("notes").lint()] == ["not UTF-8"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8_does_not_block_the_other_notes():
+    write("notes/caf\udce9.md", "- Mine.\n")
+    stored("The port is 80.")
+    assert current(Store("notes")) == ["The port is 80."]
 
 
 def test_a_utf16_note_is_left_alone():

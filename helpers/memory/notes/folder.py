@@ -3,6 +3,7 @@
 import codecs
 import errno
 import os
+import re
 import shutil
 from collections import defaultdict
 from contextlib import suppress
@@ -13,6 +14,7 @@ from .note import Note
 
 LEDGER, ATTRIBUTES = ".dream-ledger", ".gitattributes"
 _MERGED_FILES = ("*.md", ".dream-*")
+_NOT_UTF8 = re.compile("[\ud800-\udfff]")  # how Python shows such a byte in a file's name
 
 
 def text_of(data: bytes) -> str:
@@ -103,7 +105,7 @@ class Folder:
         stamps: dict[str, str] = {}
         with suppress(FileNotFoundError), os.scandir(self.path / below) as entries:
             for entry in entries:
-                if entry.name.startswith(".") or entry.is_symlink():
+                if entry.name.startswith(".") or entry.is_symlink() or _NOT_UTF8.search(entry.name):
                     continue
                 if entry.is_dir():
                     stamps |= self.stamps(f"{below}{entry.name}/")

@@ -14,11 +14,14 @@ from ..db.catalog import Catalog
 from ..db.damage import SET_ASIDE
 from ..db.rewrite import holds
 from ..notes.forgotten import MARK, TOKEN, Forgotten, fingerprint
+from ..notes.items import BEGIN, DIVIDER
 from ..notes.lines import names_in
 from ..notes.spellings import spellings
 from .writer import Writer
 
 HEAD = 1 << 20  # bytes of a subagent's file in which its session is looked for
+# Without these, a note's facts would lose their project, their grade or their place in history.
+_FRAME = (*Grade, *Flag, BEGIN, DIVIDER, "metadata", "project", "source", "superseded", "withdrawn", "undated")
 
 
 @dataclass
@@ -117,7 +120,12 @@ def _phrase(writer: Writer, what: str) -> Target:
                 f"this is in the name of the project {project}; first erase that with `dream forget --project`, "
                 "or rename it with `dream move`"
             )
-    facts = [fact for fact in writer.catalog.facts(history=True) if fact.grade and phrase.found_in(fact.text)]
+    tagged = [fact for fact in writer.catalog.facts(history=True) if fact.grade]
+    facts = [fact for fact in tagged if phrase.found_in(fact.text)]
+    gone = {fact.id for fact in facts}
+    frame = {*_FRAME, *(fact.time for fact in tagged if fact.id not in gone)}
+    if any(phrase.scrub(text) != text for text in frame):
+        raise UsageError("the notes need this in their own dates or layout; give more of the text, or a fact's id")
     return Target(facts=facts, phrase=what, phrases=phrase.phrases)
 
 
