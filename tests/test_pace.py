@@ -49,6 +49,18 @@ def test_with_no_limit_the_pool_opens_fully(platform):
     assert engine.pace.width == 48
 
 
+def test_the_pool_opens_before_the_first_slow_reply(platform, monkeypatch):
+    monkeypatch.setattr(pool, "ACCEPTED_SECONDS", 0.01)
+    all_sent = threading.Barrier(20, timeout=30)
+
+    def answer(system, prompt, schema):
+        all_sent.wait()
+        return echo(system, prompt, schema)
+
+    platform.answer = answer
+    assert run(Messages(platform.client()), tasks(20))[0] == echoes(tasks(20))
+
+
 def test_the_servers_wait_is_obeyed(platform):
     platform.answers = [httpx2.Response(429, json={}, headers={"retry-after-ms": "200"})]
     started = time.monotonic()

@@ -1,4 +1,4 @@
-"""Sends tasks from a pool of threads: a few at first, more while they succeed, and fewer after a rate limit."""
+"""Sends tasks from a pool of threads: a few at first, more while they are accepted, and fewer after a rate limit."""
 
 import logging
 import time
@@ -12,6 +12,7 @@ from .faults import Setback, Trouble
 from .task import Task
 
 FIRST_WIDTH = 4
+ACCEPTED_SECONDS = 1.5  # a request is turned away at once, but its reply may take a minute
 PAUSE_SECONDS, LONGEST_PAUSE = 1.0, 120.0  # a pause doubles with each one in a row
 MOST_PAUSES = {Trouble.BUSY: 8, Trouble.UNREACHABLE: 4, Trouble.SERVER: 3}  # in a row, with no reply between
 
@@ -26,12 +27,22 @@ class Pace:
         self.paused_at = self.resume_at = -1.0
         self.was_limited = False
 
-    def speed_up(self) -> None:
+    @property
+    def pause(self) -> float:
+        """The seconds until the next request may leave."""
+        return max(self.resume_at - time.monotonic(), 0)
+
+    def after_silence(self) -> None:
+        """Nothing on its way has been turned away, so the width doubles, unless a limit has been met before."""
+        if not self.was_limited:
+            self.width = min(self.most, 2 * self.width)
+
+    def after_reply(self) -> None:
         """The width doubles with each round of replies until a limit is met, and from then on grows by one."""
         self.width = min(self.most, self.width + (1 / self.width if self.was_limited else 1))
         self.pauses = 0
 
-    def slow_down(self, setback: Setback) -> None:
+    def after_setback(self, setback: Setback) -> None:
         self.width = max(1, self.width / 2)
         pause = PAUSE_SECONDS * 2**self.pauses
         if setback.retry_after is not None:  # the server's word, though a short one lengthens if it keeps failing
@@ -62,13 +73,16 @@ class Pooled(Engine):
         try:
             while sent or queue:
                 try:
-                    pause = self.pace.resume_at - time.monotonic()
-                    while queue and pause <= 0 and len(sent) < int(self.pace.width):
+                    pause = self.pace.pause
+                    while queue and not pause and len(sent) < int(self.pace.width):
                         task = queue.popleft()
                         sent[threads.submit(self.send, task)] = task, time.monotonic()
                     if not sent:
                         time.sleep(pause)
-                    for future in wait(sent, pause if pause > 0 else None, FIRST_COMPLETED).done:
+                    done = wait(sent, pause or ACCEPTED_SECONDS, FIRST_COMPLETED).done
+                    if queue and not done and not pause:
+                        self.pace.after_silence()
+                    for future in done:
                         yield from self._receive(future, *sent.pop(future), queue)
                 except (DreamError, KeyboardInterrupt) as error:
                     if isinstance(error, KeyboardInterrupt) and stopped:
@@ -87,7 +101,7 @@ class Pooled(Engine):
         except Setback as setback:
             yield from self._recover(setback, task, left_at, queue)
         else:
-            self.pace.speed_up()
+            self.pace.after_reply()
             yield from results
 
     def _recover(self, setback: Setback, task: Task, left_at: float, queue: deque[Task]) -> Results:
@@ -99,7 +113,7 @@ class Pooled(Engine):
         if left_at < self.pace.paused_at:
             return  # it left before the last pause, which has answered for it
         if self.pace.pauses < MOST_PAUSES[setback.trouble] and (setback.retry_after or 0) <= LONGEST_PAUSE:
-            self.pace.slow_down(setback)
+            self.pace.after_setback(setback)
             return
         self.pace.pauses = 0
         if setback.trouble == Trouble.BUSY:
