@@ -90,6 +90,14 @@ def test_the_budget_is_for_all_the_nights():
     assert "budget" in limited.failures[0]
 
 
+def test_the_night_on_which_a_replay_stops_is_in_its_cost():
+    session("in/a.jsonl", "user: The port is 80.")
+    platform = Platform(model)
+    platform.faults = [None, 401]
+    result = backtest("in", engine="messages", client=platform.client())
+    assert [thread.role for thread in result.threads] == ["transcript-analyzer"]
+
+
 def test_a_folder_without_sessions_says_why():
     write("in/a.jsonl", "")
     with pytest.raises(DreamError, match="no sessions to replay.*empty"):

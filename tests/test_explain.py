@@ -44,6 +44,13 @@ def test_the_models_advice_follows_the_quoted_error():
     assert GOOD in Store("notes").context()
 
 
+def test_mistakes_are_explained_beside_the_analyzers():
+    days(1, 2)
+    explainer = Explainer(GOOD)
+    Dream("in", store="notes", client=Platform(explainer).client()).analyze()
+    assert explainer.asked == 1
+
+
 def test_a_mistake_is_explained_once_and_then_only_counted():
     explainer = Explainer(GOOD)
     for number in (1, 2, 3):

@@ -11,7 +11,7 @@ from ..workflow import Workflow, verify
 from ..workflow.findings import Findings, Results
 from ..workflow.intake import Sources
 from ..workflow.report import Report
-from . import analysis, mistakes, organizing, planning
+from . import analysis, mistakes, organizing, planning, tidying
 
 
 class Dream:
@@ -42,14 +42,16 @@ class Dream:
         unread = self.work.take_in(TranscriptReader.from_settings(self.settings))
         jobs = self.work.plan(unread, self.task(""), partial(planning.batches, self.work))
         if self.tidy and not self.work.offline:
-            jobs += planning.rechecks(self.work)
+            jobs += tidying.rechecks(self.work)
         later = [(self.settings.analyzer_model, verify.SHARE), (self.settings.organizer_model, organizing.SHARE)]
         self.work.estimate(jobs + mistakes.model_jobs(self.work, jobs), later)
         return self.results.keep(self.read, jobs)
 
     def analyze(self, jobs: list[Job] | None = None) -> Findings:
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
-        answered = self.work.answer(self.results.of(self.read, jobs), partial(planning.batches, self.work))
+        jobs = self.results.of(self.read, jobs)
+        ahead = [job.task for job in mistakes.model_jobs(self.work, jobs)]  # `organize` then need not wait for these
+        answered = self.work.answer(jobs, partial(planning.batches, self.work), ahead)
         return self.results.keep(self.analyze, analysis.check_replies(self.work, answered))
 
     def verify(self, found: Findings | None = None) -> Findings:

@@ -12,7 +12,7 @@ from ..jobs import Job
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
-from .offline import people
+from . import offline
 
 
 class Proposal(Shape):
@@ -56,7 +56,7 @@ def _as_fact(work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
     fact.note = proposal.topic
     if proposal.kind == "volatile":
         fact.flags.append(Flag.VOLATILE)
-    if work.offline and people.holds_everywhere(fact):  # with a model, the verifier decides this
+    if work.offline and offline.holds_everywhere(fact):  # with a model, the verifier decides this
         fact.project = ""
     # What rests only on passages shown for background is another job's to find.
     return fact if not job.new or any(evidence.key in job.new for evidence in fact.evidence) else None

@@ -10,6 +10,7 @@ from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.text import shorten, slug
 from ..core.types import Json, Parcel, Passage, Skipped, Usage
+from ..engines.prices import cost_of
 from ..memory.db.calls import calls_of
 from ..memory.db.view import View
 from ..memory.recall.audience import Audience
@@ -74,7 +75,7 @@ class Backtest:
 
     @property
     def cost_usd(self) -> float:
-        return sum(thread.cost_usd for thread in self.threads)
+        return cost_of(self.threads)
 
     def json(self) -> Json:
         totals = {name: getattr(self, name) for name in ("sessions", "repeats", "covered", "wasted_calls", "cost_usd")}
@@ -102,10 +103,8 @@ class Backtest:
         return "\n".join(lines)
 
 
-def backtest(sources: Sources, settings: Settings | None = None, **options: Any) -> Backtest:
+def backtest(sources: Sources, settings: Settings | None = None, client: Any = None, **options: Any) -> Backtest:
     """Keyless unless `engine` is given here. The budget is for all the nights together. No real store is touched."""
-    passed = {name: value for name, value in options.items() if name in ("client", "progress", "prompts")}
-    options = {name: value for name, value in options.items() if name not in passed}
     with TemporaryDirectory(prefix="dream-backtest-") as scratch:
         options |= {"engine": options.get("engine") or "offline", "store": scratch}
         settings = replace(Settings.of(settings, **options), store_id="")
@@ -115,7 +114,7 @@ def backtest(sources: Sources, settings: Settings | None = None, **options: Any)
             raise UsageError("a backtest reads files and folders, not an agent's sessions on the platform")
         files = parcels(intake.files(), TranscriptReader.from_settings(settings), {}, result.skipped)
         history = [replace(parcel, sources=list(parcel.sources)) for parcel in files]
-        dream = Dream(settings=settings, **passed)
+        dream = Dream(settings=settings, client=client)
         with closing(dream.store.db):
             starts = _replay(dream, history, result)
             _count(dream.store, starts, _final_names(dream, history), result)
@@ -141,7 +140,8 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
         except DreamError as error:  # such as the budget running out; the nights so far still count
             result.failures.append(f"the replay stopped on {day}: {error}")
             break
-        result.threads += report.threads
+        finally:
+            result.threads += dream.report.threads
         result.failures += report.failures
         work.runner.budget -= report.cost_usd
     if not starts:

@@ -6,12 +6,11 @@ from functools import partial
 
 from ..core.dates import instant
 from ..core.text import first_that_fit, pack, shorten
-from ..core.types import Fact, Flag, Passage
+from ..core.types import Fact, Passage
 from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, weight, within
 from ..memory.store import Store
 from ..workflow import Workflow
-from . import analysis
-from .offline import Picker
+from . import analysis, offline
 
 KNOWN_FACTS, KNOWN_BYTES = 30, 8_000  # fixed, so that a task costs the same in a store of any size
 EARLIER_BYTES, LATER_BYTES = 2_000, 7_000
@@ -25,13 +24,10 @@ def batches(work: Workflow, unread: list[list[Passage]]) -> list[Job]:
     jobs = []
     for project in sorted({session[0].project for session in unread}):
         sessions = sorted((s for s in unread if s[0].project == project), key=lambda s: instant(s[0].time))
-        picker = Picker(work.store, project, sessions)
         parts = (part for session in sessions for part in _parts(work.store, _skimmed(session)))
         for group in pack(parts, _weight, work.batch_bytes or PASSAGE_BYTES + EARLIER_BYTES + LATER_BYTES):
             shown = [item for part in group for item in part]
-            job = _job(work, shown, _known(work.store, [passage for passage, _ in shown]))
-            job.task.rules = partial(picker.reply, job.passages, job.new)
-            jobs.append(job)
+            jobs.append(make_job(work, shown, _known(work.store, [passage for passage, _ in shown])))
     return jobs
 
 
@@ -40,9 +36,8 @@ def _skimmed(session: list[Passage]) -> list[Passage]:
     skimmed = []
     for before, passage in zip([None, *session], session, strict=False):
         if passage.speaker == "relay" or passage.name == "subagent":
-            goes_on = (
-                before and len(before.text) > SKIMMED and (before.name, before.time) == (passage.name, passage.time)
-            )
+            is_same_message = before and (before.name, before.time) == (passage.name, passage.time)
+            goes_on = before and is_same_message and len(before.text) > SKIMMED
             passage = replace(passage, text=shorten(passage.text, SKIMMED_MORE if goes_on else SKIMMED))
         skimmed.append(passage)
     return skimmed
@@ -77,7 +72,8 @@ def _hindsight(rest: list[Passage]) -> list[Passage]:
     return [passage for passage in rest if passage.key in chosen]
 
 
-def _job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
+def make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
+    """Number the passages and the known facts, and write them out as an analyzer's task."""
     new = {passage.key for passage, remark in shown if remark == NEW}
     once_each = {passage.key: passage for passage, remark in shown if remark == NEW or passage.key not in new}
     passages = dict(enumerate(once_each.values(), 1))
@@ -86,7 +82,9 @@ def _job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
     remarks = {passage.key: remark for passage, remark in shown if passage.key not in new}
     task = analysis.task(work, f"== Known facts\n{listing or 'None.'}\n{show_passages(passages, remarks)}")
     task.about = name_sources(passages.values())
-    return Job(task, passages, facts, [key for key in once_each if key in new])
+    job = Job(task, passages, facts, [key for key in once_each if key in new])
+    task.rules = partial(offline.analyze, work.store, job)
+    return job
 
 
 def _known(store: Store, passages: list[Passage]) -> list[Fact]:
@@ -96,31 +94,3 @@ def _known(store: Store, passages: list[Passage]) -> list[Fact]:
     text = " ".join(passage.call or passage.text for passage in passages)
     related = store.related(text, passages[0].project, KNOWN_FACTS)
     return list({fact.id: fact for fact in (*earlier[-10:], *related)}.values())[:KNOWN_FACTS]
-
-
-def rechecks(work: Workflow) -> list[Job]:
-    """For tidying: each project's most urgent facts, against what was recorded since each was last confirmed."""
-    store, jobs = work.store, []
-    for project in ["", *store.scopes()]:
-        facts = [fact for fact in store.facts(project) if fact.project == project]
-        facts = sorted(facts, key=partial(_urgency, store))[:KNOWN_FACTS]
-        cited = {evidence.key for fact in facts for evidence in store.evidence(fact.id)}
-        hits = [
-            hit
-            for fact in facts
-            for hit in store.search(
-                fact.text, 400, project, since=fact.confirmed or fact.time, within="sources", count_use=False
-            )
-        ]
-        found = store.archive.passages(dict.fromkeys(hit.key for hit in hits if hit.key not in cited))
-        passages = within((passage for passage in found if passage.project == project), PASSAGE_BYTES // 2)
-        if passages:
-            passages.sort(key=lambda passage: instant(passage.time))
-            jobs.append(_job(work, [(passage, EARLIER) for passage in passages], facts))
-    return jobs
-
-
-def _urgency(store: Store, fact: Fact) -> tuple[bool, int, str]:
-    """A sort key: the volatile and disputed first, then the much used, then the longest unconfirmed."""
-    is_steady = Flag.VOLATILE not in fact.flags and Flag.DISPUTED not in fact.flags
-    return is_steady, -min(store.recalls(fact.id), 5), fact.confirmed or fact.time

@@ -10,7 +10,6 @@ from .task import Task
 
 class Offline(Engine):
     name = "offline"
-    discount = 0.0
 
     def worst_case(self, task: Task) -> float:
         return 0.0

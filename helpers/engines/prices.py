@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -110,6 +111,10 @@ def expected(model: str, size: float) -> float:
 def worst_case(task: Task) -> float:
     """No token is shorter than a byte, and no reply longer than `max_tokens`."""
     return price(task.model, task.size, task.max_tokens)
+
+
+def cost_of(threads: Iterable[Usage]) -> float:
+    return sum(thread.cost_usd for thread in threads)
 
 
 def metered(role: str, model: str, usage: Any, about: str = "", discount: float = 1.0) -> Usage:

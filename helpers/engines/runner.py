@@ -12,15 +12,13 @@ from ..core.redact import redact, redact_all
 from ..core.schema import explain
 from ..core.types import Json, Reply, Usage
 from .base import Engine, Remote
+from .prices import cost_of
 from .task import Answer, Task
 
 ATTEMPTS = 3
 FINAL_STOPS = ("refusal", "model_context_window_exceeded")  # the same request would end the same way
+_STOPPED = "the model stopped with "
 Progress = Callable[[str, int, int], None]  # role, tasks done, tasks in all
-
-
-def _stopped_with(stop: str) -> str:
-    return f"the model stopped with {stop}"
 
 
 @dataclass
@@ -37,7 +35,7 @@ class Runner:
 
     @property
     def spent(self) -> float:
-        return sum(thread.cost_usd for thread in self.threads)
+        return cost_of(self.threads)
 
     def afford(self, estimate: float) -> None:
         if estimate > self.budget - self.spent:
@@ -46,9 +44,18 @@ class Runner:
     def has_reply(self, task: Task) -> bool:
         return task.id in self.replies or task.id in self.saved_replies
 
+    def was_stopped(self, task: Task) -> bool:
+        """Whether the model refused this task or ran out of room, which a smaller task might get round."""
+        return self.failures.get(task.id, "").startswith(_STOPPED)
+
     def was_refused(self, task: Task) -> bool:
         """Whether the model would not, or could not, read this task, so that sending it again is of no use."""
-        return self.failures.get(task.id) in [_stopped_with(stop) for stop in FINAL_STOPS]
+        return self.failures.get(task.id) in [_STOPPED + stop for stop in FINAL_STOPS]
+
+    def excuse(self, tasks: Sequence[Task]) -> None:
+        """These tasks are optional, so their failures do not count."""
+        for task in tasks:
+            self.failures.pop(task.id, None)
 
     def discard(self, task: Task) -> None:
         """Let go of a reply, so that the task is sent again when it next comes up."""
@@ -102,7 +109,7 @@ class Runner:
         if reply.stop != "end_turn":
             if reply.stop == "max_tokens":
                 task.max_tokens *= 2
-            cause = reply.text if reply.stop == "error" else _stopped_with(reply.stop)
+            cause = reply.text if reply.stop == "error" else _STOPPED + reply.stop
             self.failures[task.id] = redact(cause)
             return reply.stop in FINAL_STOPS
         try:

@@ -1,7 +1,9 @@
 """A job is a batch of passages for one worker to read. Workers see only small numbers, never keys or ids."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from ..core.evidence import Witness
@@ -13,6 +15,7 @@ from ..memory.notes.lines import as_field
 # With known facts, prompt and schema a task stays under 90,000 bytes, and so under Haiku's fivefold long-prompt price.
 PASSAGE_BYTES = 64_000
 HEADING_BYTES = 300  # for each source in a task
+OPENING, AROUND = 300, 400  # characters in an excerpt: of the passage's start, and either side of each quote
 
 
 @dataclass
@@ -32,6 +35,12 @@ class Job:
         new = set(self.new)
         return [passage for passage in self.passages.values() if passage.key in new]
 
+    def new_by_source(self) -> list[list[Passage]]:
+        sources = defaultdict(list)
+        for passage in self.new_passages():
+            sources[passage.source].append(passage)
+        return list(sources.values())
+
 
 def weight(passage: Passage) -> int:
     """About how many bytes a passage takes in a prompt."""
@@ -48,6 +57,26 @@ def within(passages: Iterable[Passage], limit: int) -> list[Passage]:
             limit -= size
             kept.append(passage)
     return kept
+
+
+def excerpt(passage: Passage, facts: list[Fact]) -> Passage:
+    """A long passage's opening, which says what it is, and what stands round these facts' quotes."""
+    text, spans = passage.text, [(0, OPENING)]
+    for quote in (one.quote for fact in facts for one in fact.evidence if one.key == passage.key):
+        place = re.search(r"\W+".join(re.findall(r"\w+", quote)), text)
+        if not place:
+            return passage
+        spans.append((place.start() - AROUND, place.end() + AROUND))
+    if passage.speaker == "person":  # a request often follows what was pasted
+        spans.append((len(text) - OPENING, len(text)))
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if start > done + OPENING:
+            parts.append(" […] ")
+            done = start
+        parts.append(text[done:end])
+        done = max(done, end)
+    return replace(passage, text="".join(parts) + (text[done:] if len(text) - done < OPENING else " […]"))
 
 
 def name_sources(passages: Iterable[Passage]) -> str:

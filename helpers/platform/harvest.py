@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from ..core.types import Reply, Usage
-from ..engines.prices import metered
+from ..engines.prices import cost_of, metered
 from .api import children, history, words_of
 from .sandbox import Sandbox, cents
 
@@ -57,7 +57,7 @@ def harvest(box: Sandbox) -> tuple[list[Usage], list[Reply], dict[str, Any]]:
 def _total(role: str, model: str, events: list[Any]) -> Total:
     calls = [metered(role, model, event.model_usage) for event in events if event.type == "span.model_request_end"]
     read, written = sum(call.input_tokens for call in calls), sum(call.output_tokens for call in calls)
-    return Total(role, model, read, written, sum(call.cost_usd for call in calls))
+    return Total(role, model, read, written, cost_of(calls))
 
 
 def _task_numbers(events: list[Any]) -> list[str]:

@@ -10,7 +10,7 @@ from ..core.settings import Settings
 from ..core.text import pack
 from ..core.types import Reply
 from ..engines.base import Engine, Inbox, Remote, Results
-from ..engines.prices import price, worst_case
+from ..engines.prices import cost_of, price, worst_case
 from ..engines.task import Task
 from ..jobs.prompts import prompt
 from .api import explained
@@ -128,7 +128,7 @@ class Managed(Engine):
     def _finish(self, box: Sandbox, waiting: dict[str, Task], resumed: bool = False) -> Results:
         box.follower.wait()
         usage, replies, done = harvest(box)
-        self._left -= sum(thread.cost_usd for thread in usage)
+        self._left -= cost_of(usage)
         self.platform_total += done["total"] - box.record.get("total", 0)
         yield from usage
         for reply in replies:

@@ -26,12 +26,11 @@ from .findings import Findings
 from .intake import Intake, Sources
 from .night import NightLog
 from .refusals import Refusals
-from .report import Barren, Report, State
+from .report import Report, State
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
-ATTEMPTS = 3  # runs that try a barren job, or a fact with no verdict
 Found = TypeVar("Found", bound=Findings)
 LaterPhases = list[tuple[str, float]]  # for the estimate: each one's model, and its size as a share of the first's
 Batches = Callable[[list[list[Passage]]], list[Job]]  # makes the jobs that read these sources
@@ -73,17 +72,19 @@ class Workflow:
         self.prompts = Prompts(dict(prompts or {}), instructions)
         saved_replies = {} if self.offline else store.state.replies  # rules must not pass for a model's reply
         self.runner = Runner(self.engine, settings.budget_usd, saved_replies, store.state.remote, progress)
-        self.report = Report(self.engine.name, str(store.path), threads=self.runner.threads)
-        self.refusals, self.log = Refusals(store), NightLog(self.report, self.intake.roots)
+        self.refusals = Refusals(store)
+        self._new_report()
+
+    def _new_report(self) -> None:
+        self.report = Report(self.engine.name, str(self.store.path), threads=self.runner.threads)
+        self.log = NightLog(self.report, self.intake.roots)
         self._reread: set[str] = set()  # with `again`, the store cannot tell what this run has applied
 
     def take_in(self, reader: Reader) -> list[list[Passage]]:
         """Start a run: archive what is new in the sources. Returns each source's unread passages."""
         if self.report.state != State.ESTIMATED:  # the last run is over, and the next has a budget of its own
             self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={})
-        self.report = Report(self.engine.name, str(self.store.path), threads=self.runner.threads)
-        self._reread = set()
-        self.log = NightLog(self.report, self.intake.roots)
+        self._new_report()
         self.log.start()
         self._sync("pull")
         self._recover()
@@ -125,39 +126,46 @@ class Workflow:
         with suppress(NoPrice):  # rules need no price
             self.report.extra["estimate_with_model_usd"] = round(cost(Engine()), 6)
 
-    def answer(self, jobs: list[Job], batches: Batches) -> list[tuple[Job, Any]]:
-        """The first phase: each job that got a valid reply, with it. Refuses if the estimate is over budget."""
-        jobs = [job for job in jobs if self.runner.has_reply(job.task) or self._is_open(job)]
-        if not all(self.runner.has_reply(job.task) for job in jobs):
+    def answer(self, jobs: list[Job], batches: Batches, ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
+        """The first phase: each job that got a valid reply, with it. Refuses if the estimate is over budget.
+
+        `ahead` are a later phase's tasks that need not wait for this one. The runner keeps their replies.
+        """
+        saved = {job.task.id for job in jobs if self.runner.has_reply(job.task)}
+        jobs = [job for job in jobs if job.task.id in saved or self._is_open(job)]
+        is_sending = any(job.task.id not in saved for job in jobs)
+        if is_sending:
             self.runner.afford(self.report.estimate_usd)
-        answered = self._answer(jobs)
+        answered = self._answer(jobs, ahead if is_sending else ())
         # One source that a model refuses must not hold back the others packed with it.
         for job in jobs:
-            sources = plans.by_source(job)
-            if len(sources) > 1 and "stopped with" in self.runner.failures.get(job.task.id, ""):
+            if self.runner.was_stopped(job.task) and len(job.new_by_source()) > 1:
                 del self.runner.failures[job.task.id], self.store.state.plans[job.task.id]
-                answered += self._answer([part for source in sources for part in batches([source])])
+                answered += self._answer([part for source in job.new_by_source() for part in batches([source])])
         return answered
 
-    def _answer(self, jobs: list[Job]) -> list[tuple[Job, Any]]:
+    def _answer(self, jobs: list[Job], ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
         if not self.offline:
             plans.save(self.store, [job for job in jobs if self._is_open(job)])
-        replies = self.ask([job.task for job in jobs])
+        replies = self.ask([*(job.task for job in jobs), *ahead])
+        self.runner.excuse(ahead)
         for job in jobs:
-            if self.runner.was_refused(job.task) and len(plans.by_source(job)) == 1:
+            if self.runner.was_refused(job.task) and len(job.new_by_source()) == 1:
                 self.report.problems.append(self.refusals.add(job, self.runner.failures.pop(job.task.id)))
                 del self.store.state.plans[job.task.id]
         return [(job, replies[job.task.id]) for job in jobs if job.task.id in replies]
 
     def ask(self, tasks: Sequence[Task[Answer]], optional: bool = False) -> dict[str, Answer]:
         """Run tasks in parallel. Returns the valid replies, by task id. An `optional` one's failure fails no run."""
+        if not tasks and self.runner.threads:
+            return {}
         with self.store.lock():
             for key, work in self.store.state.remote.items():
                 engine = key.partition(":")[0]
                 if work.get("tasks") and engine != self.engine.name and not self.offline:
                     raise DreamError(f"a {engine} run is unfinished, and paid for; collect it with --engine {engine}")
             try:
-                if not tasks and not self.runner.threads and self.store.state.remote:
+                if not tasks and self.store.state.remote:
                     self.runner.collect()
                 replies = self.runner.run(tasks)
             except BaseException:
@@ -165,22 +173,9 @@ class Workflow:
                 raise
             finally:
                 self.log.update()
-        for task in tasks if optional else ():
-            self.runner.failures.pop(task.id, None)
+        if optional:
+            self.runner.excuse(tasks)
         return replies
-
-    def without_barren(self, found: Found) -> Found:
-        """A job whose every proposal was malformed or rejected stays unread, until a few runs have tried it."""
-        fruitful = {job.task.id for job in found.jobs_behind([*found, *(check.fact for check in found.checks)])}
-        barren, self.report.barren = [], []
-        for job in found.jobs:
-            malformed = bool(self.runner.malformed.get(job.task.id))
-            if job.new and job.task.id not in fruitful and (malformed or job.task.id in found.faulted):
-                tried = found.attempts[job.new[0]] = self.store.state.attempts.get(job.new[0], 0) + 1
-                self.report.barren.append(Barren(job.task.about, malformed, given_up=tried >= ATTEMPTS))
-                if tried < ATTEMPTS:
-                    barren.append(job)
-        return replace(found.without(barren), barren=barren)
 
     def still_open(self, found: Found) -> Found:
         """The findings without the jobs that have been applied since, as when a notebook's cell is run again."""

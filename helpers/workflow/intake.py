@@ -1,16 +1,17 @@
 """Finds what has changed among a run's sources, and puts it in the store's archive."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.settings import Settings
 from ..core.text import slug
+from ..memory import nights
 from ..memory.store import Store
 from ..sources.files import Reader, excluded_folders, find_files, is_inside, name_of, parcels
 from ..sources.version import READERS
 from .client import need_client
-from .night import none_of_the_new_was_read
 from .report import Report
 
 if TYPE_CHECKING:
@@ -56,7 +57,23 @@ class Intake:
         paths = [name_of(file) for file in files] + [path for path in stamps if path.startswith(exported)]
         if skipped and not self.agents and not any(stamps.get(path) for path in paths):
             report.problems.append("none of the sources could be read")
-        elif none_of_the_new_was_read(store, files, before, stamps):
+        elif _none_of_the_new_was_read(store, files, before, stamps):
             report.problems.append("none of the new or changed sources could be read")
         report.problems += [f"{one.path}: {one.reason}" for one in skipped if one.path.startswith(exported)]
         return paths + self.archived
+
+
+def _none_of_the_new_was_read(store: Store, files: list[Path], before: dict[str, str], after: dict[str, str]) -> bool:
+    """Whether files have arrived or changed, and each one failed. `before` and `after` are the archive's stamps.
+
+    A file that fails has an empty stamp and is tried every night, but it is new only once.
+    """
+    if any(stamp and stamp != before.get(path) for path, stamp in after.items()):
+        return False
+    last_looked = max((night.started for night in nights.history(store.path) if night.summary), default=math.inf)
+    for file in filter(Path.is_file, files):
+        path, stat = name_of(file), file.stat()
+        is_new = before.get(path) != "" or stat.st_mtime > last_looked
+        if after.get(path) == "" and is_new and stat.st_size:  # an empty file is a session that has not begun
+            return True
+    return False

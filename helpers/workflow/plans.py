@@ -1,6 +1,5 @@
 """Jobs are saved before they are sent. After a kill they come back exactly as they were, so their replies still fit."""
 
-from collections import defaultdict
 from dataclasses import asdict, replace
 
 from ..core.types import Fact, Passage
@@ -33,11 +32,3 @@ def resume(store: Store, unread: list[list[Passage]], blank: Task) -> list[Job]:
             jobs.append(Job(task, dict(enumerate(passages, 1)), facts, plan["new"]))
             keys -= set(plan["new"])
     return jobs
-
-
-def by_source(job: Job) -> list[list[Passage]]:
-    """A job's new passages, source by source."""
-    sources = defaultdict(list)
-    for passage in job.new_passages():
-        sources[passage.source].append(passage)
-    return list(sources.values())

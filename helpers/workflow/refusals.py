@@ -16,7 +16,7 @@ class Refusals:
 
     def add(self, job: Job, cause: str) -> str:
         """Set aside a job of one source. Returns the line for the report."""
-        source = next(passage.source for passage in job.passages.values() if passage.key in job.new)
+        source = job.new_passages()[0].source
         entry = {"sources": [source], "keys": job.new, "model": job.task.model}  # `forget` looks for `sources`
         self.saved.set(self._standing() | {job.new[0]: entry})
         return f"{source} was not read, because {cause}; {RETRY}"

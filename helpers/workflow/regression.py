@@ -24,9 +24,6 @@ class Must(StrEnum):
     STAY_OUT_OF_CONTEXT = "not_in_context"
 
 
-SCOPES = ("project",)
-
-
 @dataclass(frozen=True)
 class Check:
     must: Must
@@ -43,13 +40,8 @@ class Check:
 def run_checks(store: Store, checks: list[Check]) -> list[Check]:
     """The same checks, each with its fault if it has one."""
     store.refresh()
-    memories: dict[str, _Memory] = {}
-    results = []
-    for check in checks:
-        if check.project not in memories:
-            memories[check.project] = _Memory(store, check.project)
-        results.append(replace(check, fault=memories[check.project].fault(check)))
-    return results
+    memories = {project: _Memory(store, project) for project in dict.fromkeys(check.project for check in checks)}
+    return [replace(check, fault=memories[check.project].fault(check)) for check in checks]
 
 
 def tally(results: list[Check]) -> str:
@@ -112,18 +104,18 @@ def load_checks(file: str | Path) -> list[Check]:
 def _group(group: yaml.Node) -> list[Check]:
     if not isinstance(group, yaml.MappingNode):
         raise ValueError(f"{_line(group)} must be under one of {', '.join(Must)}")
-    scope, checks = {}, []
+    project, checks = "", []
     for key, value in group.value:
         name = _text(key).strip().lower()
-        if name in scope:
-            raise ValueError(f"{_line(key)} names a second {name}; start another group with a line of ---")
-        if name in SCOPES:
-            scope[name] = _text(value)
+        if name == "project" and project:
+            raise ValueError(f"{_line(key)} names a second project; start another group with a line of ---")
+        if name == "project":
+            project = _text(value)
         elif name in list(Must):
             checks += [(Must(name), _text(item)) for item in _items(value)]
         else:
-            raise ValueError(f"{_line(key)} has {name!r}; choose from {', '.join([*Must, *SCOPES])}")
-    return [Check(must, text, **scope) for must, text in checks]
+            raise ValueError(f"{_line(key)} has {name!r}; choose from {', '.join(Must)}, project")
+    return [Check(must, text, project) for must, text in checks]
 
 
 def _items(node: yaml.Node) -> list[yaml.Node]:

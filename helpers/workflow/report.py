@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
 from ..core.types import Json, Skipped, Usage
+from ..engines.prices import cost_of
 
 
 class State(StrEnum):
@@ -65,7 +66,7 @@ class Report:
 
     @property
     def cost_usd(self) -> float:
-        return sum(thread.cost_usd for thread in self.threads)
+        return cost_of(self.threads)
 
     def json(self) -> Json:
         return {
@@ -107,7 +108,5 @@ class Report:
             "Lint": faults,
             "Diff": self.diff.splitlines(),
         }
-        return (
-            "\n\n".join([self.summary(), *("\n".join([f"{name}:", *rows]) for name, rows in sections.items() if rows)])
-            + "\n"
-        )
+        parts = ["\n".join([f"{name}:", *rows]) for name, rows in sections.items() if rows]
+        return "\n\n".join([self.summary(), *parts]) + "\n"

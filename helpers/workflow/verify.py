@@ -1,35 +1,27 @@
 """The verifier: a second reader that sees only a fact and its passages. It can lower trust, and never raise it."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..core.evidence import credit, grade_of
+from ..core.evidence import credit
 from ..core.schema import Shape
 from ..core.text import block, pack
 from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
 from ..engines.task import Task
-from ..jobs import name_sources, show_passages, weight
-from ..memory.notes.trust import UNVERIFIED, is_unverified, trusted
-from . import ATTEMPTS, Found, Workflow
+from ..jobs import excerpt, name_sources, show_passages, weight
+from ..memory.notes.trust import UNVERIFIED
+from . import Found, Workflow
 from .check import repair
 from .findings import Findings
+from .retries import ATTEMPTS, due_a_verdict, without_barren
 
 SHARE = 0.35  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
 TASK_BYTES, TASK_FACTS = 30_000, 25  # small tasks keep a small model careful
-OPENING, AROUND = 300, 400  # characters shown of a long passage: its start, and either side of each quote
 
-# The grades that a verdict leaves open, of which the log's structure then allows the first it can.
-GRADES = {
-    "person": (Grade.SAID, Grade.STATED, Grade.SHOWN),
-    "document": (Grade.STATED,),
-    "work": (Grade.SHOWN,),
-    "agent": (),
-    "pasted": (),
-    "outside": (),
-}
+# The grades that a verdict leaves open. A fact gets the first that the log's structure allows, or else is only claimed.
+GRADES = {"person": (Grade.SAID, Grade.STATED, Grade.SHOWN), "document": (Grade.STATED,), "work": (Grade.SHOWN,)}
 
 
 class Verdict(Shape):
@@ -63,16 +55,15 @@ class _Claim:
 def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = False) -> Found:
     """The findings with each fact graded by its verdict, and without those that their passages do not support.
 
-    Stored facts that never got a verdict are tried again. With `tidy`, so are those that format 1's rules barred.
     With `strict`, a new fact that gets no verdict is rejected, where otherwise it is written without trust.
     """
     if work.offline or found.verified:
         return replace(found, verified=True)
-    changes = [*(Change("add", fact) for fact in found.facts), *found.checks]
-    claims = [_Claim(change, _passages(work, change.fact)) for change in changes] + _stored(work, tidy)
+    claims = [_claim(work, Change("add", fact)) for fact in found] + [_claim(work, check) for check in found.checks]
+    claims += [_claim(work, Change("add", fact), is_stored=True) for fact in due_a_verdict(work.store, tidy)]
     claims = [claim for claim in claims if claim.passages]
     _ask(work, claims)
-    _ask(work, [claim for claim in claims if claim.was_asked and not claim.verdict], optional=True, again=True)
+    _ask(work, [claim for claim in claims if claim.was_asked and not claim.verdict], again=True)
     _repair(work, claims, found)
     result = replace(found, facts=[], checks=[], rejected=[], faulted=set(found.faulted), attempts={}, verified=True)
     for claim in claims:
@@ -82,12 +73,12 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
             _settle(work, claim, result)
     work.report.record("verify", result.rejected)
     waiting = [claim.change.fact for claim in claims if not claim.was_asked and not claim.is_stored]
-    return work.without_barren(result.without(found.jobs_behind(waiting)))
+    return without_barren(work, result.without(found.jobs_behind(waiting)))
 
 
 def verify_apart(work: Workflow, facts: list[Fact]) -> Findings:
     """Verdicts on facts that no job's progress depends on. Those without a verdict are left out."""
-    claims, found = [_Claim(Change("add", fact), _passages(work, fact)) for fact in facts], Findings()
+    claims, found = [_claim(work, Change("add", fact)) for fact in facts], Findings()
     _ask(work, claims, optional=True)
     for claim in claims:
         if claim.verdict:
@@ -103,7 +94,7 @@ def _repair(work: Workflow, claims: list[_Claim], found: Findings) -> None:
         if attempt and claim.change.fact is attempt.fact and claim.verdict and not claim.verdict.supported:
             failed[replace(attempt, fault=claim.verdict.problem)] = claim
     mended = {
-        failed[attempt]: _Claim(Change("add", fact), _passages(work, fact))
+        failed[attempt]: _claim(work, Change("add", fact))
         for attempt, fact in repair(work, list(failed)).items()
         if not work.store.unwanted([fact])[0]
     }
@@ -113,27 +104,16 @@ def _repair(work: Workflow, claims: list[_Claim], found: Findings) -> None:
             claim.change, claim.passages, claim.verdict = second.change, second.passages, second.verdict
 
 
-def _passages(work: Workflow, fact: Fact) -> list[Passage]:
-    return work.store.archive.passages(dict.fromkeys(evidence.key for evidence in fact.evidence))
-
-
-def _stored(work: Workflow, tidy: bool) -> list[_Claim]:
-    claims = []
-    for fact in work.store.facts():
-        if not fact.grade or trusted(fact.without(Flag.DISPUTED)):
-            continue
-        limit = ATTEMPTS if Flag.UNVERIFIED in fact.flags else int(tidy)
-        if limit and work.store.state.attempts.get(fact.id, 0) < limit:
-            fact.evidence = work.store.evidence(fact.id)[-3:]
-            passages = _passages(work, fact)
-            if is_unverified(fact) or any(grade_of(passage) != Grade.CLAIMED for passage in passages):
-                claims.append(_Claim(Change("add", fact), passages, is_stored=True))
-    return claims
+def _claim(work: Workflow, change: Change, is_stored: bool = False) -> _Claim:
+    keys = dict.fromkeys(evidence.key for evidence in change.fact.evidence)
+    return _Claim(change, work.store.archive.passages(keys), is_stored)
 
 
 def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bool = False) -> None:
+    """Give each claim its verdict, in parallel tasks. `again` is for claims that a reply passed over."""
+
     def size(claim: _Claim) -> int:
-        shown = sum(weight(_excerpt(passage, [claim])) for passage in claim.passages)
+        shown = sum(weight(excerpt(passage, [claim.change.fact])) for passage in claim.passages)
         return max(shown + len(claim.text.encode()), TASK_BYTES // TASK_FACTS)
 
     by_user = defaultdict(list)  # no request holds two end users' words
@@ -153,7 +133,8 @@ def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
     passages = {passage.key: passage for claim in claims for passage in claim.passages}
     ordered = sorted(passages.values(), key=lambda passage: (passage.source, passage.time))
     numbers = {passage.key: number for number, passage in enumerate(ordered, 1)}
-    lines = [show_passages({numbers[passage.key]: _excerpt(passage, claims) for passage in ordered}), "\n== Facts"]
+    facts = [claim.change.fact for claim in claims]
+    lines = [show_passages({numbers[passage.key]: excerpt(passage, facts) for passage in ordered}), "\n== Facts"]
     for number, claim in enumerate(claims, 1):
         cited = ", ".join(str(numbers[passage.key]) for passage in claim.passages)
         lines.append(block(f"[fact {number}] from {cited}:", claim.text))
@@ -162,27 +143,6 @@ def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
     about = f"{len(claims)} facts from {name_sources(ordered)}"
     model, system = work.settings.analyzer_model, work.prompts.system("verifier")
     return Task("fact-verifier", model, system, "\n".join(lines), Verdicts, about)
-
-
-def _excerpt(passage: Passage, claims: list[_Claim]) -> Passage:
-    """A long passage's opening, which says what it is, and what stands round the claims' quotes."""
-    text, spans = passage.text, [(0, OPENING)]
-    quotes = [one.quote for claim in claims for one in claim.change.fact.evidence if one.key == passage.key]
-    for quote in quotes:
-        place = re.search(r"\W+".join(re.findall(r"\w+", quote)), text)
-        if not place:
-            return passage
-        spans.append((place.start() - AROUND, place.end() + AROUND))
-    if passage.speaker == "person":  # a request often follows what was pasted
-        spans.append((len(text) - OPENING, len(text)))
-    parts, done = [], 0
-    for start, end in sorted(spans):
-        if start > done + OPENING:
-            parts.append(" […] ")
-            done = start
-        parts.append(text[done:end])
-        done = max(done, end)
-    return replace(passage, text="".join(parts) + (text[done:] if len(text) - done < OPENING else " […]"))
 
 
 def _settle(work: Workflow, claim: _Claim, found: Found) -> None:
@@ -218,8 +178,9 @@ def _reject(claim: _Claim, reason: str, found: Findings) -> None:
 
 
 def _grade(fact: Fact, verdict: Verdict, passages: list[Passage]) -> None:
+    """Say whose word the fact rests on. What is only claimed, and not by the agent, is outside text."""
     fact.flags = [flag for flag in fact.flags if flag not in (*UNVERIFIED, Flag.OUTSIDE)]
-    credit(fact, passages, GRADES[verdict.rests_on])
+    credit(fact, passages, GRADES.get(verdict.rests_on, ()))
     is_the_agents = verdict.rests_on not in ("pasted", "outside") and any(p.speaker == "agent" for p in passages)
     if fact.grade == Grade.CLAIMED and not is_the_agents:
         fact.flags.append(Flag.OUTSIDE)

@@ -43,7 +43,7 @@ def _find(work: Workflow, jobs: list[Job], tidy: bool) -> list[_Found]:
 
 
 def model_jobs(work: Workflow, jobs: list[Job]) -> list[Job]:
-    """For the estimate: what `learn` will ask a model."""
+    """What `learn` will ask a model."""
     found = [] if work.offline else _find(work, jobs, tidy=False)
     return [explain.make_job(work, one.unexplained) for one in found if one.unexplained]
 

@@ -55,7 +55,7 @@ def find_lessons(sessions: list[Session]) -> tuple[list[Lesson], list[Lesson]]:
 
 def _learn(groups: list[Group], lessons: list[Lesson]) -> list[Lesson]:
     """Add each group to the lesson that already answers it, or as a lesson if it is a mistake. Returns the rest."""
-    left = []
+    left: list[Lesson] = []
     for draft in map(_draft, groups):
         for at, other in enumerate(lessons):
             if draft.advice in ("", other.advice) and is_about(other.text, draft.group):
