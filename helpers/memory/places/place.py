@@ -74,9 +74,10 @@ class Place:
         return list(filter(None, names))
 
 
-def _tails(path: str) -> list[str]:
+@lru_cache(maxsize=5000)
+def _tails(path: str) -> tuple[str, ...]:
     parts = path.split("/")
-    return [slug("-".join(parts[-depth:])) for depth in range(1, len(parts) + 1)]
+    return tuple(slug("-".join(parts[-depth:])) for depth in range(1, len(parts) + 1))
 
 
 def plain_path(folder: str) -> str:
@@ -92,10 +93,12 @@ def is_holder(path: str) -> bool:
     return bool(not name or name.endswith(":") or name in HOLDERS or is_tools or _HOME.fullmatch(path.lower()))
 
 
+@lru_cache(maxsize=5000)
 def is_common(name: str) -> bool:
     return not _own_words(name)
 
 
+@lru_cache(maxsize=50_000)
 def weight(file: str) -> int:
     """How much a shared path says, from 0 to 2. Top-level and hidden files are in every repository."""
     if "/" not in file or file.startswith("."):
@@ -103,6 +106,5 @@ def weight(file: str) -> int:
     return min(2, len(_own_words(file.rpartition(".")[0] or file)))
 
 
-@lru_cache(maxsize=50_000)
 def _own_words(text: str) -> frozenset[str]:
     return frozenset(word for word in WORD.findall(text.lower()) if word not in COMMON and not word.isdigit())
