@@ -146,3 +146,9 @@ def test_a_folder_that_cannot_be_opened_is_named(monkeypatch):
     monkeypatch.setattr(os, "scandir", refuse)
     reason = "it is a folder that cannot be opened; check its permissions"
     assert dream() == ({"Always use metres."}, {"locked": reason})
+
+
+def test_files_whose_paths_differ_only_in_what_is_redacted_are_both_read():
+    ran_in("/w", "in/Team 1f3a9c7be2d84a06b5c1d7e9f0a2b4c6/first day.jsonl", "Always use metres.")
+    ran_in("/w", "in/Team 9d8e7f6a5b4c3d2e1f0a9b8c7d6e5f41/first day.jsonl", "Always answer in Welsh.")
+    assert dream() == ({"Always use metres.", "Always answer in Welsh."}, {})

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..core.errors import DreamError, UsageError
 from ..core.redact import redact
+from ..core.text import digest
 from ..core.types import Parcel, Skipped, Source
 from .parallel import map_files
 
@@ -129,5 +130,9 @@ def _few(problems: list[str]) -> list[str]:
 
 
 def name_of(path: Path) -> str:
-    """The path as the store records it: valid Unicode, with no secret in it."""
-    return redact(str(path).encode(errors="replace").decode())
+    """The path as the store records it: valid Unicode, with no secret in it, and unlike any other file's."""
+    name = redact(str(path).encode(errors="replace").decode())
+    if name == str(path):
+        return name
+    stem, suffix = os.path.splitext(name)
+    return f"{stem}~{digest(ascii(str(path)), size=6)}{suffix}"
