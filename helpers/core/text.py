@@ -57,6 +57,8 @@ def normalise(text: str) -> str:
 
 def printable(text: str) -> str:
     """Without terminal escapes, control codes and characters that hide or reorder text."""
+    if text.replace("\n", " ").replace("\t", " ").isprintable():  # as most are, and several times faster to tell
+        return text
     return _UNPRINTABLE.sub("", text)
 
 

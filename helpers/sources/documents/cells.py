@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from .tables import Cell, Row
 
-_STRETCH = re.compile(
-    r"\S+(?:(?:[ \xa0]+[a-z]\S*){5,}(?=[ \xa0]+[a-z]))?"
-)  # a word, or prose, whose gaps are not measured
+# A word, or a stretch of prose, whose gaps are not measured.
+_STRETCH = re.compile(r"\S+(?:(?:[ \xa0]+[a-z]\S*){5,}(?=[ \xa0]+[a-z]))?")
 _WIDE_GAP = 0.6  # of a line's height; more than that lies between two cells
 
 

@@ -33,7 +33,7 @@ _NUMBERED = re.compile(
 )
 _ENDS = rf"{_GAP}*(?:[\n*.]|\(\w\)|$)"
 _DEFINITION = re.compile(
-    r"(?:\(\w{1,4}\)\s+)?\**[“\"]\**(?P<term>[A-Za-z\d][^“”\"\n]{,60})[”\"][^.;\n]{,80}?"
+    r"(?=[(*“\"])(?:\(\w{1,4}\)\s+)?\**[“\"]\**(?P<term>[A-Za-z\d][^“”\"\n]{,60})[”\"][^.;\n]{,80}?"
     r"\b(?:means?|ha(?:s|ve) the (?:\w+ )?meaning)"
 )
 _LINE = re.compile(rf"(?m)^{_GAP}*\**({_TITLE})(?: \(\w+\))?\**{_GAP}*\n(?=\s*(.*)\s*(.*))")

@@ -94,6 +94,9 @@ def _is_scan(sheet: Any, text: Any) -> bool:
         return True
     if text.count_chars() > 1500 and objects > 200:  # a full page of text, and slow to search
         return False
+    kinds = {raw.FPDFPageObj_GetType(raw.FPDFPage_GetObject(sheet.raw, at)) for at in range(objects)}
+    if not kinds & {raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM}:  # `get_objects` is slow to find that out
+        return False
     boxes = [image.get_bounds() for image in sheet.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     least = 0.1 if text.count_chars() < _FEW_CHARACTERS else 0.25
