@@ -45,7 +45,7 @@ class Passage:
 
     speaker: Speaker
     text: str
-    time: str = ""  # ISO 8601, as `text.moment` writes it
+    time: str = ""  # ISO 8601, as `dates.moment` writes it
     source: str = ""  # the source's short name
     place: str = ""  # "turn 12", or "p. 4 › Section 2.1 Price"
     project: str = ""

@@ -51,11 +51,8 @@ def unproven_dates(text: str, passages: list[Passage]) -> list[str]:
 
 def states_date(day: str, passages: list[Passage]) -> bool:
     """Whether the passages give this ISO date, in any spelling or as their own date."""
-    try:
-        when = date.fromisoformat(day)
-    except ValueError:
-        return False
-    return any(_states(Day(when.year, when.month, when.day), passage) for passage in passages)
+    stated = _iso_day(day)
+    return stated is not None and any(_states(stated, passage) for passage in passages)
 
 
 def _states(day: Day, passage: Passage) -> bool:
@@ -81,16 +78,17 @@ def _date_faults(prose: str, passages: list[Passage]) -> list[str]:
         swapped = f"{day[:4]}-{day[8:]}-{day[5:7]}"
         if any(swapped in passage.text for passage in passages):
             faults.append(f"the date is {swapped} in the cited passages, not {day}")
-        elif not _is_date(day):
+        elif not _iso_day(day):
             faults.append(f"{day} is not a date")
     return faults
 
 
-def _is_date(day: str) -> bool:
+def _iso_day(text: str) -> Day | None:
     try:
-        return bool(date.fromisoformat(day))
+        when = date.fromisoformat(text)
     except ValueError:
-        return False
+        return None
+    return Day(when.year, when.month, when.day)
 
 
 def _name_faults(prose: str, cited: list[tuple[Passage, str]]) -> list[str]:
@@ -109,9 +107,8 @@ def number_faults(prose: str, cited: list[tuple[Passage, str]]) -> dict[Quantity
     held = _held(passages)
     found = [quoted(quote, passage.text) for passage, quote in cited]
     statements = [statement for one in found for statement in one.statements]
-    sources = list(
-        {(q.written, q.readings, q.sign): q for statement in statements for q in quantities(statement)}.values()
-    )
+    distinct = {(q.written, q.readings, q.sign): q for statement in statements for q in quantities(statement)}
+    sources = list(distinct.values())
     # A heading gives its rows a period, such as "13 weeks", but no amounts.
     periods = [q for one in found for line in one.headings for q in quantities(line) if not _is_amount(q)]
     scaled, money = declared(held)

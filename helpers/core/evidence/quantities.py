@@ -133,9 +133,8 @@ def _meanings(text: str, at: int, currency: set[Unit]) -> tuple[list[tuple[Decim
     scale = scales().get(scale_word, ONE)
     if currency:
         return [(scale, unit) for unit in currency], after_scale
-    meanings: list[tuple[Decimal, Unit | None]] = []
     named, end = _unit(text, at)
-    meanings += [(ONE, unit) for unit in named]
+    meanings: list[tuple[Decimal, Unit | None]] = [(ONE, unit) for unit in named]
     if scale_word:
         named, end = _unit(text, after_scale)
         meanings += [(scale, unit) for unit in named] or [(scale, None)]

@@ -66,7 +66,7 @@ _PRINTS_SECRETS = [
     rf"\bprintenv {_SECRET_NAME}",
     r"\b(?:vault (?:kv get|read)|op (?:read|item get)|(?:go)?pass show|bw get|doppler secrets|secret-tool lookup)\b",
     r"\b(?:auth token|print-(?:access|identity)-token|get-access-token|get-login-password|auth:token|create token)\b",
-    r"\b(?:get-secret-value|secrets versions access|keyvault secret show|--with-decryption|with-decryption)\b",
+    r"\b(?:get-secret-value|secrets versions access|keyvault secret show|with-decryption)\b",
     r"\b(?:find-(?:generic|internet)-password|git credential fill|openssl rand|pwgen|wg genkey)\b",
     r"\b(?:sops (?:-d|--decrypt|decrypt)|ansible-vault view)\b",
     r"\b(?:kubectl|oc) [^\n|;&]*get secrets?\b[^\n|;&]* (?:-o|--output)",

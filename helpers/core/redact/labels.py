@@ -82,7 +82,7 @@ def read_value(text: str, start: int) -> tuple[Span, bool]:
 @lru_cache(maxsize=4096)
 def label_of(name: str) -> Label | None:
     """The kind of secret that a variable, field or option of this name holds, if any."""
-    words = " ".join(values.pieces(name)) if name.isascii() else name.lower()
+    words = " ".join(values.name_parts(name)) if name.isascii() else name.lower()
     if _ABOUT_A_SECRET.search(words):
         return None
     return next((label for label, pattern in _NAMES.items() if re.search(pattern, words)), None)

@@ -57,9 +57,8 @@ def _spoken_password(text: str, match: Match) -> Iterator[Span]:
         return
     is_login = re.fullmatch(_LOGIN, match[0].lower())
     for place, (word, span) in enumerate(_words_after(text, end)):
-        is_pair = is_login and re.search(
-            r"[a-z](?: / |[:/])\w", text[max(0, span[0] - 4) : span[1]]
-        )  # admin / hunter22
+        # As in admin / hunter22.
+        is_pair = is_login and re.search(r"[a-z](?: / |[:/])\w", text[max(0, span[0] - 4) : span[1]])
         if values.UUID.fullmatch(word) and (is_login or place > 1):  # a session's or a user's id
             continue
         if values.could_be_password(word, strong=bool(is_login or place > 6) and not is_pair):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..environment import environment
 from ..errors import UsageError
 from .rules import Match, Rule, Rules, Span, compiled
 
@@ -19,8 +20,6 @@ def use(file: str) -> None:
 def rules() -> Rules:
     """The team's rules. Code that redacts before any settings are loaded gets them from the environment or `.env`."""
     if _rules is None:
-        from ..settings import environment
-
         use(environment().get("COOKBOOK_REDACT", ""))
     assert _rules is not None
     return _rules

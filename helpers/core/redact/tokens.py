@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .labels import SECRET_WORDS
 from .rules import Match, Rule, Span
-from .values import UUID, is_hex, looks_random, pieces
+from .values import UUID, is_hex, looks_random, name_parts
 
 SHORTEST = 16
 _FEWEST_DIFFERENT = 8  # characters; fewer make padding or a placeholder
@@ -82,7 +82,7 @@ def _is_hex_key(run: str, token: str) -> bool:
 def _is_called_key(before: str) -> bool:
     """Whether the nearest telling word before a run of hex says that it is a key, and not a hash."""
     sentence = re.split(r"(?<![:\s])\s*\n", before)[-1]  # a line that ends in a colon goes on in the next
-    for word in reversed(pieces(sentence)):
+    for word in reversed(name_parts(sentence)):
         if _HARMLESS_LABELS.fullmatch(word):
             return False
         if _KEY_LABELS.fullmatch(word):
@@ -92,7 +92,7 @@ def _is_called_key(before: str) -> bool:
 
 def _is_called_harmless(before: str) -> bool:
     label = _LABEL.search(before[-40:])
-    words = pieces(label[1]) if label else []
+    words = name_parts(label[1]) if label else []
     return any(map(_HARMLESS_LABELS.fullmatch, words)) or bool(_HARMLESS_LEAD.search(before))
 
 

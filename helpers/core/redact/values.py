@@ -37,7 +37,7 @@ _TECHNICAL = re.compile(
 )
 
 
-def pieces(name: str) -> list[str]:
+def name_parts(name: str) -> list[str]:
     """The words and numbers in a name, in lower case."""
     return [piece.lower() for piece in _PIECE.findall(name)]
 
@@ -48,7 +48,7 @@ def is_hex(value: str) -> bool:
 
 def looks_random(value: str) -> bool:
     """Whether a machine drew these characters. A name is a few long words, and chance gives many short pieces."""
-    parts = pieces(value)
+    parts = name_parts(value)
     length = sum(map(len, parts))
     if length < 8 or not any(part.isalpha() for part in parts):
         return False

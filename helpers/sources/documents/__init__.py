@@ -12,7 +12,7 @@ from . import about, archive, mail, office, pdf, plain, sheets, slides, submissi
 from .extract import MAX_BYTES, MAX_DEPTH, MAX_TEXT, MAX_UNPACKED, Extract, Kind, Part, limit
 from .passages import cut
 
-READERS: dict[str, Callable[[bytes], Extract]] = {
+_BY_SUFFIX: dict[str, Callable[[bytes], Extract]] = {
     **dict.fromkeys([".txt", ".text", ".sgml", ".nc"], plain.read_text),
     **dict.fromkeys([".md", ".markdown", ".mdx"], plain.read_markdown),
     **dict.fromkeys([".csv", ".tsv"], plain.read_csv),
@@ -34,7 +34,7 @@ READERS: dict[str, Callable[[bytes], Extract]] = {
 
 def read_document(path: Path, problems: list[str]) -> Iterator[Source]:
     """The documents in a file. Raises ValueError if it cannot be read; `problems` gets the parts that could not."""
-    _reader(path.name)
+    _reader(path.name)  # an unknown format is refused before the file is loaded
     limit(path.stat().st_size, MAX_BYTES, "bytes")
     yield from _Reading(problems).sources(path.name, Part(path.name, path.read_bytes()), depth=0)
 
@@ -68,9 +68,9 @@ class _Reading:
 
 def _reader(name: str) -> Callable[[bytes], Extract]:
     suffix = PurePath(name).suffix.lower()
-    if suffix not in READERS:
+    if suffix not in _BY_SUFFIX:
         raise ValueError(f"unknown format ({suffix or 'no extension'})")
-    return READERS[suffix]
+    return _BY_SUFFIX[suffix]
 
 
 def _extract(name: str, data: bytes) -> Extract:

@@ -8,10 +8,10 @@ from zlib import crc32
 from ...core.text import shorten
 from .extract import Kind
 from .outline import TOPIC, Heading, headings
-from .spans import Table, find_tables
+from .table_places import Table, find_tables
 from .tables import UNIT, YEAR
 
-SHORT, LONG, MOST = 300, 1500, 4000
+SHORT, LONG, MOST = 300, 1500, 4000  # characters: too few to stand alone, where a passage is cut, and its limit
 # The best first: a lettered clause, a paragraph, a sentence, an item of a list.
 _BREAKS = [
     re.compile(pattern)

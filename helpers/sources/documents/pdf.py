@@ -8,22 +8,11 @@ from typing import Any
 
 from . import ocr
 from .cells import lines_of_cells
-from .extract import (
-    MAX_MARKUP,
-    MAX_OCR_PAGES,
-    MAX_PAGES,
-    MAX_TEXT,
-    MAX_UNPACKED,
-    Extract,
-    Kind,
-    Part,
-    limit,
-    listed,
-    page,
-)
+from .extract import MAX_MARKUP, MAX_TEXT, MAX_UNPACKED, Extract, Kind, Part, limit, listed, page
 from .forms import typed_lines
 from .layout import write_lines
 
+MAX_PAGES, MAX_OCR_PAGES = 5_000, 500
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not thread-safe
 _FEW_CHARACTERS = 100  # a scan may carry a stamp or a page number
 
@@ -57,7 +46,7 @@ def _read_pages(document: Any) -> Extract:
     for number, sheet in enumerate(document, 1):
         with closing(sheet):
             with closing(sheet.get_textpage()) as text:
-                typed = list(typed_lines(sheet, text))
+                typed = typed_lines(sheet, text)
                 words = "\n".join([write_lines(lines_of_cells(text)), *typed])
                 is_scan = _is_scan(sheet, text)
                 has_body = has_body or bool(typed or _text_inside(text, sheet.get_bbox()))

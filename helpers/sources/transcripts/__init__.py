@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,9 @@ from typing import Any
 from ...core.errors import UsageError
 from ...core.settings import Settings
 from ...core.text import decode, digest
-from ...core.types import Json, Source
+from ...core.types import Source
 from ..files import Excluded, excluded_folders, is_inside
-from . import containers, conversations, plain, users
+from . import containers, conversations, team_notes, text_export, users
 from .formats import FORMATS, Format, load_formats, recognise
 from .log import Log, text_of
 from .records import LARGEST_RECORD, read_records
@@ -22,10 +21,6 @@ from .records import LARGEST_RECORD, read_records
 __all__ = ["FORMATS", "Format", "Log", "TranscriptReader", "read_transcript", "text_of"]
 
 _JSON = re.compile(r'\s*(?:\[\s*(?:\{|\]\s*\Z)|\{\s*")')
-_NOTES = (".md", ".markdown", ".txt", ".rst", "")
-_MEMORY_FILES = ("memory.md", "claude.md", "agents.md", "_index.md")
-# Agents keep plans and tools' output as text files in these folders, beside their transcripts.
-_AGENTS_FOLDERS = ("/.cursor/projects/", "/agent-transcripts/", "/.copilot/", "/.gemini/tmp/", "/share/opencode/")
 
 
 @dataclass(frozen=True)
@@ -68,7 +63,7 @@ class TranscriptReader:
         kept = left_out = False
         for name, records in parts:
             for log in self._logs(path, name, records, problems):
-                if any(is_inside(folder, self.exclude) for folder in {log.session.folder, *log.state(_Folders)}):
+                if any(is_inside(folder, self.exclude) for folder in {log.session.folder, *log.folders}):
                     left_out = True
                 elif log.session.passages:
                     kept = True
@@ -91,7 +86,7 @@ class TranscriptReader:
             if format.chat:
                 users.read_chat(log, format.read, session, self.user_from, path)
             else:
-                log.feed(partial(_read_noting_folder, format), session)
+                log.feed(format.read, session)
             yield log
 
     def _sessions(self, format: Format, records: Iterator[Any]) -> Iterable[Any]:
@@ -107,37 +102,17 @@ class TranscriptReader:
 read_transcript = TranscriptReader()
 
 
-class _Folders(set[str]):
-    """Every folder that a session worked in."""
-
-
-def _read_noting_folder(format: Format, log: Log, record: Json) -> None:
-    format.read(log, record)
-    log.state(_Folders).add(log.folder)
-
-
 def _new_log(name: str, number: int, problems: list[str]) -> Log:
     uuid = re.search(r"([0-9a-f]{8})-(?:[0-9a-f]{4}-){3}[0-9a-f]{12}", name)
     name = uuid[1] if uuid else name
-    log = Log(name if number == 1 else f"{name}-{number}")
-    log.problems = problems
-    return log
+    return Log(name if number == 1 else f"{name}-{number}", problems=problems)
 
 
 def _text(path: Path, head: str, problems: list[str]) -> Iterator[Source]:
-    exported = plain.SESSION.search(head[:2000].replace("\r", "\n"))
+    exported = text_export.SESSION.search(head[:2000].replace("\r", "\n"))
     if not exported:
-        _check_is_notes(path, head)
+        team_notes.check_is_notes(path, head)
     if path.stat().st_size > LARGEST_RECORD:
         raise ValueError(f"a text file is limited to {LARGEST_RECORD // 10**6} MB")
     text = re.sub(r"\r\n?", "\n", decode(path.read_bytes()))
-    return plain.read_export(text, problems) if exported else plain.read_notes(text, path, problems)
-
-
-def _check_is_notes(path: Path, head: str) -> None:
-    if path.suffix.lower() not in _NOTES or "\0" in head:
-        raise ValueError(f"unknown format: {path.suffix or 'binary'} is not a transcript, Markdown or text")
-    if path.name.lower() in _MEMORY_FILES or path.with_name("MEMORY.md").exists():
-        raise ValueError("it is an agent's own memory, which is not evidence; use that folder as the store")
-    if any(folder in path.absolute().as_posix() for folder in _AGENTS_FOLDERS):
-        raise ValueError("it is text that an agent saved, not a team's notes; only its JSON transcripts are read")
+    return text_export.read_export(text, problems) if exported else team_notes.read_notes(text, path, problems)

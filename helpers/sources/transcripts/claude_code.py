@@ -122,6 +122,7 @@ def _take_queued(log: Log, text: str, wrapped: bool = False) -> list[Passage] | 
 
 
 def _deliver(log: Log, text: str, record: Json) -> None:
+    """Read text that reached the agent in the user's role, unless it was already read when it was queued."""
     if text.startswith("<bash-"):
         _typed_command(log, dict(re.findall(r"(?s)<bash-(\w+)>(.*?)</bash-\1>", text)))
         return
@@ -164,21 +165,22 @@ def _say(log: Log, text: str, by_person: bool) -> list[Passage]:
     return log.say("plan" if text.startswith(_APPROVED_PLAN) and not log.delegated else "person", text)
 
 
-def _rejected(log: Log, id: str, text: str, record: Json) -> bool:
-    """Read a rejection and the reason typed with it. A tool that ran could have printed the same words."""
+def _is_rejection(text: str, record: Json) -> bool:
     if record.get("userFeedback"):
-        log.decline(id)
-        log.say("person", text_of(record["userFeedback"]))
         return True
-    if not text.startswith(_REJECTED) or (record.get("permissionDecision") or {}).get("decision") == "accept":
-        return False
+    return text.startswith(_REJECTED) and (record.get("permissionDecision") or {}).get("decision") != "accept"
+
+
+def _rejected(log: Log, id: str, text: str, record: Json) -> None:
+    """Read a rejection and the reason typed with it. A tool that ran could have printed the same words."""
     call, reason = log.waiting(id), _REASON.search(text)
     from_outside = call and (call.speaker == "web" or call.name.startswith("mcp__"))
     log.decline(id)
-    if reason and not reason[1].startswith("The user wants to clarify"):
+    if record.get("userFeedback"):
+        log.say("person", text_of(record["userFeedback"]))
+    elif reason and not reason[1].startswith("The user wants to clarify"):
         by_person = not from_outside or "toolDenialKind" in record
         _say(log, _BOILERPLATE.sub("", reason[1]).strip(), by_person)
-    return True
 
 
 def _answers(log: Log, text: str, raw: Json) -> None:
@@ -220,8 +222,8 @@ def _result(log: Log, block: Json, record: Json) -> None:
     call, failed, raw = log.waiting(id), bool(block.get("is_error")), record.get("toolUseResult")
     fields = raw if isinstance(raw, dict) else {}
     text = _REMINDER.sub("", whole) if "<system-reminder>" in whole else whole
-    if failed and _rejected(log, id, text, record):
-        pass
+    if failed and _is_rejection(text, record):
+        _rejected(log, id, text, record)
     elif call:
         _settle(log, id, text, failed, fields)
     elif id in session.plans:

@@ -8,6 +8,7 @@ from ...core.types import Json, Passage
 from . import codex_scripts
 from .log import Log, text_of
 from .rewinds import disown
+from .shell import outcome_of
 from .tools import command_line
 
 # What the harness sends as the user that is not worth searching. Any other wrapper is kept, as a relay.
@@ -125,7 +126,7 @@ def _output(log: Log, id: str, output: str) -> None:
     elif code is None and _REFUSED.match(output):
         code = 1
     log.folder = session.folders.pop(id, "")
-    log.settle(id, output, None if code is None else code == 0)
+    log.settle(id, output, outcome_of(code))
 
 
 def _event(log: Log, event: Json) -> None:
@@ -158,4 +159,4 @@ def _command_ended(log: Log, id: str, event: Json) -> None:
     if event.get("status") == "declined":
         log.decline(id)
     else:
-        log.settle(id, text_of(event.get("aggregated_output")), None if code is None else code == 0)
+        log.settle(id, text_of(event.get("aggregated_output")), outcome_of(code))

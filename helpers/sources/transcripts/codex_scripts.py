@@ -11,12 +11,14 @@ from typing import Any
 
 from ...core.types import Json
 from .log import Log, text_of
+from .shell import outcome_of
 
 _TOOL = re.compile(r"\btools\.(\w+)\(")
 _COMMAND = re.compile(
     r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`)|session_id"?\s*:\s*(\d+)""",
     re.DOTALL,
 )
+_RUNS_COMMANDS = ("exec", "shell", "write_stdin")  # how the names of such tools start
 _HEADER = re.compile(r"Script [^\n]*\nWall time[^\n]*\nOutput:\n*")
 
 
@@ -68,10 +70,10 @@ def end(log: Log, id: str, output: Any) -> bool:
     failed = text_of(output).startswith("Script failed")
     parts = [_HEADER.sub("", text_of([part])) for part in (output if isinstance(output, list) else [output])]
     tools = _TOOL.findall(source)
-    runs_commands = any(tool.startswith(("exec", "shell", "write_stdin")) for tool in tools)
+    runs_commands = any(tool.startswith(_RUNS_COMMANDS) for tool in tools)
     commands = [_spelled(text) or scripts.running.get(number, "") for text, number in _COMMAND.findall(source)]
     missing = [command for command in commands if runs_commands and command and command not in reported]
-    others = [tool for tool in tools if not tool.startswith(("exec", "shell", "write_stdin"))]
+    others = [tool for tool in tools if not tool.startswith(_RUNS_COMMANDS)]
     others = [tool for tool in others if not (tool == "apply_patch" and patched)]
     if others or failed or not (missing or reported or patched):
         patch = source[source.find("*** Begin Patch") :].replace("\\n", "\n")
@@ -98,6 +100,5 @@ def _unreported(log: Log, commands: list[str], parts: list[str], is_all: bool) -
     for command, result in zip(commands, results, strict=True):
         if "session_id" in result:
             log.state(_Scripts).running[str(result["session_id"])] = command
-        code = result.get("exit_code")
         log.call("script", "exec_command", {"cmd": command})
-        log.settle("script", text_of(result.get("output")), None if code is None else code == 0)
+        log.settle("script", text_of(result.get("output")), outcome_of(result.get("exit_code")))

@@ -49,9 +49,8 @@ def finish(source: Source) -> Source:
         for passage in _call(whole, source.folder, seen_lines) if whole.speaker in TOOLS else _prose(whole):
             # A copy keeps its times and a fork its lineage. With neither, only the history tells messages apart.
             scope = source.lineage or (str(instant(passage.time)) if passage.time else previous)
-            content = digest(
-                scope, passage.speaker, passage.call or passage.text, str(reported if passage.call else None)
-            )
+            outcome = reported if passage.call else None
+            content = digest(scope, passage.speaker, passage.call or passage.text, str(outcome))
             repeats[content] += 1
             passage.key = previous = digest(content, str(repeats[content]), size=16)
             passage.place = f"turn {len(source.passages) + 1}"
@@ -77,6 +76,7 @@ def _without_our_notes(text: str) -> str:
 
 
 def _prose(passage: Passage) -> Iterator[Passage]:
+    """What someone said, redacted, in pieces of a passage's length."""
     text, name = _without_our_notes(_clean(passage.text)), _clean(passage.name)
     if passage.speaker == "relay" and name == BRIEF and not text.startswith("<"):
         text = _cut(text, CALL["tool"])
@@ -88,6 +88,7 @@ def _prose(passage: Passage) -> Iterator[Passage]:
 
 
 def _call(passage: Passage, folder: str, seen_lines: set[str]) -> Iterator[Passage]:
+    """A call with an excerpt of its result, redacted. A subagent's report is prose, and bookkeeping is dropped."""
     use, call, result = use_of(passage.name), passage.call, passage.text
     failed = passage.ok is False or result == DECLINED
     if use is Use.BOOKKEEPING and not failed:

@@ -19,9 +19,7 @@ class Format:
     whole_session: bool = False  # each record is a session, not a line of one
     chat: bool = False  # it may hold several conversations, each with its end user
     start: Callable[[Log, Path], None] | None = None  # take from the file's path what the records do not say
-    assemble: Callable[[Log, Iterable[Json]], Iterable[Json]] | None = (
-        None  # turn the file's records into those to read
-    )
+    assemble: Callable[[Log, Iterable[Json]], Iterable[Json]] | None = None  # rearrange the records before reading
 
 
 FORMATS = [

@@ -29,12 +29,13 @@ def text_of(content: Any) -> str:
 class Log:
     """A reader calls `at`, then `say`, `call`, `result` or `message` for each record, and `source` at the end."""
 
-    def __init__(self, name: str, title: str = "") -> None:
+    def __init__(self, name: str, title: str = "", problems: list[str] | None = None) -> None:
         self.session = Source(name, [], title)
         self.time = self.branch = ""
         self.folder = ""  # where commands run now, if the log says that it has changed
+        self.folders: set[str] = set()  # all that it has named
         self.delegated = False  # in a subagent's thread, the "user" is the parent agent
-        self.problems: list[str] = []
+        self.problems = [] if problems is None else problems
         self._waiting: dict[str, deque[Passage]] = defaultdict(deque)  # calls that share an id are answered in order
         self._states: dict[type, Any] = {}
 
@@ -51,6 +52,7 @@ class Log:
                 step(self, record)
             except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
                 self.problems.append(f"record {number} has an unexpected shape ({type(error).__name__}: {error})")
+            self.folders.add(self.folder)
 
     def at(self, time: str | float | None) -> None:
         try:
@@ -72,6 +74,7 @@ class Log:
         return said
 
     def call(self, id: str, tool: str, arguments: Any) -> None:
+        """Add a tool's call, which waits for the result with this id."""
         if isinstance(arguments, str) and arguments.startswith("{"):
             with suppress(ValueError):  # a model's broken arguments are still what it asked for
                 arguments = json.loads(arguments)
@@ -126,6 +129,7 @@ class Log:
         return finish(self.session)
 
     def _touch(self, path: str) -> None:
+        """Record a file of the session's folder, since the files touched tell which project it is."""
         folder, path = self.session.folder.replace("\\", "/").rstrip("/"), path.replace("\\", "/")
         if not folder or not path:
             return

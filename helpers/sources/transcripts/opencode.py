@@ -7,6 +7,7 @@ from ...core.types import Json
 from .log import Log, text_of
 from .messages import report_unread
 from .records import read_cell
+from .shell import outcome_of
 
 _BOOKKEEPING = ("reasoning", "step-start", "step-finish", "snapshot", "patch", "file", "agent", "retry", "compaction")
 _USUAL_NAMES = {"filePath": "file_path", "newString": "new_string"}
@@ -48,11 +49,9 @@ def _tool(log: Log, part: Json) -> None:
     log.call(part["callID"], part["tool"], arguments)
     if state["status"] == "error":
         log.result(part["callID"], text_of(state["error"]), False)
-    elif state["status"] == "completed" and part["tool"] == "bash":  # "completed" says only that it ran
-        code = (state.get("metadata") or {}).get("exit")
-        log.result(part["callID"], text_of(state["output"]), None if code is None else code == 0)
-    elif state["status"] == "completed":
-        log.result(part["callID"], text_of(state["output"]), True)
+    elif state["status"] == "completed":  # which says of a command only that it ran
+        ok = outcome_of((state.get("metadata") or {}).get("exit")) if part["tool"] == "bash" else True
+        log.result(part["callID"], text_of(state["output"]), ok)
 
 
 def rows(database: sqlite3.Connection, problems: list[str]) -> Iterator[tuple[str, list[Json]]]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from ...core.types import Json
 from .log import Log, text_of
 from .rewinds import Tree
+from .shell import outcome_of
 
 # OpenClaw's own prompts, which older versions mark in no other way.
 _HARNESS_PROMPT = re.compile(r"Read HEARTBEAT\.md|\[cron:|Pre-compaction memory flush|A new session was started via")
@@ -44,9 +45,8 @@ def _message(log: Log, message: Json) -> None:
     if message["role"] == "toolResult":
         log.settle(message["toolCallId"], text_of(message["content"]), _outcome(message))
     elif message["role"] == "bashExecution":
-        code = message.get("exitCode")
         log.call("!", "bash", message["command"])
-        log.settle("!", text_of(message["output"]), None if code is None else code == 0)
+        log.settle("!", text_of(message["output"]), outcome_of(message.get("exitCode")))
     elif message["role"] == "assistant":
         log.message("assistant", message["content"])
     elif message["role"] == "user":

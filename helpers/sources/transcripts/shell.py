@@ -44,6 +44,10 @@ def hides_failure(command: str) -> bool:
     return not (honest.issuperset(operators[preparing:]) and {"&&", ";", "\n"}.issuperset(operators[:preparing]))
 
 
+def outcome_of(exit_code: int | None) -> bool | None:
+    return None if exit_code is None else exit_code == 0
+
+
 def outcome_in(output: str) -> bool | None:
     """What the exit code says that a harness wrote above or below the output."""
     last_line = output[-200:].rstrip().rpartition("\n")[2]

@@ -34,13 +34,13 @@ def read_traces(log: Log, records: Iterable[Json]) -> list[list[Span]]:
 
 
 def _console(span: Json) -> Iterator[Span]:
-    trace, id, failed = (
-        span["context"]["trace_id"],
-        span["context"]["span_id"],
-        span["status"]["status_code"] == "ERROR",
-    )
     yield Span(
-        str(trace), str(id), str(span.get("parent_id")), moment(span["start_time"]), failed, {**span["attributes"]}
+        trace=str(span["context"]["trace_id"]),
+        id=str(span["context"]["span_id"]),
+        parent=str(span.get("parent_id")),
+        time=moment(span["start_time"]),
+        failed=span["status"]["status_code"] == "ERROR",
+        attributes={**span["attributes"]},
     )
 
 

@@ -1,4 +1,4 @@
-"""Sources that are not JSON: the published recipe's text export, and a team's Markdown or text notes."""
+"""A team's Markdown or text notes, which count as its people's word."""
 
 import re
 from collections.abc import Iterator
@@ -8,16 +8,11 @@ from ...core.dates import MONTHS, moment
 from ...core.redact import redact
 from ...core.text import TAG, digest, pieces, printable
 from ...core.types import Passage, Source
-from . import shell
-from .log import Log
-from .tools import Use, use_of
 
-SESSION = re.compile(r"^SESSION (\S+): (.*) \(agent .*; created (.+)\)[ \t]*$", re.MULTILINE)
-_LABEL = re.compile(
-    r"(?m)^(?:=== (.*?)thread .* ===|(USER|AGENT):|TOOL CALL (.+):"
-    r"|TOOL RESULT \((.+?)(, error\)|\) \[error\]|\)):)[ \t]*$"
-)
-_COMMAND = re.compile(r"(?s)command: (.*?)(?:\n(?:timeout\w*|restart|description): [^\n]*)*")
+_NOTES = (".md", ".markdown", ".txt", ".rst", "")
+_MEMORY_FILES = ("memory.md", "claude.md", "agents.md", "_index.md")
+# Agents keep plans and tools' output as text files in these folders, beside their transcripts.
+_AGENTS_FOLDERS = ("/.cursor/projects/", "/agent-transcripts/", "/.copilot/", "/.gemini/tmp/", "/share/opencode/")
 _MONTH = rf"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]*\.?"
 _DAY = (
     r"(?<!\d)(?:\d{4}[-/._]\d\d?[-/._]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
@@ -31,39 +26,14 @@ _DATED_BULLET = re.compile(
 )
 
 
-def read_export(text: str, problems: list[str]) -> Iterator[Source]:
-    """The export does not escape its labels, so a tool's output can hold a line that reads as one."""
-    parts = SESSION.split(text)
-    read_outside_text = False  # from then on, any turn in the file may be a part of that text
-    for id, title, created, body in zip(*(parts[start::4] for start in (1, 2, 3, 4)), strict=True):
-        log = Log(id, title)
-        log.problems, log.session.lineage = problems, id
-        log.at(created)
-        blocks, after_result = _LABEL.split(body), False
-        for at in range(1, len(blocks), 6):
-            thread, role, called, answered, ending, content = blocks[at : at + 6]
-            content = content.strip()
-            if called:
-                command = _COMMAND.fullmatch(content) if use_of(called) is Use.RUN else None
-                log.call(called, called, command[1] if command else content)  # results name their tool, not their call
-            elif answered:
-                read_outside_text = read_outside_text or _is_outside_text(log.waiting(answered))
-                failed = "error" in ending or (use_of(answered) is Use.RUN and shell.outcome_in(content) is False)
-                log.settle(answered, content, not failed, tool=answered)
-            elif role == "USER":
-                log.say("relay" if read_outside_text or after_result else "person", content)
-            elif role:
-                log.say("agent", content)
-            else:
-                log.delegated = thread.strip() != "primary"
-            after_result = bool(answered)
-        yield log.source()
-
-
-def _is_outside_text(call: Passage | None) -> bool:
-    if call and call.speaker == "command":
-        return shell.fetches(call.call)
-    return not call or use_of(call.name) in (Use.FETCH, Use.OTHER)
+def check_is_notes(path: Path, head: str) -> None:
+    """Raises ValueError for a file that only looks like notes. `head` is its start."""
+    if path.suffix.lower() not in _NOTES or "\0" in head:
+        raise ValueError(f"unknown format: {path.suffix or 'binary'} is not a transcript, Markdown or text")
+    if path.name.lower() in _MEMORY_FILES or path.with_name("MEMORY.md").exists():
+        raise ValueError("it is an agent's own memory, which is not evidence; use that folder as the store")
+    if any(folder in path.absolute().as_posix() for folder in _AGENTS_FOLDERS):
+        raise ValueError("it is text that an agent saved, not a team's notes; only its JSON transcripts are read")
 
 
 def read_notes(text: str, path: Path, problems: list[str]) -> Iterator[Source]:
