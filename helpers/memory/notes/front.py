@@ -25,13 +25,13 @@ def length(lines: list[str]) -> int:
     closing = next((at for at in range(1, len(head)) if is_rule(head[at])), 0)
     fields = next((at for at, line in enumerate(head) if not line.strip() or line.startswith(("- ", "# "))), len(head))
     is_ours = any(line.strip().startswith(("metadata:", "project:")) for line in head[:fields])
-    if is_ours and not 0 < closing < fields and not _holds_only_yaml(head[fields:closing]):
+    if is_ours and not 0 < closing < fields and not _holds_only_yaml(head[fields:closing]):  # no closing rule
         return start + fields if is_opened or head[0].startswith("name:") else 0
     return start + closing + 1 if closing and (is_opened or (is_ours and head[0].startswith("name:"))) else 0
 
 
 def _holds_only_yaml(lines: list[str]) -> bool:
-    """False if they hold a fact of ours, which shows that the next rule is not the closing one."""
+    """A tagged fact among these lines shows that the rule after them does not close the front matter."""
     return bool(lines) and not any(line.startswith("- ") and "; " in line for line in lines)
 
 

@@ -8,7 +8,16 @@ from ...core.text import digest
 from .folder import LEDGER, Folder
 
 Entries = defaultdict[str, set[str]]  # hashes, by kind
-KINDS = ("declined", "deleted", "restored", "moved", "erased", "forgot", "rules", "model")
+KINDS = (
+    "declined",  # a fact that was refused in review
+    "deleted",  # a line that a person deleted, or the stretch of a passage that it quoted
+    "restored",  # a deleted line that a person put back
+    "moved",  # a project's old name and its new one
+    "erased",  # a project or an end user that was forgotten, and on which day
+    "forgot",  # a source, a passage or a line that was forgotten
+    "rules",  # how far the offline rules have read a source
+    "model",  # how far a model has
+)
 LASTING = ("forgot", "erased")  # a clone that has seen one of these keeps it, whatever git does to the file
 
 # Each turns one format's entries into the next's, starting from format 1. A merge of two clones may mix formats,

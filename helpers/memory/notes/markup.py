@@ -7,7 +7,6 @@ from urllib.parse import quote, unquote
 
 CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _LINK = re.compile(r"(?<!\\)\[\[([^\]|#]+)[^\]]*\]\]|(?<!\\)\[[^\[\]]*\]\(<?(?!\w+:)([^)#>]+\.md)[^)]*\)")
-_WIKI_LINK = re.compile(r"(?<![\\!])\[\[([^\]|#]+)\]\]")
 # Code, a link's address and a bare address are shown as they stand, escapes included.
 _VERBATIM = re.compile(rf"{CODE.pattern}|(?<=\]\()[^\s()$]+(?=\))|https?://[^\s$]+(?!\S)")
 _AMOUNT = re.compile(r"(\\*)\$((?:\d[\d,.]*)?\d|)")
@@ -33,11 +32,6 @@ def targets(line: str) -> list[str]:
     return [stem((match[1] or unquote(match[2])).strip()) for match in found]
 
 
-def with_standard_links(line: str, start: str) -> str:
-    """A line of ours from format 1, whose `[[name]]` links only Obsidian follows."""
-    return _in_prose(line, lambda prose: _WIKI_LINK.sub(lambda found: link(f"{found[1]}.md", start=start), prose))
-
-
 def escape_dollars(line: str, follows_one: bool = False) -> str:
     """Keep dollar signs from pairing up as maths.
 
@@ -52,23 +46,24 @@ def escape_dollars(line: str, follows_one: bool = False) -> str:
         follows_one = True
         return spelled
 
-    return _in_prose(line, lambda prose: _AMOUNT.sub(escaped, prose)) if "$" in line else line
+    return in_prose(line, lambda prose: _AMOUNT.sub(escaped, prose)) if "$" in line else line
 
 
 def escape(line: str, follows_dollar: bool = False) -> str:
     """Dollars, and the stars and underscores that a viewer would hide and a formatter would respell."""
     if "*" in line or "_" in line:
-        line = _in_prose(line, lambda prose: _EMPHASIS.sub(r"\1\1\\\2", prose))
+        line = in_prose(line, lambda prose: _EMPHASIS.sub(r"\1\1\\\2", prose))
     return escape_dollars(line, follows_dollar)
 
 
 def unescape(line: str) -> str:
     if "\\" not in line:
         return line
-    return _in_prose(_in_prose(line, lambda prose: _SPAN.sub(r"\1", prose)), lambda prose: _ESCAPED.sub(r"\1\2", prose))
+    return in_prose(in_prose(line, lambda prose: _SPAN.sub(r"\1", prose)), lambda prose: _ESCAPED.sub(r"\1\2", prose))
 
 
-def _in_prose(line: str, change: Callable[[str], str]) -> str:
+def in_prose(line: str, change: Callable[[str], str]) -> str:
+    """The line with `change` applied outside its code and its addresses."""
     parts, start = [], 0
     for found in _VERBATIM.finditer(line):
         parts += [change(line[start : found.start()]), found[0]]

@@ -1,4 +1,4 @@
-"""Puts a note's layout right: after git has kept both sides of a merge, and when it was written in format 1."""
+"""Puts a note right after git has kept both sides of a merge, or a note that it links to has gone."""
 
 import re
 from itertools import dropwhile, groupby
@@ -6,12 +6,10 @@ from itertools import dropwhile, groupby
 from ...core.text import TAG, slug
 from .citations import DEFINITION
 from .front import fields_by_line
-from .items import CONTINUED, DIVIDER, SEE_ALSO, Item, Kind
+from .items import CONTINUED, DIVIDER, SEE_ALSO, Kind
 from .lines import DISPUTE, RETIRED
-from .markup import escape, escape_dollars, targets, with_standard_links
-from .note import CONFLICTS, CURRENT, HISTORY, Note, title_of
-
-_WORD_LIST = re.compile(r"(facts, (?:undated|[\d-]+(?: to [\d-]+)?)), on [^\W\d]+(?:, [^\W\d]+)*$")
+from .markup import targets
+from .note import CONFLICTS, CURRENT, HISTORY, Note
 
 
 def mend_merge(note: Note) -> None:
@@ -110,26 +108,3 @@ def drop_links(note: Note, gone: set[str]) -> None:
             links = _links_in(line) if line.startswith(SEE_ALSO) else []
             kept = [link for link in links if gone.isdisjoint(targets(link))]
             note.replace(line, f"{SEE_ALSO} {', '.join(kept)}" if kept else None)
-
-
-def modernise(note: Note) -> None:
-    """Give a note that we made its title, standard links and escaped dollars. No fact's id changes."""
-    for item in note.items(Kind.TEXT):
-        if item.line.startswith((f"{SEE_ALSO} [[", f"{CONTINUED}[[")):
-            note.replace(item.line, without_word_list(with_standard_links(item.line, note.path)))
-        elif "$" in item.line and item.raw.rstrip("\r\n") == item.line and _is_written_by_code(item.line):
-            item.raw = escape_dollars(item.line) + note.newline
-    if note.body and not any(item.line.startswith("# ") for item in note.items(Kind.TEXT, Kind.GENERATED)):
-        title, items = title_of(note.page), note.sections[0].items
-        gap = [] if items and not items[0].raw.strip() else [Item(note.newline, "")]
-        items[:0] = [Item(note.newline, ""), Item(escape(title) + note.newline, title), *gap]
-
-
-def without_word_list(summary: str) -> str:
-    """Format 1 summed up a continuation with its most telling words, which told a reader nothing."""
-    return _WORD_LIST.sub(r"\1", summary)
-
-
-def _is_written_by_code(line: str) -> bool:
-    tag = TAG.search(line)
-    return bool(DISPUTE.match(line) or (tag and "; source " in tag[2]))

@@ -89,6 +89,7 @@ def _only_mentioned(writer: Writer) -> list[Fact]:
 
 
 def _holds_forgotten(writer: Writer, barred: set[str]) -> bool:
+    """Whether a forgotten quote or phrase is back in the files that travel."""
     quotes, forgotten = writer.shared.quotes, writer.state.what_was_forgotten()
     if any(quote.mark in barred or quote.evidence.key in barred for quote in quotes):
         return True

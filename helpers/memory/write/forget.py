@@ -79,6 +79,7 @@ def _heeded(writer: Writer, target: Target, hashes: set[str]) -> dict[str, list[
 
 
 def _with_target(known: Forgotten, target: Target) -> Forgotten:
+    """What this clone keeps out from now on. A phrase needs no ids, since it finds its facts itself."""
     facts = [] if target.phrase else [fact.id for fact in target.facts if fact.grade or not target.project]
     return Forgotten(known.phrases + target.phrases, known.facts + facts)
 

@@ -6,8 +6,9 @@ from itertools import groupby
 from ...core.text import digest, pack, shorten, slug
 from ...core.types import Flag, Page
 from ...core.users import is_user_key
+from ..notes.format_1 import with_standard_links
 from ..notes.lines import as_text
-from ..notes.markup import link, stem, with_standard_links
+from ..notes.markup import link, stem
 from ..notes.note import is_index
 from ..notes.trust import is_safe_name, trusted
 from .layout import Layout

@@ -4,11 +4,11 @@ from ...core.text import digest, first_that_fit, note_key, pack, shorten, slug
 from ...core.types import Fact, Flag, Page
 from ..db.catalog import Catalog
 from ..notes.folder import Folder
+from ..notes.format_1 import modernise, without_word_list
 from ..notes.items import CONTINUED, SEE_ALSO
 from ..notes.lines import as_field, as_text
 from ..notes.markup import link, stem, targets
 from ..notes.note import CURRENT, HISTORY, Note, is_index
-from ..notes.repair import modernise, without_word_list
 
 LARGEST_NOTE = 16_000  # bytes; past this, older lines move to continuation notes
 MOST_ALIASES, MOST_NEW_LINKS = 12, 8

@@ -98,6 +98,7 @@ class Writer:
         return texts
 
     def _state_after(self, draft: Draft) -> Json:
+        """The saved values that this draft changes, by key."""
         save: Json = {}
         if draft.vouched:
             save[self.state.vouched.name] = sorted({*self.state.vouched.get(), *draft.vouched})
