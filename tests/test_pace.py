@@ -21,6 +21,7 @@ from .fake.work import echo, echoes, run, tasks
 @pytest.fixture
 def platform(monkeypatch):
     monkeypatch.setattr(pool, "PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(pool, "ACCEPTED_SECONDS", 60)  # a busy machine must not pass for a slow model
     return Platform(echo)
 
 
@@ -37,7 +38,9 @@ def limited_to(at_once):
     return answer
 
 
-def test_a_low_limit_loses_no_task_and_is_said_once(platform, caplog):
+@pytest.mark.parametrize("accepted_after", [0.001, 60])
+def test_a_low_limit_loses_no_task_and_is_said_once(platform, caplog, monkeypatch, accepted_after):
+    monkeypatch.setattr(pool, "ACCEPTED_SECONDS", accepted_after)
     platform.answer = limited_to(2)
     assert run(Messages(platform.client()), tasks(38))[0] == echoes(tasks(38))
     assert caplog.text.count("Slowing down") == 1

@@ -7,14 +7,13 @@ from functools import partial
 from ..core.dates import instant
 from ..core.text import first_that_fit, pack, shorten
 from ..core.types import Fact, Passage
-from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, weight, within
+from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, skimmed, weight, within
 from ..memory.store import Store
 from ..workflow import Workflow
 from . import analysis, offline
 
 KNOWN_FACTS, KNOWN_BYTES = 30, 8_000  # fixed, so that a task costs the same in a store of any size
 EARLIER_BYTES, LATER_BYTES = 2_000, 7_000
-SKIMMED, SKIMMED_MORE = 1500, 150  # characters shown of another agent's message, and of each further piece of it
 NEW, EARLIER, LATER = "", " (read before)", " (later)"
 Shown = list[tuple[Passage, str]]  # each passage with one of those remarks
 
@@ -24,23 +23,11 @@ def batches(work: Workflow, unread: list[list[Passage]]) -> list[Job]:
     jobs = []
     for project in sorted({session[0].project for session in unread}):
         sessions = sorted((s for s in unread if s[0].project == project), key=lambda s: instant(s[0].time))
-        parts = (part for session in sessions for part in _parts(work.store, _skimmed(session)))
+        parts = (part for session in sessions for part in _parts(work.store, skimmed(session)))
         for group in pack(parts, _weight, work.batch_bytes or PASSAGE_BYTES + EARLIER_BYTES + LATER_BYTES):
             shown = [item for part in group for item in part]
             jobs.append(make_job(work, shown, _known(work.store, [passage for passage, _ in shown])))
     return jobs
-
-
-def _skimmed(session: list[Passage]) -> list[Passage]:
-    """Pastes and other agents' messages can be most of a session, and cannot vouch for a fact, so they are cut."""
-    skimmed = []
-    for before, passage in zip([None, *session], session, strict=False):
-        if passage.speaker == "relay" or passage.name == "subagent":
-            is_same_message = before and (before.name, before.time) == (passage.name, passage.time)
-            goes_on = before and is_same_message and len(before.text) > SKIMMED
-            passage = replace(passage, text=shorten(passage.text, SKIMMED_MORE if goes_on else SKIMMED))
-        skimmed.append(passage)
-    return skimmed
 
 
 def _weight(part: Shown) -> int:
@@ -77,7 +64,7 @@ def make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
     new = {passage.key for passage, remark in shown if remark == NEW}
     once_each = {passage.key: passage for passage, remark in shown if remark == NEW or passage.key not in new}
     passages = dict(enumerate(once_each.values(), 1))
-    facts = dict(enumerate(first_that_fit(known, partial(show_fact, 10), KNOWN_BYTES), 1))
+    facts = dict(enumerate(first_that_fit(known, partial(show_fact, KNOWN_FACTS), KNOWN_BYTES), 1))
     listing = "\n".join(show_fact(number, fact, label="fact ") for number, fact in facts.items())
     remarks = {passage.key: remark for passage, remark in shown if passage.key not in new}
     task = analysis.task(work, f"== Known facts\n{listing or 'None.'}\n{show_passages(passages, remarks)}")

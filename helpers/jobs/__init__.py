@@ -16,6 +16,7 @@ from ..memory.notes.lines import as_field
 PASSAGE_BYTES = 64_000
 HEADING_BYTES = 300  # for each source in a task
 OPENING, AROUND = 300, 400  # characters in an excerpt: of the passage's start, and either side of each quote
+SKIMMED, SKIMMED_MORE = 1500, 150  # characters shown of another agent's message, and of each further piece of it
 
 
 @dataclass
@@ -56,6 +57,18 @@ def within(passages: Iterable[Passage], limit: int) -> list[Passage]:
         if size <= limit:
             limit -= size
             kept.append(passage)
+    return kept
+
+
+def skimmed(session: list[Passage]) -> list[Passage]:
+    """Pastes and other agents' messages can be most of a session, and cannot vouch for a fact, so they are cut."""
+    kept = []
+    for before, passage in zip([None, *session], session, strict=False):
+        if passage.speaker == "relay" or passage.name == "subagent":
+            is_same_message = before and (before.name, before.time) == (passage.name, passage.time)
+            goes_on = before and is_same_message and len(before.text) > SKIMMED
+            passage = replace(passage, text=shorten(passage.text, SKIMMED_MORE if goes_on else SKIMMED))
+        kept.append(passage)
     return kept
 
 

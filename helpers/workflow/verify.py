@@ -55,6 +55,7 @@ class _Claim:
 def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = False) -> Found:
     """The findings with each fact graded by its verdict, and without those that their passages do not support.
 
+    Stored facts that are due a verdict, of which `tidy` adds more, are judged too.
     With `strict`, a new fact that gets no verdict is rejected, where otherwise it is written without trust.
     """
     if work.offline or found.verified:
@@ -72,6 +73,7 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
         elif claim.was_asked:
             _settle(work, claim, result)
     work.report.record("verify", result.rejected)
+    # Where a verifier's task failed, the jobs behind its facts stay unread.
     waiting = [claim.change.fact for claim in claims if not claim.was_asked and not claim.is_stored]
     return without_barren(work, result.without(found.jobs_behind(waiting)))
 

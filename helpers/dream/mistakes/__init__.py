@@ -1,7 +1,8 @@
 """Finds the mistakes that an agent repeats across sessions, in code, and keeps one line in the notes for each.
 
-calls and errors read one call; groups joins failures by their error; remedies finds what worked next; lessons words
-them; explain has a model add the cause; changes and retire keep the notes in step.
+Read the files in this order. `calls` splits a call into steps, and `errors` finds what went wrong in its output.
+`groups` joins the failures that have one error, `remedies` finds what worked next, and `lessons` words the line.
+`explain` has a model add the cause. `changes` and `retire` keep the notes in step.
 """
 
 from typing import NamedTuple

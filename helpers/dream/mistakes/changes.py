@@ -11,12 +11,11 @@ from ...memory.store import Store
 from .calls import Session, Step, failed, fits, output_of
 from .errors import error_lines
 from .lessons import Lesson, is_about, is_for
-from .retire import repair
+from .retire import has_advice, repair
 
 NOTE = "mistakes"
-ROUTINE = "Routine command here: `{}`."
-_REPAIRED = "`{}` now works as it is."
-_RELEASED_WORKAROUND = "` failed; it works as `"
+_REPAIRED = " now works as it is."  # after the form that used to fail
+_RELEASED_WORKAROUND = "` failed; it works as `"  # how format 1 worded a lesson, with no error
 
 
 @dataclass
@@ -46,10 +45,12 @@ class Review:
 
     def known_for(self, lesson: Lesson) -> Fact | None:
         """The line that the notes already have for this mistake."""
-        same = (fact for fact in self.known if fact.text == lesson.text)
-        return next(same, None) or next((fact for fact in self.known if _covers(fact, lesson)), None)
+        same = [fact for fact in self.known if fact.text == lesson.text]
+        about_it = (fact for fact in self.known if quoted_error(fact.text) and is_about(fact.text, lesson.group))
+        return same[0] if same else next(about_it, None)
 
     def run(self, lessons: list[Lesson]) -> None:
+        """Add to `changes` what these lessons call for, and then what the calls show about the other known ones."""
         followed = set()
         for lesson in lessons:
             old = self.known_for(lesson)
@@ -66,6 +67,7 @@ class Review:
                 self._follow(old, [call for call in self._failed if is_for(old.text, call)])
 
     def _learn(self, lesson: Lesson, old: Fact | None) -> None:
+        """Write a lesson, in place of the `old` line for its mistake and of any that contradict it."""
         fact, failures = self._as_fact(lesson), [failure.passage for failure in lesson.failures]
         if self.is_unwanted(fact):
             if old:
@@ -90,8 +92,7 @@ class Review:
             again = replace(old, time=failures[-1].time, evidence=cited, sessions=sessions, grade=Grade.SHOWN)
             self.changes.append(Change("confirm", again, [old.id]))
         since = max([self.store.last_known(old), *(instant(passage.time) for passage in failures)])
-        text = old.text.replace(_RELEASED_WORKAROUND, "` failed with “”. `")
-        if repaired := repair(text, failures, since, self.sessions):
+        if repaired := repair(_as_lesson(old), failures, since, self.sessions):
             self._retire(old, *repaired)
 
     def _count(self, old: Fact, failures: list[Passage]) -> int:
@@ -105,7 +106,7 @@ class Review:
         return max(old.sessions + len(fresh), len({passage.source for passage in failures}))
 
     def _retire(self, old: Fact, passage: Passage, step: Step) -> None:
-        text = _REPAIRED.format(failing_forms(old.text.replace(_RELEASED_WORKAROUND, "`“"))[0])
+        text = f"`{failing_forms(_as_lesson(old))[0]}`{_REPAIRED}"
         fact = make_fact(text, self.project, [cite(passage, step.text)], [Flag.VOLATILE])
         self.changes.append(Change("supersede", fact, [old.id]))
 
@@ -133,8 +134,8 @@ def make_fact(text: str, project: str, evidence: list[Evidence], flags: list[str
     )
 
 
-def _covers(old: Fact, lesson: Lesson) -> bool:
-    return bool(quoted_error(old.text)) and is_about(old.text, lesson.group)
+def _as_lesson(fact: Fact) -> str:
+    return fact.text.replace(_RELEASED_WORKAROUND, "` failed with “”. `")
 
 
 def _is_better(lesson: Lesson, old: Fact) -> bool:
@@ -143,12 +144,10 @@ def _is_better(lesson: Lesson, old: Fact) -> bool:
         return False
     if lesson.explained_by:
         return True
-    if old.text.endswith("”.") != (not lesson.advice):
+    if has_advice(old.text) != bool(lesson.advice):
         return bool(lesson.advice)
-    said, known = (
-        advised_forms(lesson.text) + failing_forms(lesson.text),
-        advised_forms(old.text) + failing_forms(old.text),
-    )
+    said = advised_forms(lesson.text) + failing_forms(lesson.text)
+    known = advised_forms(old.text) + failing_forms(old.text)
     return not all(any(fits(form, Step((new,))) for form in known) for new in said)
 
 
@@ -156,20 +155,25 @@ def _contradicts(lesson: Fact, other: Fact) -> bool:
     """Whether `other` is a line of ours that calls a failing form routine or repaired, or is its older workaround."""
     if Flag.RULE_PICKED not in other.flags or Flag.MISTAKE in other.flags or Flag.RULE in other.flags:
         return False
-    if other.text.startswith(ROUTINE[:7]) and not rules_out(lesson):
+    if is_routine(other) and not rules_out(lesson):
         return False
     commands = failing_forms(other.text)[:1]
     return any(fits(form, Step((command,))) for form in failing_forms(lesson.text) for command in commands)
 
 
+def is_routine(fact: Fact) -> bool:
+    return fact.text.startswith("Routine")
+
+
 def rules_out(fact: Fact) -> list[str]:
     """The forms that a line warns against or calls repaired. One that only needs a step before it is not among them."""
-    is_ours = Flag.MISTAKE in fact.flags or fact.text.endswith(_REPAIRED[4:]) or _RELEASED_WORKAROUND in fact.text
+    is_ours = Flag.MISTAKE in fact.flags or fact.text.endswith(_REPAIRED) or _RELEASED_WORKAROUND in fact.text
     return failing_forms(fact.text) if is_ours and "”. It " not in fact.text else []
 
 
 def _cite_failure(passage: Passage) -> Evidence:
-    return cite(passage, next(iter(error_lines(output_of(passage), True)), ""))
+    lines = error_lines(output_of(passage), True)
+    return cite(passage, lines[0] if lines else "")
 
 
 def cite(passage: Passage, words: str) -> Evidence:

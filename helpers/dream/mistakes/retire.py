@@ -12,6 +12,11 @@ from .remedies import is_variant
 Success = tuple[Passage, Step]
 
 
+def has_advice(text: str) -> bool:
+    """Whether a lesson goes on after its quoted error."""
+    return not text.endswith("”.")
+
+
 def repair(text: str, failures: list[Passage], since: float, sessions: list[Session]) -> Success | None:
     """A success of the failing form after `since`, when it last failed, if that is enough to retire the lesson."""
     forms = failing_forms(text)
@@ -35,7 +40,7 @@ def repair(text: str, failures: list[Passage], since: float, sessions: list[Sess
     is_vague = forms[0].endswith(GAP) or successes[0][0].speaker != "command"
     if is_vague and (meanwhile or not has_variant):
         return None
-    needs_a_step = not has_variant and not text.endswith("”.")  # whose effect, as of an install, outlasts a session
+    needs_a_step = not has_variant and has_advice(text)  # whose effect, as of an install, outlasts a session
     needed = 2 * len(meanwhile) + (3 if needs_a_step else 1)
     return successes[needed - 1] if len(successes) >= needed else None
 

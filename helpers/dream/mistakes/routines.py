@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...core.signature import is_path
 from ...core.types import Change, Passage
 from .calls import Step, fits, steps_of, worked
-from .changes import ROUTINE, Review, cite, make_fact, rules_out
+from .changes import Review, cite, is_routine, make_fact, rules_out
 from .remedies import is_safe, is_variant, narrows
 
 NOTE = "commands"
@@ -22,7 +22,7 @@ def changes(review: Review) -> list[Change]:
     """Adds the most used commands that no lesson warns against, and confirms those that were run again."""
     lines = review.lines()
     warned = [Step(tuple(form.split())) for fact in lines for form in rules_out(fact)]
-    known = {fact.text for fact in lines if fact.text.startswith(ROUTINE[:7])}
+    known = {fact.text for fact in lines if is_routine(fact)}
     room, found, chosen = MOST - len(known), [], list[Step]()
     for step, runs in _usual(review):
         # Another form of a command that has a line would repeat that line, or lead round a guard.
@@ -32,7 +32,7 @@ def changes(review: Review) -> list[Change]:
         evidence = [cite(passage, step.text) for passage in runs if passage.key in review.new]
         if not evidence:
             continue
-        fact = replace(make_fact(ROUTINE.format(step.text), review.project, evidence[-5:], []), note=NOTE)
+        fact = replace(make_fact(f"Routine command here: `{step.text}`.", review.project, evidence[-5:], []), note=NOTE)
         if fact.text in known:
             found.append(Change("confirm", fact, [fact.id]))
         elif room > 0 and not review.is_unwanted(fact):
