@@ -1,11 +1,10 @@
 """Packs unread sessions into jobs, each with the known facts that bear on it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from ..core.dates import instant
-from ..core.text import first_that_fit, pack, shorten
+from ..core.text import first_that_fit, pack
 from ..core.types import Fact, Passage
 from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, skimmed, weight, within
 from ..memory.store import Store
