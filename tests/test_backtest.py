@@ -98,6 +98,11 @@ def test_the_night_on_which_a_replay_stops_is_in_its_cost():
     assert [thread.role for thread in result.threads] == ["transcript-analyzer"]
 
 
+def test_a_keyless_replay_lists_no_requests():
+    history(1, 2)
+    assert backtest("in").threads == []
+
+
 def test_a_folder_without_sessions_says_why():
     write("in/a.jsonl", "")
     with pytest.raises(DreamError, match="no sessions to replay.*empty"):

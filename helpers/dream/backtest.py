@@ -141,7 +141,7 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
             result.failures.append(f"the replay stopped on {day}: {error}")
             break
         finally:
-            result.threads += dream.report.threads
+            result.threads += [] if work.offline else dream.report.threads
         result.failures += report.failures
         work.runner.budget -= report.cost_usd
     if not starts:
