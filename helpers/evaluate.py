@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import mean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .ask import answer, look
+from .ask import answers, look
 from .ask.questions import Questions, load_questions
 from .core.errors import DreamError, UsageError
 from .core.evidence.quotes import find_quote
@@ -35,6 +35,14 @@ class Mark(Shape):
 
 class Reflection(Shape):
     instructions: str
+
+
+class Trial(NamedTuple):
+    """Each question's mark, and what answering them all read and cost."""
+
+    marks: list[float]
+    tokens: int
+    usd: float
 
 
 @dataclass
@@ -96,29 +104,15 @@ def _evaluate(
     scores = []
     for using, model in (models or dict.fromkeys(ARMS, settings.analyzer_model)).items():
         if runner:
-            answers = [answer(store, one["question"], runner, model, using, settings.project) for one in questions]
-            marks = _judge(runner, judges or [settings.model], questions, [reply.answer for reply in answers])
-            read = [sum(thread.input_tokens for thread in reply.threads) for reply in answers]
-            costs = [sum(thread.list_usd for thread in reply.threads) for reply in answers]
+            measure, trial = "judged", _judged(store, questions, using, model, settings, runner, judges)
         else:
-            texts = [
-                normalise(" ".join(hit.text for hit in look(store, one["question"], using, settings.project)))
-                for one in questions
-            ]
-            marks = [
-                mean(find_quote(quote, text) for quote in one["evidence"])
-                for one, text in zip(questions, texts, strict=True)
-            ]
-            sizes = [len((prompt("ask") + text).encode()) for text in texts]
-            read, costs = list(map(tokens, sizes)), [expected(model, size) for size in sizes]
-        measure = "judged" if runner else "evidence recall"
-        score = Score(using, model, measure, mean(marks), *interval(mean(marks), len(marks)), mean(read), mean(costs))
-        score.misses = [one for one, mark in zip(questions, marks, strict=True) if mark < 1]
+            measure, trial = "evidence recall", _recalled(store, questions, using, model, settings)
+        share, count = mean(trial.marks), len(questions)
+        score = Score(using, model, measure, share, *interval(share, count), trial.tokens / count, trial.usd / count)
+        score.misses = [one for one, mark in zip(questions, trial.marks, strict=True) if mark < 1]
         if using in ("wiki", "both"):
-            savings = (reading_everything(store, reader) - score.cost_usd for reader in (model, settings.model))
-            score.break_even_same_model, score.break_even_larger_model = (
-                math.ceil(build_usd / s) if s > 0 else None for s in savings
-            )
+            score.break_even_same_model = break_even(store, model, build_usd, score.cost_usd)
+            score.break_even_larger_model = break_even(store, settings.model, build_usd, score.cost_usd)
         scores.append(score)
     for score in scores:
         score.gain = score.score - next((other.score for other in scores if other.using == "none"), 0)
@@ -130,11 +124,43 @@ def reading_everything(store: Store, model: str) -> float:
     return price(model, tokens(store.archive.size()), 300)
 
 
-def _judge(runner: Runner, judges: Sequence[str], questions: list[Json], answers: list[str]) -> list[float]:
+def break_even(store: Store, model: str, build_usd: float, question_usd: float) -> int | None:
+    """After how many questions a wiki has cost less than this model reading everything each time, if ever."""
+    saving = reading_everything(store, model) - question_usd
+    return math.ceil(build_usd / saving) if saving > 0 else None
+
+
+def _recalled(store: Store, questions: list[Json], using: str, model: str, settings: Settings) -> Trial:
+    """With no model, a question's mark is the share of its key's quotes that one look shows."""
+    marks, sizes = [], []
+    for one in questions:
+        shown = normalise(" ".join(hit.text for hit in look(store, one["question"], using, settings.project)))
+        marks.append(mean(find_quote(quote, shown) for quote in one["evidence"]))
+        sizes.append(len((prompt("ask") + shown).encode()))
+    return Trial(marks, sum(map(tokens, sizes)), sum(expected(model, size) for size in sizes))
+
+
+def _judged(
+    store: Store,
+    questions: list[Json],
+    using: str,
+    model: str,
+    settings: Settings,
+    runner: Runner,
+    judges: Sequence[str],
+) -> Trial:
+    start = len(runner.threads)
+    given = answers(store, [one["question"] for one in questions], runner, model, using, settings.project)
+    threads = runner.threads[start:]
+    marks = _judge(runner, judges or [settings.model], questions, [one.answer for one in given])
+    return Trial(marks, sum(one.input_tokens for one in threads), sum(one.list_usd for one in threads))
+
+
+def _judge(runner: Runner, judges: Sequence[str], questions: list[Json], given: list[str]) -> list[float]:
     """For each answer, the share of judges that pass it."""
     cases = [
-        "\n".join([block("Question:", one["question"]), block("Key:", str(one["answer"])), block("Answer:", given)])
-        for one, given in zip(questions, answers, strict=True)
+        "\n".join([block("Question:", one["question"]), block("Key:", str(one["answer"])), block("Answer:", answer)])
+        for one, answer in zip(questions, given, strict=True)
     ]
     tasks = [[Task("judge", judge, prompt("judge"), case, Mark, max_tokens=4000) for judge in judges] for case in cases]
     replies = runner.run([task for row in tasks for task in row])

@@ -226,6 +226,7 @@ KEY = {"question": "Fée, in full?", "answer": "$10", "evidence": ["The fee is $
         ("my q.JSONL", f"{json.dumps(KEY)}\r\n\r\n"),
         ("q.csv", 'Question, Answer ,Evidence\r\n"Fée, in full?",$10,The fee is $10\r\n,,\r\n'),
         ("q.csv", 'question, answer, evidence\r  \r"Fée, in full?", $10, "The fee is $10"\r'),
+        ("q.csv", "Our questions, March;;\n\nquestion;answer;evidence\nFée, in full?;$10;The fee is $10\n"),
         ("q.csv", "question;answer;evidence\nFée, in full?;$10;The fee is $10\n"),
     ],
 )

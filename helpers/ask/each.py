@@ -12,11 +12,9 @@ from ..core.settings import Settings
 from ..core.text import normalise, printable
 from ..core.types import Hit, Json, Usage
 from ..engines.prices import expected
-from ..engines.runner import Runner
 from ..memory.store import Store
-from ..workflow.client import direct_runner, find_client
-from .inquiry import NOT_FOUND, Answer, Inquiry
-from .looking import best_passages, checked, look
+from .inquiry import NOT_FOUND, Answer, Inquiry, answer_all
+from .looking import best_passages, checked, look, runner_for
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -113,8 +111,8 @@ def ask_each(
     names = store.document_names(project, path, user)
     if not names:
         raise UsageError("there are no documents to ask; `dream wiki` reads them into a store")
-    client = None if settings.engine == "offline" else client or find_client(settings)
-    if not client and settings.engine != "claude-code":
+    runner = runner_for(client, settings)
+    if not runner:
         rows = [
             _row(name, best_passages(store, question, "search", project, name, most=1, user=user)) for name in names
         ]
@@ -130,23 +128,12 @@ def ask_each(
     estimate = EXPECTED_LOOKS * sum(expected(model, inquiry.task().size) for inquiry in inquiries)
     if dry_run:
         return Table(question, len(names), "messages", estimate)
-    runner = direct_runner(client, settings)
     runner.afford(estimate)
-    return Table(question, len(names), "messages", estimate, _answer_all(inquiries, runner), runner.threads)
-
-
-def _answer_all(inquiries: list[Inquiry], runner: Runner) -> list[Row]:
-    """Each round sends one request for every document that is still open."""
-    rows: dict[str, Row] = {}
-    while len(rows) < len(inquiries):
-        tasks = {inquiry: inquiry.task() for inquiry in inquiries if inquiry.about not in rows}
-        replies = runner.run(list(tasks.values()))
-        for inquiry, task in tasks.items():
-            if task.id not in replies:
-                rows[inquiry.about] = Row(inquiry.about, Status.FAILED, runner.failures[task.id])
-            elif answer := inquiry.take(replies[task.id]):
-                rows[inquiry.about] = _row(inquiry.about, answer)
-    return [rows[inquiry.about] for inquiry in inquiries]
+    answer_all(inquiries, runner)
+    rows = [
+        _row(one.about, one.answer) if one.answer else Row(one.about, Status.FAILED, one.failure) for one in inquiries
+    ]
+    return Table(question, len(names), "messages", estimate, rows, runner.threads)
 
 
 def _row(document: str, answer: Answer) -> Row:

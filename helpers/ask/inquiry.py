@@ -8,6 +8,7 @@ from ..core.evidence.literals import figures, find_quote
 from ..core.schema import Citation, Shape
 from ..core.text import block, pack
 from ..core.types import Hit, Json, Passage, Usage
+from ..engines.runner import Runner
 from ..engines.task import Task
 from ..jobs.prompts import prompt
 from ..memory.recall.hits import cite, list_hits
@@ -53,6 +54,8 @@ class Inquiry:
         self.hits = look(question, 1) if look else []
         self.turn = 1
         self.faults: list[str] = []
+        self.answer: Answer | None = None
+        self.failure = ""  # why a request got no reply
 
     def task(self) -> Task[Reading]:
         passages = [block(f"[{number}] {cite(hit)}:", hit.text) for number, hit in enumerate(self.hits, 1)]
@@ -107,6 +110,18 @@ class Inquiry:
         if reply.answer.strip() and figures(reply.answer) <= figures(self.task().prompt):
             return reply.answer.strip()
         return f"No passage answers: {self.question}"
+
+
+def answer_all(inquiries: list[Inquiry], runner: Runner) -> None:
+    """Give each inquiry its answer or its failure. A round sends one request for each that is still open."""
+    while tasks := {one: one.task() for one in inquiries if not one.answer and not one.failure}:
+        replies = runner.run(list(tasks.values()))
+        for inquiry, task in tasks.items():
+            if task.id in replies:
+                inquiry.answer = inquiry.take(replies[task.id])
+            else:
+                inquiry.failure = runner.failures[task.id]
+            runner.discard(task)  # the same request in another comparison has its own cost
 
 
 def _first(hits: Iterable[Hit]) -> list[Hit]:

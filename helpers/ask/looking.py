@@ -1,13 +1,20 @@
 """What one look at the store finds, and the answer that can be given from it with no model."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..core.errors import UsageError
 from ..core.redact import redact
+from ..core.settings import Settings
 from ..core.text import words
 from ..core.types import Hit
+from ..engines.runner import Runner
 from ..memory.store import Store
+from ..workflow.client import direct_runner, find_client
 from .inquiry import NOT_FOUND, Answer
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic
 
 TOKENS = {"both": {"notes": 1200, "sources": 4000}, "wiki": {"notes": 4000}, "search": {"sources": 4000}, "none": {}}
 LONGEST_QUESTION = 4000
@@ -21,6 +28,12 @@ def checked(question: str, using: str) -> str:
     if using not in TOKENS:
         raise UsageError(f"there is no way to answer using {using!r}; choose from {', '.join(TOKENS)}")
     return redact(question)
+
+
+def runner_for(client: "Anthropic | None", settings: Settings) -> Runner | None:
+    """None if there is no model to ask."""
+    client = None if settings.engine == "offline" else client or find_client(settings)
+    return direct_runner(client, settings) if client or settings.engine == "claude-code" else None
 
 
 def look(

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from ..core.types import Json
 Questions = str | Path | Json | Sequence[str | Json]
 SUFFIXES = (".json", ".jsonl", ".csv")
 SHAPE = 'each is a text, or has "question" and may have "answer" and "evidence" (a quote or a list of quotes)'
+_HEADER = re.compile(r'(?im)^(?:.*[,;\t])?[ "]*question[ "]*(?:[,;\t].*)?$')
 
 
 def load_questions(questions: Questions | None) -> list[Json]:
@@ -51,9 +53,12 @@ def _read(path: Path) -> Any:
 
 
 def _rows(text: str) -> list[Json]:
-    text = text.lstrip()
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    rows = list(csv.DictReader(io.StringIO(text), delimiter=delimiter, restval="", skipinitialspace=True, strict=True))
+    """The header is the first line with a cell "question", so a title above it is passed over."""
+    header = _HEADER.search(text)
+    if not header:
+        raise ValueError('no column is headed "question"')
+    table, delimiter = io.StringIO(text[header.start() :]), max(",;\t", key=header[0].count)
+    rows = list(csv.DictReader(table, delimiter=delimiter, restval="", skipinitialspace=True, strict=True))
     if any(None in row for row in rows):
         raise ValueError("a row has more cells than the header; put quotation marks round a cell that has a comma")
     return [row for row in rows if "".join(row.values()).strip()]

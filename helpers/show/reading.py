@@ -1,7 +1,6 @@
 """What a reader gets from a store, and what that is worth."""
 
 import fnmatch
-import math
 import os
 import re
 from dataclasses import replace
@@ -13,7 +12,7 @@ from IPython.display import Markdown
 from ..ask import Answer
 from ..ask.each import Table
 from ..core.types import Fact
-from ..evaluate import Score, reading_everything
+from ..evaluate import Score, break_even, reading_everything
 from ..memory.notes.note import Note
 from ..memory.recall.hits import list_hits
 from ..memory.store import Store
@@ -109,9 +108,8 @@ def payback(results: list[Score], build_usd: float, store: Store, larger_model: 
 
     lines, rows = {f"the wiki, {wiki.model}": (build_usd, wiki.cost_usd)}, []
     for model in dict.fromkeys([wiki.model, larger_model]):
-        each = reading_everything(store, model)
-        lines[f"all documents, {model}"] = 0, each
-        saving = each - wiki.cost_usd
-        rows.append((model, f"from question {math.ceil(build_usd / saving):,}" if saving > 0 else "never"))
+        lines[f"all documents, {model}"] = 0, reading_everything(store, model)
+        after = break_even(store, model, build_usd, wiki.cost_usd)
+        rows.append((model, f"from question {after:,}" if after else "never"))
     view = line(f"The build cost ${build_usd:.4f}.") + table(["Against all documents read by", "The wiki pays"], rows)
     return labelled(view + totals(lines))
