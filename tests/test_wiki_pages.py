@@ -240,6 +240,28 @@ def describing(**wrong):
     return answer
 
 
+def signed_by_birke_and_eiche(system, prompt, schema):
+    """No term replaces another."""
+    reply = (describing() if "Mietvertrag\n" in prompt else analyst)(system, prompt, schema)
+    return reply | {"decisions": []} if "decisions" in reply else reply
+
+
+@pytest.fixture
+def reported():
+    write("docs/contract.txt", GERMAN)
+    build(signed_by_birke_and_eiche)
+    document("news", "2025-03-04", "We hear: The rent is $10. The deposit is $50.")
+    build(signed_by_birke_and_eiche)
+
+
+def test_a_report_on_a_deal_joins_the_contracts_page(reported):
+    assert values() == {"rent": "$10", "deposit": "$50"}
+
+
+def test_the_overview_gives_a_restated_term_once(reported):
+    assert [row[2] for row in table("_overview.md") if row[0] == "rent"] == ["contract.txt, opening"]
+
+
 @pytest.mark.parametrize("store", ["wiki", "clone"])
 def test_the_extractors_description_reaches_facts_and_search(store):
     write("docs/scan1.txt", GERMAN)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from ...core.text import words
+from ...core.evidence import literals
+from ...core.text import slug, words
 from ...core.types import Fact, Flag, Listing
 from ...jobs.prompts import prompt
 from ...memory.db.archive import MODEL
@@ -41,7 +42,7 @@ def build(store: Catalog) -> list[Listing]:
 def _overview(library: Library, every_deal: list[deals.Deal], figures: dict[str, list[Fact]]) -> list[Listing]:
     blocks = [_state(library)]
     for deal in sorted(every_deal, key=lambda deal: len(deal.terms), reverse=True):
-        key = sorted(deal.terms, key=lambda term: (not deal.before(term), _rank(term)))
+        key = sorted(_without_restatements(library, deal), key=lambda term: (not deal.before(term), _rank(term)))
         blocks += deals.table(library, deal, key[:KEY_TERMS], deal.name)
         blocks[-1] += ["", f"See {link('all current terms', deal.path)} ({len(deal.terms)})."]
     rows = []
@@ -56,6 +57,18 @@ def _overview(library: Library, every_deal: list[deals.Deal], figures: dict[str,
         rows = [row([library.open(one.name), as_text(one.title), one.date]) for one in library.documents.values()]
         blocks += section("Documents", rows, ["Document", "Title", "Date"])
     return pages(OVERVIEW, "Overview", "Start here: the deals, their key terms and the entities", TOPIC, blocks)
+
+
+def _without_restatements(library: Library, deal: deals.Deal) -> list[Fact]:
+    """The terms, but for those that only repeat a label and figures which another document has given."""
+    firsts: dict[tuple[str, frozenset[str]], str] = {}
+    kept = []
+    for fact in deal.terms:
+        term, document = term_in(fact.text), library.document_of(fact)
+        numbers = frozenset(literals.figures(term.value))
+        if not numbers or caveat(fact) or firsts.setdefault((slug(term.label), numbers), document) == document:
+            kept.append(fact)
+    return kept
 
 
 def _rank(fact: Fact) -> tuple[bool, bool]:

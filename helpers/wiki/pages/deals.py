@@ -42,17 +42,30 @@ def find(library: Library) -> list[Deal]:
         if earlier:
             replaced[term.text] = earlier
         by_document[library.document_of(term)].append(term)
-    families = {name: {name} for name in by_document}
-    firsts: dict[tuple[str, frozenset[str]], str] = {}
+    families, namesakes = {name: {name} for name in by_document}, _namesakes(library, by_document)
     for name, own in by_document.items():
-        parties = frozenset(map(slug, library.documents[name].parties) if name in library.documents else ())
-        kin = {library.document_of(old) for term in own for old in replaced.get(term.text, [])}
-        if parties and _name(own):
-            kin.add(firsts.setdefault((slug(_name(own)), parties), name))
-        family = families[name].union(*(families.get(other, {other}) for other in kin))
+        amended = {library.document_of(old) for term in own for old in replaced.get(term.text, [])}
+        family = families[name].union(*(families.get(other, {other}) for other in {*amended, namesakes[name]}))
         families |= dict.fromkeys(family, family)
     groups = sorted({tuple(sorted(family)) for family in families.values()})
     return _named([_deal(group, by_document, replaced) for group in groups])
+
+
+def _namesakes(library: Library, by_document: dict[str, list[Fact]]) -> dict[str, str]:
+    """For each document, the first that has the same deal's name and parties.
+
+    One with fewer than two parties, such as a press release, reports on the contract of that name, if there is one.
+    """
+    keys = {}
+    for name, terms in by_document.items():
+        parties = library.documents[name].parties if name in library.documents else []
+        keys[name] = slug(_name(terms)), frozenset(map(slug, parties))
+    firsts = {key: name for name, key in reversed(keys.items()) if all(key)}
+    namesakes = {}
+    for name, (deal, own) in keys.items():
+        contracts = [first for (other, theirs), first in firsts.items() if other == deal and len(theirs) > 1]
+        namesakes[name] = contracts[0] if len(own) < 2 and len(contracts) == 1 else firsts.get((deal, own), name)
+    return namesakes
 
 
 def _deal(names: tuple[str, ...], by_document: dict[str, list[Fact]], replaced: dict[str, list[Fact]]) -> Deal:
@@ -81,8 +94,14 @@ def term_row(library: Library, deal: Deal, fact: Fact) -> str:
     """The label leads to the page with the contract's own words."""
     term, earlier = term_in(fact.text), deal.before(fact)
     set_by = library.cite(fact) + (f", {fact.time}" if earlier and fact.time else "")
-    before = "; ".join(dict.fromkeys(term_in(old.text).value for old in earlier))
+    before = "; ".join(_fullest([term_in(old.text).value for old in earlier]))
     return row([link(term.label, fact.note), term.value + caveat(fact), set_by, before])
+
+
+def _fullest(values: list[str]) -> list[str]:
+    """Without those that are only a shorter wording of another."""
+    wordings = {value: {word.rstrip(",;.") for word in value.split()} for value in values}
+    return [value for value, own in wordings.items() if not any(own < other for other in wordings.values())]
 
 
 def table(library: Library, deal: Deal, terms: list[Fact], title: str = "") -> list[list[str]]:
