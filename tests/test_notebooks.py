@@ -16,7 +16,7 @@ from helpers import Store
 from helpers.core.errors import DreamError
 from helpers.engines.recorded import key_of
 from helpers.notebook import DREAMING, WIKI
-from helpers.show.view import label_as_recorded
+from helpers.show.view import set_label
 
 from .fake import Platform
 from .making import ROOT, current, everything, model, session, write
@@ -31,7 +31,7 @@ def checkout():
     Path("helpers").symlink_to(ROOT / "helpers")
     yield
     InteractiveShell.clear_instance()
-    label_as_recorded(False)
+    set_label("")
 
 
 def code_cells(notebook):

@@ -58,7 +58,7 @@ class Inquiry:
         self.failure = ""  # why a request got no reply
 
     def task(self) -> Task[Reading]:
-        passages = [block(f"[{number}] {cite(hit)}:", hit.text) for number, hit in enumerate(self.hits, 1)]
+        passages = [block(f"[{number}] {_heading(hit)}:", hit.text) for number, hit in enumerate(self.hits, 1)]
         lines = [*passages, "", block("== Question", self.question)]
         if self.about:
             lines.append(block("== Answer in a sentence or two, for this document alone:", self.about))
@@ -122,6 +122,11 @@ def answer_all(inquiries: list[Inquiry], runner: Runner) -> None:
             else:
                 inquiry.failure = runner.failures[task.id]
             runner.discard(task)  # the same request in another comparison has its own cost
+
+
+def _heading(hit: Hit) -> str:
+    """A note's line already ends with its date and source."""
+    return cite(hit if hit.kind == "source" else replace(hit, place="", date=""))
 
 
 def _first(hits: Iterable[Hit]) -> list[Hit]:

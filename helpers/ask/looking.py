@@ -16,7 +16,7 @@ from .inquiry import NOT_FOUND, Answer
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
-TOKENS = {"both": {"notes": 1200, "sources": 4000}, "wiki": {"notes": 4000}, "search": {"sources": 4000}, "none": {}}
+TOKENS = {"both": {"notes": 1200, "sources": 4000}, "wiki": {"notes": 2000}, "search": {"sources": 4000}, "none": {}}
 LONGEST_QUESTION = 4000
 NO_MODEL = "No model answered this. These are the best passages:"
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..memory.store import Store
 from ..show import progress
-from ..show.view import label_as_recorded, plain
+from ..show.view import plain, set_label
 from ..workflow.client import find_client, sync
 from ..workflow.regression import Check, load_checks, run_checks
 from ..workflow.report import Report
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from anthropic import Anthropic
 
 __all__ = ["DREAMING", "SAMPLE", "WIKI", "Setup", "start"]
+NO_MODEL = "No model ran, so this is only what code can quote and count."
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Setup:
     checks: list[Check]
     sample: Recipe | None = None  # None for the reader's own data
     is_recorded: bool = False
+
+    @property
+    def is_offline(self) -> bool:
+        return not self.client and self.settings.engine in ("", "offline")
 
     @property
     def options(self) -> dict[str, Any]:
@@ -140,7 +146,8 @@ def start(recipe: Recipe, sources: Any = (), store: str = "", nightly: bool = Fa
     checks = load_checks(settings.checks) if settings.checks else []
     client = None if settings.engine == "offline" else find_client(settings)
     setup = Setup(sources, settings, client, checks) if sources else _sample(recipe, settings, client, checks)
-    label_as_recorded(setup.is_recorded)
+    set_label("From recorded replies." if setup.is_recorded else NO_MODEL if setup.is_offline else "")
+    warnings.filterwarnings("ignore", "IProgress not found")  # a library asks for widgets, which our bars do not use
     print(plain(_describe(setup)))
     return setup
 
@@ -162,7 +169,7 @@ def _describe(setup: Setup) -> str:
     settings = setup.settings
     if setup.is_recorded:
         replies = "RECORDED, since there is no key. A model wrote them earlier, and nothing is sent or spent"
-    elif setup.client or settings.engine not in ("", "offline"):
+    elif not setup.is_offline:
         replies = f"{settings.analyzer_model} on the {settings.engine or 'messages'} engine"
         replies += f", with a budget of ${settings.budget_usd:g}"
     else:

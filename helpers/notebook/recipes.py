@@ -25,7 +25,7 @@ class Recipe:
     scratch: str
     recordings: str
     checks: str
-    batch_bytes: int  # far below the usual size, so that even a sample needs several workers
+    batch_bytes: int = 0  # in place of the usual size, so that even a small sample needs several workers
 
 
 DREAMING = Recipe(
@@ -52,7 +52,6 @@ WIKI = Recipe(
     scratch="scratch/wiki",
     recordings="data/recorded/wiki.json",
     checks="data/dataroom-checks.yaml",
-    batch_bytes=2000,
 )
 
 

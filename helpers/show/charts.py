@@ -44,7 +44,7 @@ def repeats(backtest: Backtest) -> View:
     axes.plot(days, list(unwarned), "C0.-", label="with memory, if every warning is heeded")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(ylabel="repeats so far", title="Mistakes that the agent made again")
+    axes.set(xlabel="days with sessions", ylabel="repeats so far", title="Mistakes that the agent made again")
     axes.legend()
     return _picture(figure, "Repeated mistakes, with and without memory")
 

@@ -18,6 +18,7 @@ from .diffs import diff
 from .view import View, aside, box, labelled, line, table
 
 NOTHING_NEW, NO_FACTS = "There is nothing new to read.", "No new fact was proposed."
+REPEATS = ("duplicate", "confirm")
 Item = TypeVar("Item")
 
 
@@ -57,7 +58,7 @@ def material(jobs: list[Job], most_lines: int = 30) -> View:
 def proposals(found: Findings, most: int = 12) -> View:
     """What passed code's check, each with a quote, and what did not."""
     if not found.facts and not found.rejected:
-        return line(NO_FACTS)
+        return labelled(line(NO_FACTS))
     rows = [(fact.text, _quote(fact)) for fact in _spread(found.facts, most)]
     passed = table(["Proposal", "Its first quote"], rows, most=most)
     return labelled(
@@ -99,7 +100,7 @@ def resolved(before: Any, after: Any) -> View:
 def verdicts(found: Findings, most: int = 12) -> View:
     """The verifier's rejections, and the grade of each fact that stands, the doubtful first."""
     if not found.facts and not found.rejected:
-        return line(NO_FACTS)
+        return labelled(line(NO_FACTS))
     if any(Flag.RULE_PICKED in fact.flags for fact in found):
         return line("The offline engine has no verifier, since it only quotes.")
     facts = sorted(_spread(found.facts, most), key=lambda fact: fact.grade != Grade.CLAIMED)
@@ -113,14 +114,14 @@ def _grade(fact: Fact) -> str:
 
 
 def decisions(changes: Iterable[Change], store: Store, most: int = 12) -> View:
-    """What the organizer does with each fact. Those that are not simply added come first."""
-    changes = sorted(_spread(list(changes), most), key=lambda change: change.action == "add")
+    """What the organizer does with each fact. What replaces or disputes another comes first, and what is added last."""
+    changes = sorted(_spread(list(changes), most), key=lambda one: (one.action == "add", one.action in REPEATS))
     texts = {fact.id: fact.text for fact in (*store.facts(), *(change.fact for change in changes))}
     rows = []
     for change in changes:
         others = [texts[id] for id in change.targets if id in texts and id != change.fact.id]
         rows.append((change.action, change.fact.text, change.fact.note, " ".join(others)))
-    return labelled(table(["Action", "Fact", "Note", "Bears on"], rows, most=most)) if rows else line(NO_FACTS)
+    return labelled(table(["Action", "Fact", "Note", "Bears on"], rows, NO_FACTS, most))
 
 
 def waiting(pending: list[Pending]) -> View:

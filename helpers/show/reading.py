@@ -35,6 +35,12 @@ def page(store: Store, pattern: str, most_lines: int = 60) -> Markdown:
     return Markdown(f"{text}\n\n[Open this page]({folder}/{quote(names[0])}){more}. {labelled(View()).text}")
 
 
+def size(store: Store) -> View:
+    """How much there is to read in a wiki, and in its documents."""
+    pages = sum(len(text.encode()) for text in store.files().values())
+    return line(f"All the pages come to {pages / 1000:,.0f} KB, from {store.archive.size() / 1000:,.0f} KB of text.")
+
+
 def evidence(facts: list[Fact], most: int = 4) -> View:
     """What `Store.why` found."""
     rows = [(fact.text, "current" if fact.current else "history", _quotes(fact)) for fact in facts]
@@ -107,6 +113,7 @@ def payback(results: list[Score], build_usd: float, store: Store, larger_model: 
     from .charts import totals
 
     lines, rows = {f"the wiki, {wiki.model}": (build_usd, wiki.cost_usd)}, []
+    lines |= {f"search alone, {one.model}": (0, one.cost_usd) for one in results if one.using == "search"}
     for model in dict.fromkeys([wiki.model, larger_model]):
         lines[f"all documents, {model}"] = 0, reading_everything(store, model)
         after = break_even(store, model, build_usd, wiki.cost_usd)

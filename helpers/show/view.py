@@ -39,10 +39,10 @@ class View:
 _label = View()
 
 
-def label_as_recorded(is_recorded: bool) -> None:
-    """From now on, say under whatever came of a model's replies that they were recorded."""
+def set_label(text: str) -> None:
+    """From now on, say this under whatever a model would have made."""
     global _label
-    _label = aside("From recorded replies.") if is_recorded else View()
+    _label = aside(text) if text else View()
 
 
 def labelled(view: View) -> View:
@@ -100,7 +100,8 @@ def _table(header: Sequence[str], rows: list[Sequence[object]]) -> View:
 
 def _row(cells: Sequence[str], tag: str) -> str:
     def cell(text: str) -> str:
-        wrap = "overflow-wrap:anywhere;min-width:12em" if len(text) > 24 else "white-space:nowrap"
+        width = 30 if len(text) > 400 else 12
+        wrap = f"overflow-wrap:anywhere;min-width:{width}em" if len(text) > 24 else "white-space:nowrap"
         return f'<{tag} style="{CELL};{wrap}">{escape(text)}</{tag}>'
 
     return f"<tr>{''.join(map(cell, cells))}</tr>"

@@ -67,4 +67,5 @@ class Questions:
 def _progress(search: Search) -> str:
     if not search["searched"]:
         return "not searched for yet"
-    return f"not found by searching all documents for: {'; '.join(search['searched'][1:]) or 'these words'}"
+    tried = "; ".join(search["searched"][1:]) or "the words of the question"
+    return f"not found by searching all documents for: {tried}"

@@ -13,7 +13,7 @@ from .extraction import show_with_parties
 from .filed import Filed, Proposal
 from .questions import Search
 
-SHARE, AT_LEAST = 0.1, 12_000  # what one round may read: a share of the new text, and bytes
+SHARE = 0.1  # of the new text, which one round may read; it may always read one batch
 THIN = 3  # an entity with fewer facts is worth another search
 Queries = dict[str, list[str]]  # by question
 
@@ -35,7 +35,7 @@ def resolve(work: Workflow, filed: Filed, rounds: int) -> Filed:
         return filed
     resolver, store = _Resolver(work, filed.continued()), work.store
     filed, log = resolver.filed, resolver.filed.questions.log
-    room = max(AT_LEAST, SHARE * (sum(job.task.size for job in filed.jobs) or store.archive.size()))
+    room = max(PASSAGE_BYTES, SHARE * (sum(job.task.size for job in filed.jobs) or store.archive.size()))
     for round in range(0 if filed.jobs else 1, rounds):
         queries = {question: [question] for question in sorted(log, key=lambda question: len(log[question]["seen"]))}
         if round:
