@@ -11,7 +11,7 @@ from ..core.errors import UsageError
 from ..core.settings import Settings
 from ..core.text import normalise, printable
 from ..core.types import Hit, Json, Usage
-from ..engines.prices import expected
+from ..engines.prices import cost_of, expected
 from ..memory.store import Store
 from .inquiry import NOT_FOUND, Answer, Inquiry, answer_all
 from .looking import best_passages, checked, look, runner_for
@@ -55,7 +55,7 @@ class Table:
 
     @property
     def cost_usd(self) -> float:
-        return sum(thread.cost_usd for thread in self.threads)
+        return cost_of(self.threads)
 
     @property
     def failed(self) -> bool:

@@ -8,6 +8,7 @@ from ..core.evidence.literals import figures, find_quote
 from ..core.schema import Citation, Shape
 from ..core.text import block, pack
 from ..core.types import Hit, Json, Passage, Usage
+from ..engines.prices import cost_of
 from ..engines.runner import Runner
 from ..engines.task import Task
 from ..jobs.prompts import prompt
@@ -40,7 +41,7 @@ class Answer:
     threads: list[Usage] = field(default_factory=list)
 
     def json(self) -> Json:
-        return asdict(self) | {"cost_usd": sum(thread.cost_usd for thread in self.threads)}
+        return asdict(self) | {"cost_usd": cost_of(self.threads)}
 
     def __str__(self) -> str:
         return f"{self.answer}\n\n{list_hits(self.citations)}" if self.citations else self.answer

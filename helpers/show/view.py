@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core.redact import redact
 from ..core.text import printable, shorten
 
-MOST_ROWS, MOST_FOLDED = 25, 300
+MOST_ROWS, MOST_FOLDED = 25, 100
 LONGEST_CELL = 2000
 # Text takes the page's own colour, and every background is translucent.
 BOX = (
