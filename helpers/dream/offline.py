@@ -4,6 +4,7 @@ It only quotes people's standing rules, and keeps one only if it is plainly thei
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from ..core.text import gist, sentences, words
@@ -70,6 +71,12 @@ def organize(facts: dict[int, Fact], first: int) -> Json:
             latest[_subject(fact)] = number
     notes = [{"name": name, "description": about, "links": [], "facts": []} for name, about in _NOTES.items()]
     return {"notes": notes, "decisions": decisions}
+
+
+def comparable(facts: list[Fact]) -> list[Fact]:
+    """Those that share their subject with another, since `organize` can decide about no others."""
+    subjects = Counter(map(_subject, facts))
+    return [fact for fact in facts if subjects[_subject(fact)] > 1]
 
 
 def holds_everywhere(fact: Fact) -> bool:

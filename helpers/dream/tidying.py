@@ -9,6 +9,7 @@ from ..jobs import PASSAGE_BYTES, Job, within
 from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.organize import Organized, Organizer
+from . import offline
 from .planning import EARLIER, KNOWN_FACTS, make_job
 
 
@@ -41,6 +42,9 @@ def _recorded_since(store: Store, project: str, facts: list[Fact]) -> list[Passa
 
 def merge(organizer: Organizer) -> Organized:
     """Have the organizer go over the stored facts. A duplicate among them is folded into its twin."""
-    organized = organizer.run([fact for fact in organizer.work.store.facts() if fact.grade], [])
+    facts = organizer.work.store.facts()
+    if organizer.work.offline:
+        facts = offline.comparable(facts)
+    organized = organizer.run([fact for fact in facts if fact.grade], [])
     changes = [change for change in organized.changes if change.targets]
     return replace(organized, changes=[replace(c, action="fold") if c.action == "duplicate" else c for c in changes])
