@@ -356,6 +356,12 @@ def test_an_unfinished_batch_is_not_paid_for_again_on_another_engine():
     assert dream(platform=platform, engine="batch").counts["added"] == 1
 
 
+def test_a_managed_night_with_repeated_mistakes_takes_one_session():
+    report = Dream(SAMPLE, store="memory", engine="managed", client=(platform := Platform(model)).client()).run()
+    assert "mistake-explainer" in {thread.role for thread in report.threads}
+    assert platform.calls.count("POST sessions") == 1
+
+
 def test_a_managed_resume_that_costs_nothing_is_not_over_budget():
     session("in/a.jsonl", "user: The port is 80.")
     dream(engine="managed", review=True)

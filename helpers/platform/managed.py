@@ -19,7 +19,7 @@ from .harvest import HOURLY, LEAD, harvest
 from .sandbox import KEY, Sandbox
 
 TEAMS = (
-    ("transcript-analyzer", "fact-verifier", "memory-organizer"),
+    ("transcript-analyzer", "mistake-explainer", "fact-verifier", "memory-organizer"),
     ("wiki-extractor", "wiki-resolver", "fact-verifier", "wiki-organizer"),
 )
 MAX_FILES = 500  # a session mounts no more
