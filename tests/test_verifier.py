@@ -230,7 +230,7 @@ def test_a_confirmation_that_the_verifier_rejects_does_not_leave_its_session_unr
             }
         return {"verdicts": verdicts(prompt, supported=False)}
 
-    assert len(dream(answer=confirming).rejected) == 1
+    assert [text for text, _ in dream(answer=confirming).rejected] == ["confirm: The port is 80."]
     assert dream().sources_read == 0
 
 

@@ -15,7 +15,7 @@ from ..memory.write.review import Pending
 from ..workflow.findings import Findings
 from ..workflow.report import Report
 from .diffs import diff
-from .view import View, aside, box, labelled, line, table
+from .view import View, aside, box, folded, labelled, line, table
 
 NOTHING_NEW, NO_FACTS = "There is nothing new to read.", "No new fact was proposed."
 REPEATS = ("duplicate", "confirm")
@@ -119,7 +119,7 @@ def decisions(changes: Iterable[Change], store: Store, most: int = 12) -> View:
     texts = {fact.id: fact.text for fact in (*store.facts(), *(change.fact for change in changes))}
     rows = []
     for change in changes:
-        others = [texts[id] for id in change.targets if id in texts and id != change.fact.id]
+        others = ["the same words" if id == change.fact.id else texts[id] for id in change.targets if id in texts]
         rows.append((change.action, change.fact.text, change.fact.note, " ".join(others)))
     return labelled(table(["Action", "Fact", "Note", "Bears on"], rows, NO_FACTS, most))
 
@@ -136,8 +136,9 @@ def waiting(pending: list[Pending]) -> View:
 
 
 def outcome(report: Report, most_lines: int = 60) -> View:
-    """A run in one line, and its diff."""
-    return line(report.summary()) + diff(report.diff, most_lines)
+    """A run in one line, what it rejected, and its diff."""
+    rejected = folded("What was rejected", rejections(report.rejected)) if report.rejected else View()
+    return line(report.summary()) + rejected + diff(report.diff, most_lines)
 
 
 def costs(report: Report, chart: bool = True) -> View:

@@ -174,7 +174,8 @@ def _settle(work: Workflow, claim: _Claim, found: Found) -> None:
 
 
 def _reject(claim: _Claim, reason: str, found: Findings) -> None:
-    found.rejected.append((claim.text, reason))
+    is_confirmation = claim.change.action == "confirm"  # the known fact itself stands
+    found.rejected.append((f"confirm: {claim.text}" if is_confirmation else claim.text, reason))
     if claim.change.action == "add":  # a failed confirmation loses nothing, so it is no reason to read a job again
         found.faulted.update(job.task.id for job in found.jobs_behind([claim.change.fact]))
 
