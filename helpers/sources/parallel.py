@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from ..core.errors import DreamError
 
-WORTH_IT, MOST_WORKERS = 20_000_000, 4  # bytes in all; more workers would only wait for the database
+WORTH_IT = 3_000_000  # bytes in all, which take seconds to read if they are PDF
+MOST_WORKERS = 4  # more would only wait for the database
 Result = TypeVar("Result")
 _function: Callable[[Path], Any]  # in a worker, what it runs
 
