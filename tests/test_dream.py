@@ -362,6 +362,14 @@ def test_a_managed_night_with_repeated_mistakes_takes_one_session():
     assert platform.calls.count("POST sessions") == 1
 
 
+def test_a_dream_keeps_its_own_patterns_though_another_was_set_up_after_it():
+    session("in/a.jsonl", "user: Never bill ACME-4471 twice.")
+    first = Dream("in", store="notes", redact=str(write("patterns.txt", r"ACME-\d+")))
+    Dream("in", store="other")
+    first.run()
+    assert [hit.text for hit in first.store.search("bill", within="sources")] == ["Never bill [REDACTED] twice."]
+
+
 def test_a_managed_resume_that_costs_nothing_is_not_over_budget():
     session("in/a.jsonl", "user: The port is 80.")
     dream(engine="managed", review=True)

@@ -151,6 +151,13 @@ def test_documents_are_named_by_their_path_under_the_source():
     assert sorted(wiki.documents) == ["Target A/2023/financials.csv", "Target B/2023/financials.csv"]
 
 
+def test_a_document_whose_path_is_redacted_is_kept():
+    write(f"docs/Deals sk-ant-{'a1B2' * 8}/lease.md", "The rent is $10.")
+    build(analyst)
+    build(analyst)
+    assert values() == {"rent": "$10"}
+
+
 def test_two_sources_with_the_same_paths_give_their_own_names():
     for target in "AB":
         write(f"{target}/2023/notes.md", f"About {target}.")

@@ -29,7 +29,7 @@ def take_in(work: Workflow) -> list[list[Passage]]:
             yield source
 
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
-    store.archive.drop_missing(_roots(work))
+    store.archive.drop_missing(_roots(work), set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
     archived, records = Documents(store.db), coverage.records(store)
     renamed = _renamed(store, records)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..core.errors import DreamError, UsageError
-from ..core.redact import redact
+from ..core.redact import redact, team
 from ..core.settings import Settings
 from ..core.types import Json, Passage
 from ..engines.base import Engine
@@ -84,6 +84,7 @@ class Workflow:
         """Start a run: archive what is new in the sources. Returns each source's unread passages."""
         if self.report.state != State.ESTIMATED:  # the last run is over, and the next has a budget of its own
             self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={})
+        team.use(self.settings.redact)  # other settings may have been loaded in this process since
         self._new_report()
         self.log.start()
         self._sync("pull")

@@ -133,10 +133,10 @@ class Archive:
                 left = forgotten.scrub(quote)
                 self.db.execute("UPDATE OR REPLACE evidence SET quote = ? WHERE rowid = ?", [left, row])
 
-    def drop_missing(self, roots: list[Path]) -> None:
-        """Let go of the documents that are no longer in these folders."""
+    def drop_missing(self, roots: list[Path], present: set[str]) -> None:
+        """Let go of the documents that are no longer in these folders. `present` may have redacted names."""
         with self.db:
-            for path in self.stamps():
+            for path in self.stamps().keys() - present:
                 if any(Path(path).is_relative_to(root) for root in roots) and not Path(path).exists():
                     self._drop(path, but=[])
                     self.db.execute("DELETE FROM files WHERE path = ?", [path])
