@@ -66,7 +66,3 @@ class Runs:
         with self.db:
             self.db.execute(f"UPDATE runs SET state = :final WHERE state = :applied AND id NOT IN ({latest})", values)
             self.db.execute("DELETE FROM edits WHERE run IN (SELECT id FROM runs WHERE state = :final)", values)
-
-    def drop_edits_from(self, run: int) -> None:
-        with self.db:
-            self.db.execute("DELETE FROM edits WHERE run >= ?", [run])
