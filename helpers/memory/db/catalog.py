@@ -176,12 +176,12 @@ class Catalog:
         """
         query = f"""SELECT row, CASE
                 WHEN {view.is_users} AND project = :own THEN 4
-                WHEN instr(line, '; {Flag.RULE};') OR instr(line, '; {Flag.RULE})') THEN 0
-                WHEN instr(line, '; {Flag.MISTAKE}') THEN 1
-                WHEN instr(line, '`') THEN 2
+                WHEN line GLOB '*; {Flag.RULE}[;)]*' THEN 0
+                WHEN line GLOB '*; {Flag.MISTAKE}*' THEN 1
+                WHEN line GLOB '*`*' THEN 2
                 ELSE 3 END
             FROM facts WHERE {view.facts} AND current
-            ORDER BY instr(line, '; confirmed ') OR id IN (SELECT fact FROM uses WHERE day >= date(:now, '-90 days'))
+            ORDER BY line GLOB '*; confirmed *' OR id IN (SELECT fact FROM uses WHERE day >= date(:now, '-90 days'))
                 DESC, time DESC, row"""
         groups: list[list[int]] = [[], [], [], [], []]
         for row, group in self.db.execute(query, view._asdict() | {"now": now}):
