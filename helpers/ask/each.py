@@ -77,6 +77,8 @@ class Table:
         return text.getvalue()
 
     def summary(self) -> str:
+        if self.engine == "offline" and not self.rows:
+            return f"{self.documents} documents. Without a model, finding each one's best passage costs nothing."
         if self.engine == "offline":
             return f"{self.documents} documents. No model answered this, so each row is only the best passage."
         return f"{self.documents} documents; estimated ${self.estimate_usd:.4f}, spent ${self.cost_usd:.4f}"
