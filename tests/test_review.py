@@ -28,6 +28,17 @@ def store():
     return Store("notes")
 
 
+def test_undo_after_a_decline_spares_the_night_before():
+    session("in/a.jsonl", f"user: {PORT}")
+    dream()
+    session("in/b.jsonl", f"user: {HOST}", day="2026-03-05")
+    dream(review=True)
+    (store := Store("notes")).apply([])
+    assert (store.undo(), current(store)) == ("", [PORT])
+    store.undo()
+    assert current(store) == []
+
+
 def test_a_change_keeps_its_number(store):
     assert waiting(store) == {1: PORT, 2: HOST}
 

@@ -229,7 +229,7 @@ def do_undo(arguments: Namespace, settings: Settings) -> None:
     if arguments.redream:
         store.redream()
     then = "the next run reads its sources again" if arguments.redream else "its sources still count as read"
-    say(f"undone; {then}" if diff else "nothing to undo")
+    say(f"undone; {then}" if diff else "nothing to undo (a decline is for good)")
 
 
 def do_move(arguments: Namespace, settings: Settings) -> None:

@@ -14,6 +14,7 @@ from .notes.quotes import HEADING, QUOTES
 
 Texts = dict[str, str | None]  # by path; None for no file
 UNDO_DEPTH = 30
+DECLINE = "decline"  # the label of a review in which nothing was approved
 _RECORDS = {LEDGER, QUOTES}  # these travel, but are not notes
 _FINAL = {"undo", "forget", "views", "rename"}  # the labels of changesets that cannot be undone
 _ENDS_REPLAY = {"move", "rename", "forget"}  # replaying an earlier changeset would take these back
@@ -57,7 +58,7 @@ class Journal:
                 self.folder.put(edit.path, result if edit.path in _RECORDS else forgotten.without_in(result))
             paths = {edit.path for edit in edits}
             self.catalog.refresh(ours=paths)
-            can_be_undone = label == "move" or (label not in _FINAL and paths - _RECORDS)
+            can_be_undone = label in ("move", DECLINE) or (label not in _FINAL and paths - _RECORDS)
             self.runs.set_stage(run, Stage.APPLIED if can_be_undone else Stage.FINAL)
             self.runs.prune(UNDO_DEPTH)
             if label in _ENDS_REPLAY:
@@ -73,6 +74,9 @@ class Journal:
         """Take back the latest changeset, keeping whatever was written since. Returns the diff."""
         latest = self.runs.latest_applied()
         if not latest:
+            return ""
+        if self.runs.label(latest) == DECLINE:  # it is for good, and whoever regrets it does not mean the run before
+            self.runs.set_stage(latest, Stage.FINAL)
             return ""
         before = {edit.path: self.folder.read(edit.path) for edit in self.runs.edits(latest)}
         del self.state.applied[str(latest)]

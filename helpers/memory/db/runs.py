@@ -44,6 +44,9 @@ class Runs:
     def latest_applied(self) -> int | None:
         return self.db.column("SELECT max(id) FROM runs WHERE state = ?", Stage.APPLIED)[0]
 
+    def label(self, run: int) -> str:
+        return self.db.column("SELECT label FROM runs WHERE id = ?", run)[0]
+
     def edits(self, run: int) -> list[Edit]:
         return [Edit(*row) for row in self.db.execute("SELECT path, before, after FROM edits WHERE run = ?", [run])]
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from ...core.errors import DreamError, UsageError
 from ...core.text import digest
 from ...core.types import Change, Fact, Json, Page
-from ..journal import diff
+from ..journal import DECLINE, diff
 from ..notes.forgotten import Forgotten
 from ..notes.lines import parse_line, tag
 from ..notes.markup import unescape
@@ -128,7 +128,8 @@ class Review:
             chosen.save = chosen.save | {self.slot.name: asdict(left)}
         else:
             chosen.spent = [*chosen.spent, self.slot.name]
-        outcome = self.writer.commit(chosen.approved(), [changes[number] for number in declined])
+        refused = [changes[number] for number in declined]
+        outcome = self.writer.commit(chosen.approved(), refused, "dream" if approved else DECLINE)
         if rest:
             self._save(left)
             self.slot.set(asdict(replace(left, seen=left.seen | stale)))
