@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from helpers import Store, Wiki
+from helpers import Dream, Store, Wiki
+from helpers.core.errors import DreamError
 from helpers.core.types import Fact
 from helpers.memory.notes.markup import unescape
 from helpers.wiki.extraction import Extraction
 from helpers.wiki.links import page_in
 
 from .fake import Platform
-from .making import current, everything, model, numbered, snapshot, verdicts, write
+from .making import current, everything, model, numbered, session, snapshot, verdicts, write
 from .released import unpack
 from .test_wiki import build, document, fact, scripted
 
@@ -156,6 +157,25 @@ def test_a_document_whose_path_is_redacted_is_kept():
     build(analyst)
     build(analyst)
     assert values() == {"rent": "$10"}
+
+
+def test_a_wiki_run_leaves_a_memorys_lines_in_the_same_folder_alone():
+    session("in/a.jsonl", "user: Never push to main.")
+    Dream("in", store="wiki").run()
+    document("lease", "2025-03-03", "The rent is $10.")
+    build(analyst)
+    assert "Never push to main." in current(Store("wiki"))
+
+
+def test_a_folder_that_has_lost_all_its_documents_changes_nothing():
+    for name in "abc":
+        document(name, "2025-03-03", f"The {name}fee is $10.")
+    build(analyst)
+    shutil.rmtree("docs")
+    Path("docs").mkdir()
+    with pytest.raises(DreamError, match="is empty, but the wiki has 3 documents"):
+        build(analyst)
+    assert len(current(Store("wiki"))) == 3
 
 
 def test_two_sources_with_the_same_paths_give_their_own_names():

@@ -7,7 +7,7 @@ from typing import Literal
 from ..core.evidence import place_of
 from ..core.schema import Shape
 from ..core.text import slug, words
-from ..core.types import Change, Fact, Flag, Page
+from ..core.types import Change, Fact, Flag, Grade, Page
 from ..engines.task import Task
 from ..memory.db.arrivals import rivals
 from ..memory.db.documents import Documents
@@ -141,7 +141,8 @@ def _rival_amendments(store: Store) -> list[Change]:
 def _withdrawals(work: Workflow, changes: list[Change], read: set[str]) -> list[Change]:
     """These come last: a fact that an edited document still states has been cited afresh by then."""
     store = work.store
-    picked = {fact.id: fact for fact in store.facts() if Flag.RULE_PICKED in fact.flags}
+    # The first release filed lines from documents by rule. Sessions' lines that share the folder are not ours.
+    picked = {fact.id: fact for fact in store.facts() if Flag.RULE_PICKED in fact.flags and fact.grade == Grade.STATED}
     orphans = [] if work.runner.failures else [fact for fact in store.orphans() if fact.id not in picked]
     withdrawals = [
         *(Change("withdraw", fact, [id], "a rule picked it, and no model read it") for id, fact in picked.items()),

@@ -1,9 +1,10 @@
 """Follows documents as they are added, edited, renamed and removed, also in a clone that has only the notes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from ..core.errors import DreamError
 from ..core.text import digest
 from ..core.types import Fact, Grade, Json, Passage, Source
 from ..memory.db.archive import MODEL
@@ -17,6 +18,8 @@ from ..workflow import Workflow
 from . import coverage, descriptions, links, questions
 from .forms import document_of
 
+SEVERAL = 3  # documents
+
 
 def take_in(work: Workflow) -> list[list[Passage]]:
     """Archive what is new. Returns each document's unread passages."""
@@ -28,6 +31,7 @@ def take_in(work: Workflow) -> list[list[Passage]]:
             source.under = names.get(path, path.name).rpartition("/")[0]
             yield source
 
+    _refuse_emptied(work, names)
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
     store.archive.drop_missing(_roots(work), set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
@@ -84,6 +88,17 @@ def with_rejections(store: Store, rejected: list[str], read: set[str]) -> Json:
 
 def _roots(work: Workflow) -> list[Path]:
     return [Path(root).expanduser().resolve() for root in work.intake.roots]
+
+
+def _refuse_emptied(work: Workflow, files: Collection[Path]) -> None:
+    """A share that is not mounted looks as if every document had been deleted."""
+    held = Counter(document.root for document in Documents(work.store.db).all())
+    for root in _roots(work):
+        if held[root] >= SEVERAL and not any(file.is_relative_to(root) for file in files):
+            raise DreamError(
+                f"{root} is empty, but the wiki has {held[root]} documents from it, so nothing was changed; "
+                "if they are gone for good, remove them with `dream forget`"
+            )
 
 
 def _paths_under_sources(work: Workflow) -> dict[Path, str]:
