@@ -16,7 +16,7 @@ from helpers.core.types import Parcel, Passage, Source
 from helpers.evaluate import evaluate
 
 from .fake import Platform
-from .making import numbered
+from .making import numbered, write
 
 TABLE = """($ in millions)
 
@@ -235,9 +235,24 @@ def test_questions_are_read_from_a_file(name, text, encoding):
     assert load_questions(name) == [KEY]
 
 
-@pytest.mark.parametrize("given", ["What is in a.csv", ["What is in a.csv"], {"question": "What is in a.csv"}])
+@pytest.mark.parametrize(
+    "given", ["Is a/b in a.csv?", ["Is a/b in a.csv?"], '["Is a/b in a.csv?"]', {"question": "Is a/b in a.csv?"}]
+)
 def test_a_question_may_be_only_a_text(given):
-    assert load_questions(given) == [{"question": "What is in a.csv", "answer": "", "evidence": []}]
+    assert load_questions(given) == [{"question": "Is a/b in a.csv?", "answer": "", "evidence": []}]
+
+
+@pytest.mark.parametrize("given", ["q.txt", ["q.txt"], Path("q.txt")])
+def test_a_text_file_has_a_question_on_each_line(given):
+    write("q.txt", "Fee?\r\n\r\nRent?\r\n")
+    assert [one["question"] for one in load_questions(given)] == ["Fee?", "Rent?"]
+
+
+@pytest.mark.parametrize("given", ["q/sheet.xlsx", "q/", "my questions.csv", ["lost/a.csv"]])
+def test_a_files_name_is_never_taken_for_a_question(given):
+    write("q/sheet.xlsx", "")
+    with pytest.raises(UsageError, match="no such file|is not a JSON"):
+        load_questions(given)
 
 
 @pytest.mark.parametrize(

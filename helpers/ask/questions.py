@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,41 +15,53 @@ from ..core.text import decode, shorten
 from ..core.types import Json
 
 Questions = str | Path | Json | Sequence[str | Json]
-SUFFIXES = (".json", ".jsonl", ".csv")
+SUFFIXES = (".json", ".jsonl", ".csv", ".txt")
 SHAPE = 'each is a text, or has "question" and may have "answer" and "evidence" (a quote or a list of quotes)'
+_FILE_ENDING = re.compile(r"(?i)\w\.[a-z]{2,5}$")
 _HEADER = re.compile(r'(?im)^(?:.*[,;\t])?[ "]*question[ "]*(?:[,;\t].*)?$')
 
 
 def load_questions(questions: Questions | None) -> list[Json]:
-    """From one question, a list, or a JSON, JSONL or CSV file. Each has `question`, `answer` and a list `evidence`."""
-    items: Any = questions
-    if isinstance(questions, Path) or (isinstance(questions, str) and _is_file_name(questions)):
-        items = _read(Path(questions).expanduser())
-    if isinstance(items, dict):
-        items = items.get("questions", [items])
-    if not isinstance(items, list | tuple):
-        items = [] if items is None or items == "" else [items]
+    """From one question, a list, or a file. Each has `question`, `answer` and a list `evidence`."""
+    items = []
+    for given in _listed(questions):
+        items += _listed(_read(Path(given).expanduser())) if _is_file_name(given) else [given]
     return [_question(number, item) for number, item in enumerate(items, 1)]
 
 
-def _is_file_name(text: str) -> bool:
-    """A question such as "What is in prices.csv" also ends like a file's name."""
-    if not text.lower().endswith(SUFFIXES) or len(text) > 250:
-        return False
-    return " " not in text.split("/")[0] or Path(text).expanduser().is_file()
+def _listed(given: Any) -> list[Any]:
+    if isinstance(given, str) and given.lstrip().startswith("["):
+        with suppress(ValueError):  # `papermill -p` passes a list as text
+            given = json.loads(given)
+    if isinstance(given, dict):
+        given = given.get("questions", [given])
+    if isinstance(given, list | tuple):
+        return list(given)
+    return [] if given is None or given == "" else [given]
+
+
+def _is_file_name(given: Any) -> bool:
+    """A file's name must not be sent to a model as a question, even if there is no such file."""
+    if not isinstance(given, str):
+        return isinstance(given, Path)
+    is_path = "/" in given or "\\" in given
+    return bool(_FILE_ENDING.search(given)) or (is_path and os.path.exists(os.path.expanduser(given)))
 
 
 def _read(path: Path) -> Any:
     suffix = path.suffix.lower()
+    if not os.path.exists(path):
+        raise UsageError(f"the questions in {path} could not be read: there is no such file. End a question with ?")
     if suffix not in SUFFIXES:
-        raise UsageError(f"{path} is not a JSON, JSONL or CSV file")
+        raise UsageError(f"{path} is not a JSON, JSONL, CSV or text file")
     try:
         text = io.StringIO(decode(path.read_bytes()), newline=None).read()
+        lines = [line.strip() for line in text.split("\n") if line.strip()]
         if suffix == ".csv":
             return _rows(text)
-        if suffix == ".jsonl":
-            return [json.loads(line) for line in text.split("\n") if line.strip()]
-        return json.loads(text)
+        if suffix == ".txt":
+            return lines
+        return list(map(json.loads, lines)) if suffix == ".jsonl" else json.loads(text)
     except (OSError, ValueError, RecursionError, csv.Error) as error:
         raise UsageError(f"the questions in {path} could not be read: {error}") from error
 
