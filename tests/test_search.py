@@ -173,6 +173,7 @@ def test_filters(store):
     assert texts(store.search("port", project="shop", within="sources")) == ["Port is 3000", "Port is 1000"]
     assert texts(store.search("port", since="2026-02-10", until="2026-02-10")) == ["Port is 2000"]
     assert texts(store.search("port", until="2026-01-31")) == ["Port is 1000"]
+    assert texts(store.search("port", since="2026-02", until="February 2026")) == ["Port is 2000"]
     assert texts(store.search("port", within="notes")) == ["- Port is undated"]
 
 

@@ -14,13 +14,16 @@ def month_number(name: str) -> int:
     return [month[:3] for month in MONTHS].index(name[:3].casefold()) + 1
 
 
-def moment(value: str | float | None) -> str:
-    """Any timestamp as ISO 8601. UTC becomes local time, so a morning is not filed under yesterday."""
+def moment(value: str | float | None, latest: bool = False) -> str:
+    """Any timestamp as ISO 8601. UTC becomes local time, so a morning is not filed under yesterday.
+
+    A month or a year stands for its first day, or with `latest` for its last.
+    """
     if not value:
         return ""
     try:
         if isinstance(value, str) and not re.fullmatch(r"\d{9,}(\.\d+)?", value):
-            when = _parse_date(value.strip())
+            when = _parse_date(value.strip(), datetime(1, 12, 31) if latest else datetime(1, 1, 1))
         else:
             when = datetime.fromtimestamp(float(value) / (1000 if float(value) > 1e11 else 1), UTC)
         return (when.astimezone() if when.tzinfo and not when.utcoffset() else when).isoformat()
@@ -28,13 +31,13 @@ def moment(value: str | float | None) -> str:
         raise ValueError(f"{value!r} is not a date") from error
 
 
-def _parse_date(text: str) -> datetime:
+def _parse_date(text: str, default: datetime) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
         from dateutil.parser import parse
 
-        when = parse(text, default=datetime(1, 1, 1))
+        when = parse(text, default=default)
         if when.year == 1:
             raise ValueError(f"the date {text!r} has no year") from None
         if not re.match(r"\d{4}", text) and when != parse(text, default=when, dayfirst=True):

@@ -250,7 +250,7 @@ class Store(Catalog):
         """Notes and verbatim sources, best first. The texts together hold at most 4 x `tokens` characters."""
         self.refresh()
         try:
-            days = moment(since)[:10], moment(until)[:10]
+            days = moment(since)[:10], moment(until, latest=True)[:10]
         except ValueError as error:
             raise UsageError(str(error)) from error
         view = self.view(project, user)
