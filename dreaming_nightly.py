@@ -79,7 +79,8 @@ def execute(notebook: Any, parameters: Json) -> tuple[Json, str]:
         # This very interpreter, whatever kernels are installed and whatever is on PATH.
         kernel, executed = Path(folder, "kernels/dreaming/kernel.json"), Path(folder, "report.ipynb")
         kernel.parent.mkdir(parents=True)
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=CRITICAL"]
+        python = [sys.executable, "-Xfrozen_modules=off"]  # or older kernels warn, and cron mails the warning
+        argv = [*python, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=CRITICAL"]
         kernel.write_text(json.dumps({"argv": argv, "display_name": "dreaming", "language": "python"}))
         os.environ.update(JUPYTER_PATH=folder, IPYTHONDIR=folder)
         try:

@@ -15,7 +15,7 @@ from IPython.utils.capture import capture_output
 from helpers import Store
 from helpers.core.errors import DreamError
 from helpers.engines.recorded import key_of
-from helpers.notebook import DREAMING, WIKI
+from helpers.notebook import DREAMING, WIKI, typed
 from helpers.show.view import set_label
 
 from .fake import Platform
@@ -207,6 +207,46 @@ def test_a_second_run_still_knows_what_the_build_cost(platform):
     assert "The build cost $" in reader.run_all()
 
 
+def test_parameters_are_read_as_papermill_passes_them():
+    assert typed(REVIEW="false", REFLECT="yes", ROUNDS="2", QUESTION=8050, USER=None) == [False, True, 2, "8050", ""]
+
+
+def test_a_budget_of_nothing_sends_nothing(platform):
+    with pytest.raises(DreamError, match="over the budget"):
+        Reader(DREAMING, BUDGET_USD=0).run_all()
+    assert platform.requests == []
+
+
+def test_an_empty_folder_runs_to_the_end():
+    Path("in").mkdir()
+    assert "your sources have none" in Reader(DREAMING, SOURCES="in").run_all()
+
+
+def test_user_shows_one_end_users_memory():
+    for user, street in {"maria": "Rose", "omar": "Elm"}.items():
+        messages = [{"role": "user", "content": f"Always ship to {street} Street."}]
+        write(f"in/{user}.json", json.dumps({"user_id": user, "messages": messages}))
+    shown = Reader(DREAMING, SOURCES="in", USER="maria", QUESTION="Which street?").run_all()
+    recalled = shown.partition("# Memory")[2].partition("The morning report")[0].rpartition("offline: ")[0]
+    assert ("Rose" in recalled, "Elm" in recalled) == (True, False)
+
+
+def test_the_sample_goes_on_after_a_partial_approval():
+    reader = Reader(DREAMING, REVIEW=True)
+    shown = reader.run(*(cell.replace('decision = ""', "decision = [1, 3]") for cell in reader.cells))
+    assert "recorded with all the changes above applied" in shown
+
+
+def test_a_question_that_cannot_be_scored_is_asked():
+    write("in/lease.txt", "The rent is $900 a month.")
+    shown = Reader(WIKI, DOCS="in", QUESTIONS=[{"question": "What is the rent?", "answer": "$900"}]).run_all()
+    assert "The rent is $900 a month." in shown.partition("What is the rent?")[2]
+
+
+def test_an_empty_wiki_is_not_said_to_pay():
+    assert "The wiki pays" not in Reader(WIKI, REVIEW=True).run_all()
+
+
 def test_a_question_with_no_recording_says_so():
     assert "no recorded reply" in Reader(DREAMING, QUESTION="Which spelling?").run_all()
 
@@ -223,7 +263,18 @@ def test_recordings_are_refused_for_a_real_store():
         reader.run(reader.cells[0], 'Dream(setup.sources, client=setup.client, store="real")')
 
 
-@pytest.mark.parametrize("mistake", [{"STORE": "real"}, {"SOURCES": "nowhere"}, {"ENGINE": "x"}, {"PROJECT": "x"}])
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"STORE": "real"},
+        {"SOURCES": "nowhere"},
+        {"ENGINE": "x"},
+        {"PROJECT": "x"},
+        {"PROJECT": ["x"]},
+        {"REVIEW": "later"},
+        {"INSTRUCTIONS": ["x"]},
+    ],
+)
 def test_a_mistake_gives_one_line(mistake):
     with pytest.raises(DreamError) as caught:
         Reader(DREAMING, **mistake).run_all()

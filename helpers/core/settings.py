@@ -65,12 +65,11 @@ class Settings:
         for name in values.keys() & CHOICES.keys():
             values[name] = _choice(name, values[name], CHOICES[name])
         try:
-            since = moment(str(values.get("since", self.since)))
+            since = moment(values.get("since", self.since))
         except ValueError as error:
             raise UsageError(f"COOKBOOK_SINCE: {error}") from error
-        budget, store = _dollars(values.get("budget_usd", self.budget_usd)), str(values.get("store", self.store))
-        values.update(since=since, budget_usd=budget, store=store)
-        team.use(str(values.get("redact", self.redact)))
+        values.update(since=since, budget_usd=_dollars(values.get("budget_usd", self.budget_usd)))
+        team.use(values.get("redact", self.redact))
         return replace(self, **values)
 
     def transcripts(self) -> list[str]:
@@ -80,11 +79,14 @@ class Settings:
 
 
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments that have a value. A misspelt one is refused, since ignoring it could spend money."""
+    """The arguments that have a value, as text. A misspelt one is refused, since ignoring it could spend money."""
     names = [setting.name for setting in fields(Settings) if setting.name != "environ"]
     for name in arguments.keys() - names:
         raise UsageError(f"there is no setting {name!r}; choose from {', '.join(names)}")
-    return {name: value for name, value in arguments.items() if value not in (None, "")}
+    for name, value in arguments.items():
+        if isinstance(value, list | tuple | dict | set):
+            raise UsageError(f"the setting {name} is one value, not {value!r}")
+    return {name: str(value) for name, value in arguments.items() if value not in (None, "")}
 
 
 def _choice(name: str, value: str, choices: tuple[str, ...]) -> str:

@@ -3,7 +3,8 @@
 import os
 import shutil
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +18,14 @@ from ..show.view import plain, set_label
 from ..workflow.client import find_client, sync
 from ..workflow.regression import Check, load_checks, run_checks
 from ..workflow.report import Report
+from .parameters import typed
 from .recipes import DREAMING, SAMPLE, WIKI, Recipe, choose
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
-__all__ = ["DREAMING", "SAMPLE", "WIKI", "Setup", "start"]
+__all__ = ["DREAMING", "SAMPLE", "WIKI", "Setup", "start", "typed"]
+LESSON_USD = 0.02  # the most that the small dream can cost
 NO_MODEL = "No model ran, so this is only what code can quote and count."
 
 
@@ -36,6 +39,7 @@ class Setup:
     checks: list[Check]
     sample: Recipe | None = None  # None for the reader's own data
     is_recorded: bool = False
+    decisions: list[str | list[int]] = field(default_factory=list)  # the reader's, so far
 
     @property
     def is_offline(self) -> bool:
@@ -64,7 +68,16 @@ class Setup:
             print(f"Skipped on your own data, because {why}.")
         elif needs_model and not self.client:
             print(f"Skipped, because this cell calls the SDK and the engine is {self.settings.engine}.")
-        return bool(self.sample) and (bool(self.client) or not needs_model)
+        else:
+            return not needs_model or self.can_afford(LESSON_USD)
+        return False
+
+    def can_afford(self, dollars: float) -> bool:
+        """Whether the budget covers a cell that calls the SDK itself. If it does not, this says so."""
+        if self.is_recorded or dollars <= self.settings.budget_usd:
+            return True
+        print(f"Skipped, because this cell may spend ${dollars:.2f}, which is more than the budget.")
+        return False
 
     def ready_for_more(self, why: str) -> bool:
         """Whether the sample's later part can be read now."""
@@ -73,6 +86,8 @@ class Setup:
         store, later = self.store, Path(self.sample.later[0]).resolve()
         if store.waiting():
             print("Skipped until you have approved or declined the changes above.")
+        elif self.is_recorded and any(decision != "approve" for decision in self.decisions):
+            print("Skipped, because the replies were recorded with all the changes above applied.")
         elif any(later in Path(path).parents for path in store.archive.stamps()):
             print("Skipped, because this has been read already. Run All starts the sample afresh.")
         else:
@@ -94,6 +109,7 @@ class Setup:
             diff = store.apply(decision).diff
         else:
             raise UsageError('a decision is "approve", "decline", "undo", or a list of numbers such as [1, 3]')
+        self.decisions.append(decision)
         if self.settings.store_id:
             _, problems = sync(store, self.settings, self.client, "push")
             if problems:
@@ -109,24 +125,28 @@ class Setup:
             print(f"Showing {chosen}. Set PROJECT to any of: {', '.join(projects)}")
         return chosen
 
-    def ask(self, question: str, project: str = "") -> Answer:
+    def user(self, id: str = "") -> str | None:
+        """The end user to look at, or None for the owner's view."""
+        if not id and self.store.has_users():
+            print("Set USER to see an end user's context. Without it, the cells below search everyone's facts.")
+        return id or None
+
+    def ask(self, question: str, project: str = "", user: str | None = None) -> Answer:
         """`ask`, which gives the best passages if the question has no recorded answer."""
-        return self._or_offline(ask, question, project)
+        return self._or_offline(partial(ask, self.store, question, user=user), project)
 
     def ask_each(self, question: str) -> Table:
-        return self._or_offline(ask_each, question, "")
+        return self._or_offline(partial(ask_each, self.store, question), "")
 
-    def _or_offline(self, asker: Any, question: str, project: str) -> Any:
-        if not isinstance(question, str):
-            raise UsageError("QUESTION is one question, in quotation marks")
+    def _or_offline(self, asker: Any, project: str) -> Any:
         settings = self.settings.changed(project=project)
         try:
-            return asker(self.store, question, self.client, settings=settings)
+            return asker(self.client, settings=settings)
         except DreamError as error:
             if not self.is_recorded:
                 raise
             print(f"No model answered, because {error}.")
-            return asker(self.store, question, settings=settings, engine="offline")
+            return asker(settings=settings, engine="offline")
 
     def check(self) -> list[Check]:
         """The results of the configured regression checks, or of the sample's own."""

@@ -1,5 +1,7 @@
 """Scores a wiki on a notebook's questions, as far as their answer key and the engine allow."""
 
+from dataclasses import replace
+
 from ..core.errors import DreamError
 from ..core.types import Json
 from ..evaluate import Score, evaluate
@@ -8,20 +10,23 @@ from ..workflow.report import Report
 from . import Setup
 
 
+def has_key(setup: Setup, question: Json) -> bool:
+    """Whether it can be scored: a model judges against its answer, and code looks for its evidence."""
+    return question["answer"] != "" if setup.client else bool(question["evidence"])
+
+
 def score(setup: Setup, questions: list[Json], using: list[str]) -> list[Score]:
-    """Judged by a model where there is one and the questions have answers, or else by their quotes."""
+    """The scores on the questions that have a key."""
     settings = setup.settings
     models = dict.fromkeys(using, settings.analyzer_model)
-    answered = [one for one in questions if one["answer"] != ""]
-    if setup.client and answered:
-        try:
-            return evaluate(setup.store, answered, setup.client, models, settings=settings)
-        except DreamError as error:
-            if not setup.is_recorded:
-                raise
-            print(f"No model judged, because {error}.")
-    quoted = [one for one in questions if one["evidence"]]
-    return evaluate(setup.store, quoted, None, models, settings=settings) if quoted else []
+    keyed = [one for one in questions if has_key(setup, one)]
+    try:
+        return evaluate(setup.store, keyed, setup.client, models, settings=settings) if keyed else []
+    except DreamError as error:
+        if not setup.is_recorded:
+            raise
+        print(f"No model judged, because {error}.")
+        return score(replace(setup, client=None, is_recorded=False), questions, using)
 
 
 def build_cost(setup: Setup, reports: list[Report]) -> float:

@@ -88,7 +88,7 @@ def backtest(result: "Backtest") -> View:
 
 def scores(results: list[Score]) -> View:
     if not results:
-        return line("Skipped, because QUESTIONS has no `answer` for a model to judge and no `evidence` to look for.")
+        return line("Skipped, because no question has a key: an answer with a model, or evidence without one.")
     rows = [
         (
             one.using,
@@ -106,8 +106,8 @@ def scores(results: list[Score]) -> View:
 def payback(results: list[Score], build_usd: float, store: Store, larger_model: str) -> View:
     """After how many questions the wiki has cost less than reading every document each time."""
     wiki = next((one for one in results if one.using in ("wiki", "both")), None)
-    if not wiki:
-        return line("Skipped, because the wiki has no score above.")
+    if not wiki or not wiki.score:
+        return line("Skipped, because the wiki answered no test question above.")
     if not build_usd:
         return line("Skipped, because no run that was paid for is recorded for this wiki.")
     from .charts import totals

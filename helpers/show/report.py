@@ -22,7 +22,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     """The morning report. Its plain text is the summary alone, which the nightly job prints."""
     failures = report.failures + [str(check) for check in results if check.fault]
     summary = "; ".join([report.summary(), tally(results)]) if results else report.summary()
-    view = line(_headline(report, failures), "h1") + line(summary) + line(f"Notes: {store.path}")
+    view = line(_headline(report, store, failures), "h1") + line(summary) + line(f"Notes: {store.path}")
     view += table(["What failed"], [(one,) for one in failures]) + table(["Notice"], [(one,) for one in report.notices])
     view += skipped(report)
     sections = {
@@ -39,11 +39,11 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     return View(folded(f"The morning report: {plain(summary)}", view).data if fold else view.data, plain(summary))
 
 
-def _headline(report: Report, failures: list[str]) -> str:
+def _headline(report: Report, store: Store, failures: list[str]) -> str:
     if failures:
         return "The run FAILED" if report.failures else "A regression check FAILED"
     if report.state == State.WAITING:
-        return "Changes are waiting for your review"
+        return "Changes are waiting for your review" if store.waiting() else "The changes have been reviewed"
     return "The notes were updated" if report.diff else "No note changed"
 
 
