@@ -1,6 +1,7 @@
 """Facts and notes as plain text, for the terminal and the MCP server."""
 
 from ..core.redact import redact
+from ..core.text import count
 from ..core.types import Fact, Flag
 from ..core.users import is_user_key
 from ..memory.db.view import View
@@ -50,7 +51,8 @@ def read_note(store: Store, name: str, view: View | None) -> str | None:
 def _describe_use(use: Standing) -> str:
     signals = ", ".join(f"{name} {value:.2f}" for name, value in use.signals.items())
     state = "promoted" if use.promoted else "not promoted"
-    return f"score {use.score:.2f} ({signals}); {use.recalls} recalls in {use.contexts} contexts; {state}"
+    recalls = f"{count(use.recalls, 'recall')} in {count(use.contexts, 'context')}"
+    return f"score {use.score:.2f} ({signals}); {recalls}; {state}"
 
 
 class _Contexts:

@@ -74,6 +74,10 @@ def words(text: str) -> list[str]:
     return [word for word in WORD.findall(spaced(text).casefold()) if word not in STOP_WORDS]
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def stem_of(word: str) -> str:
     return word[:STEM]
 

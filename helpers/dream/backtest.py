@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
-from ..core.text import shorten, slug
+from ..core.text import count, shorten, slug
 from ..core.types import Json, Parcel, Passage, Skipped, Usage
 from ..engines.prices import cost_of
 from ..memory.db.calls import calls_of
@@ -84,11 +84,11 @@ class Backtest:
     def text(self) -> str:
         days = [night.day for night in self.nights if night.day]
         period = f"from {days[0]} to {days[-1]}" if days else "which have no dates and so count as one night's"
-        lines = [f"Replayed {self.sessions} session(s), {period}."]
+        lines = [f"Replayed {count(self.sessions, 'session')}, {period}."]
         if not self.mistakes:
             return f"{lines[0]} No mistake was made in more than one of them."
         lines += [
-            f"The agent repeated {len(self.mistakes)} mistake(s), which wasted {self.wasted_calls} calls.",
+            f"The agent repeated {count(len(self.mistakes), 'mistake')}, which wasted {self.wasted_calls} calls.",
             f"With a dream each night, its context would have warned of {self.covered} of the {self.repeats} repeats"
             f" ({self.covered / self.repeats:.0%}).",
         ]

@@ -86,7 +86,8 @@ class Report:
         }
 
     def summary(self) -> str:
-        sources = f"{self.engine}: sources {self.sources_read} new or grown, {len(self.sources_skipped)} skipped"
+        skipped = {one.path for one in self.sources_skipped}  # a file may have several reasons
+        sources = f"{self.engine}: sources {self.sources_read} new or grown, {len(skipped)} skipped"
         if self.state == State.ESTIMATED and self.engine == "offline":
             if "estimate_with_model_usd" not in self.extra:
                 return f"{sources}; rules cost nothing"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..core.evidence import credit
 from ..core.schema import Shape
-from ..core.text import block, pack
+from ..core.text import block, count, pack
 from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
 from ..engines.task import Task
@@ -142,7 +142,7 @@ def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
         lines.append(block(f"[fact {number}] from {cited}:", claim.text))
     if again:
         lines.append("\nAn earlier reply passed over these facts. Give each a verdict.")
-    about = f"{len(claims)} facts from {name_sources(ordered)}"
+    about = f"{count(len(claims), 'fact')} from {name_sources(ordered)}"
     model, system = work.settings.analyzer_model, work.prompts.system("verifier")
     return Task("fact-verifier", model, system, "\n".join(lines), Verdicts, about)
 

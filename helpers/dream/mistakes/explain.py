@@ -11,7 +11,7 @@ from ...core.types import Fact, Flag, Grade, Passage
 from ...engines.task import Task
 from ...jobs import PASSAGE_BYTES, Job, show_passages, within
 from ...memory.db.calls import after
-from ...memory.notes.lines import CODE
+from ...memory.notes.markup import CODE
 from ...memory.notes.trust import trusted
 from ...workflow import Workflow
 from ...workflow.check import check_all, checked

@@ -8,9 +8,12 @@ import shutil
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...core.errors import DreamError
-from .note import Note
+
+if TYPE_CHECKING:
+    from .note import Note
 
 LEDGER, ATTRIBUTES = ".dream-ledger", ".gitattributes"
 _MERGED_FILES = ("*.md", ".dream-*")
@@ -97,7 +100,9 @@ class Folder:
         texts = {path: self.read(path) for path in (*sorted(self.stamps()), LEDGER)}
         return {path: text for path, text in texts.items() if text is not None}
 
-    def notes(self) -> dict[str, Note]:
+    def notes(self) -> dict[str, "Note"]:
+        from .note import Note  # a hook does without the Markdown parser
+
         return {path: Note(path, text) for path, text in self.files().items() if path != LEDGER}
 
     def stamps(self, below: str = "") -> dict[str, str]:

@@ -4,9 +4,9 @@ import re
 from datetime import date
 
 from ...core.redact import redact
-from ...core.text import TAG, printable
+from ...core.text import TAG, count, printable
 from ...core.types import Fact, Grade
-from .markup import CODE as CODE
+from .markup import CODE
 
 RETIRED = re.compile(r" — (superseded|withdrawn) (\d{4}-\d\d-\d\d|undated)(?: by)?: (.*)")
 DISPUTE = re.compile(r"- (?:Unsettled since|Doubted on) \S+: “(.*?)”(?: versus “(.*)”)?\s*$")
@@ -36,7 +36,7 @@ def as_field(text: str) -> str:
 def tag(fact: Fact) -> str:
     fields = [fact.time[:10] or "undated", fact.grade + (f" by {as_field(fact.who)}" if fact.who else ""), *fact.flags]
     if fact.sessions:
-        fields.append("in 1 session" if fact.sessions == 1 else f"in {fact.sessions} sessions")
+        fields.append(f"in {count(fact.sessions, 'session')}")
     fields += [label + as_field(value) for label, name in _FIELDS.items() if (value := getattr(fact, name))]
     return f" ({'; '.join(fields)})"
 

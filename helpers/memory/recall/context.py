@@ -11,7 +11,7 @@ from ...core.text import gist
 from ...core.types import Fact, Flag, Grade
 from ...core.users import is_user_key
 from .. import nights
-from ..notes.lines import CODE
+from ..notes.markup import CODE
 from ..notes.trust import is_safe_name
 from .audience import Audience
 from .standing import Standing, standing

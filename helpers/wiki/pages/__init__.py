@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ...core.evidence import literals
-from ...core.text import slug, words
+from ...core.text import count, slug, words
 from ...core.types import Fact, Flag, Listing
 from ...jobs.prompts import prompt
 from ...memory.db.archive import MODEL
@@ -14,7 +14,7 @@ from ..forms import DOT, figure_in, term_in
 from . import catalogue, deals, metrics
 from .catalogue import TOPIC
 from .library import Library, caveat
-from .markdown import count, link, pages, row, section
+from .markdown import link, pages, row, section
 
 OVERVIEW, TIMELINE, ESCALATIONS, SCHEMA = "_overview.md", "_timeline.md", "escalations.md", "_schema.md"
 NAMED = (ESCALATIONS, questions.PAGE)  # the pages whose names an entity could have

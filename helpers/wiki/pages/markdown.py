@@ -39,7 +39,3 @@ def pages(path: str, title: str, about: str, topic: str, blocks: list[list[str]]
             lines += ["", f"This goes on in {link(f'part {at + 2}', paths[at + 1])}."]
         listings.append(Listing(paths[at], about + suffix, topic, lines))
     return listings
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
