@@ -54,15 +54,11 @@ class Archive:
         """The stamps of the files that need not be opened while they stay the same.
 
         That leaves out files that older readers read and, given a project, files that are not yet under it.
-        A document from which something was forgotten stays closed, or a newer reader would bring the words back.
         """
-        query = """SELECT path, stamp FROM files
-            WHERE (reader GLOB ?1 || ':*' OR EXISTS (SELECT 1 FROM holds JOIN passages USING(source)
-                WHERE path = files.path AND speaker = 'document' AND +key IN (SELECT value FROM json_each(?4))))
+        query = """SELECT path, stamp FROM files WHERE reader GLOB ?1 || ':*'
             AND NOT EXISTS (SELECT 1 FROM holds JOIN sources s ON s.id = source
                 WHERE path = files.path AND ?2 != '' AND project IS NOT ?2 AND coalesce(project, '') NOT GLOB ?3)"""
-        forgotten = json.dumps([*self.ledger()["forgot"]])
-        return dict(self.db.execute(query, [readers, project, KEY_GLOB, forgotten]).fetchall())
+        return dict(self.db.execute(query, [readers, project, KEY_GLOB]).fetchall())
 
     def take(self, parcels: Iterable[Parcel], project: str = "", readers: int = 0) -> None:
         """Add what is new in these parcels to the archive and the search index. `readers` is the readers' version."""

@@ -17,6 +17,7 @@ from ..notes.forgotten import Forgotten
 from ..notes.lines import as_field
 from .database import EACH, Database
 from .names import Known, identity_of, is_document, key_of, recognise, register
+from .recut import follow_quotes, may_hold_forgotten
 from .rekey import rename_in_saved_work
 from .reread import Old, Succession, succeed
 from .view import IS_DOCUMENT
@@ -72,6 +73,8 @@ class Intake:
             known = register(self.db, source, name, parcel.path, project, known)
             if succession:
                 self._replace(source, known, succession, earlier)
+            elif is_document(source):
+                self._revise(source, known, is_recut=is_reread and not has_grown)
             else:
                 self._add(source, known)
             kept.update(passage.key for passage in source.passages)
@@ -95,10 +98,24 @@ class Intake:
         return bool(self.barred) and (is_emptied or any(passage.key in self.barred for passage in source.passages))
 
     def _add(self, source: Source, known: Known) -> None:
-        if is_document(source):  # a transcript only grows, but a document is edited
-            keys = json.dumps([key_of(passage, known.name) for passage in source.passages])
-            self.db.execute(f"DELETE FROM passages WHERE source = ? AND key NOT IN {EACH}", [known.id, keys])
         self._upsert(self._rows(source.passages, known, {}, set()), _POSITION)
+
+    def _revise(self, source: Source, known: Known, is_recut: bool) -> None:
+        """A transcript only grows, but a document is edited, or `is_recut` by a newer reader."""
+        fresh = {key_of(passage, known.name): passage.text for passage in source.passages}
+        old = dict(self.db.execute("SELECT key, text FROM passages WHERE source = ?", [known.id]).fetchall())
+        gone = old.keys() - fresh.keys()
+        if is_recut:
+            suspects = may_hold_forgotten(fresh, old, self.barred)
+            self._withhold(FORGOTTEN, suspects)
+            allowed = {key: text for key, text in fresh.items() if key not in self.barred}
+            still_cited = follow_quotes(self.db, gone, allowed)
+            if suspects:  # the old, scrubbed passages stand in for them
+                gone -= still_cited | self.barred
+        self.db.execute(f"DELETE FROM passages WHERE key IN {EACH}", [json.dumps([*gone])])
+        self._add(source, known)
+        # Other clones do not know the forgotten words, so the ledger must name each passage that has them.
+        self._withhold(FORGOTTEN, {key for key in fresh.keys() - old.keys() if self.scrub(fresh[key]) != fresh[key]})
 
     def _replace(self, source: Source, known: Known, succession: Succession, earlier: "_Earlier") -> None:
         """A passage from which something was forgotten keeps its old, scrubbed text under its new key."""
