@@ -767,6 +767,12 @@ def test_struck_out_text_in_a_page_is_left_out_and_reported(read, problems, old)
     assert (text(source), problems) == ("The fee is $9.", ["struck-out text was not read"])
 
 
+def test_an_older_filings_table_marks_hide_nothing(read, problems):
+    table = "<TABLE>\n<S>        <C>\nNet sales  $1,234\n</TABLE>\n\nThe fee is <s>$8</s>$9."
+    (source,) = read("a.htm", f"<html><body><pre>{table}</pre></body></html>".encode())
+    assert text(source).split() == ["Net", "sales", "$1,234", "The", "fee", "is", "$9."]
+
+
 def test_a_linked_footnote_mark_is_not_a_figures_last_digit(read):
     (source,) = read("a.html", b'<p>The fee is $10<sup><a href="#note">1</a></sup>.</p>')
     assert text(source) == "The fee is $10^1."

@@ -14,6 +14,8 @@ _HIDDEN = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?:opacity|font-size)\s*:\s*0(?:\.0+)?[a-z%]*\s*(?:[;!]|$)"
 )
 _STRUCK = "//del | //s | //strike | //*[contains(@style, 'line-through')]"
+# An <s> that is never closed strikes nothing out: in EDGAR's older tables it marks the first column.
+_UNCLOSED_S = re.compile(r"(?is)<s>(?=(?:(?!</?s[\s>]).)*+(?!</s))")
 _BLOCKS = "p div hr ul ol dl dt dd tr table caption blockquote pre section article header footer center figure"
 _OPEN = {**dict.fromkeys(_BLOCKS.split(), "\n\n"), "br": "\n", "li": "\n- ", "td": " ", "th": " "}
 _OPEN |= {f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)}
@@ -28,7 +30,7 @@ def read_html(data: bytes, charset: str | None = None) -> Extract:
     limit(len(data), MAX_MARKUP, "bytes of markup")
     charset = read_bom(data)[0] or charset or html_body_declared_encoding(data)  # the HTML standard's order
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(as_text(data, charset).encode(), parser)
+    root = etree.fromstring(_UNCLOSED_S.sub("   ", as_text(data, charset)).encode(), parser)
     if root is None:
         return Extract()
     if fatal := parser.error_log.filter_from_fatals():  # the parser stopped there, and the rest would be lost
@@ -80,7 +82,7 @@ def _text(root: Any) -> str:
         if event == "end":
             out.append(_CLOSE.get(element.tag, ""))
             text = element.tail if element is not root else ""
-        elif element.tag == "table" and element.find(".//table") is None:
+        elif element.tag == "table" and element.find(".//table") is None and element.find(".//tr") is not None:
             walk.skip_subtree()
             out += ["\n\n", *(_text(caption) + "\n" for caption in element.iter("caption")), render(_rows(element))]
             text = ""
