@@ -129,3 +129,9 @@ def test_chats_without_a_project_are_counted():
 def test_a_history_without_dates_says_so():
     chat(1)
     assert "have no dates" in backtest("in").text()
+
+
+def test_a_session_in_which_only_the_agent_speaks_is_counted():
+    history(1, 2)
+    session("in/quiet.jsonl", "agent: I am ready.", day="2026-03-03")
+    assert backtest("in").sessions == 3

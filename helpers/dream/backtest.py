@@ -173,7 +173,7 @@ def _days(history: list[Parcel], offline: bool) -> list[tuple[str, list[Parcel]]
 
 def _for_rules(passage: Passage) -> Passage:
     """Agents' prose is most of a history and slow to index, and only a model reads it."""
-    return replace(passage, text="") if passage.speaker in ("agent", "relay") else passage
+    return replace(passage, text="…") if passage.speaker in ("agent", "relay") else passage
 
 
 def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:
