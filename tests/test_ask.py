@@ -275,3 +275,14 @@ def test_an_answer_key_of_the_wrong_shape_is_refused(given):
 @pytest.mark.parametrize(("evidence", "score"), [("the tenant is a seal", 0), ("$1", 0), ("fee is $10", 1)])
 def test_one_quote_of_evidence_is_scored_as_one_quote(deals, evidence, score):
     assert evaluate(deals, [{"question": "fee?", "evidence": evidence}])[-1].score == score
+
+
+@pytest.mark.parametrize("typed", ["q.csv ", '"q.csv"', "['Who?', 'When?']", "Who?\r\nWhen?\n"])
+def test_questions_are_read_as_they_are_pasted(typed):
+    write("q.csv", "question\nWho?\nWhen?\n")
+    assert [one["question"] for one in load_questions(typed)] == ["Who?", "When?"]
+
+
+def test_a_question_of_the_wrong_shape_has_its_field_named():
+    with pytest.raises(UsageError, match='in "evidence"'):
+        load_questions([{"question": "Who?", "evidence": [{"page": 3}]}])

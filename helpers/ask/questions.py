@@ -1,5 +1,6 @@
 """Reads a set of questions, with or without an answer key, from wherever a person keeps them."""
 
+import ast
 import csv
 import io
 import json
@@ -25,19 +26,29 @@ def load_questions(questions: Questions | None) -> list[Json]:
     """From one question, a list, or a file. Each has `question`, `answer` and a list `evidence`."""
     items = []
     for given in _listed(questions):
-        items += _listed(_read(Path(given).expanduser())) if _is_file_name(given) else [given]
+        path = given.strip().strip("'\"") if isinstance(given, str) else given  # as "Copy as path" gives it
+        items += _listed(_read(Path(path).expanduser())) if _is_file_name(path) else [given]
     return [_question(number, item) for number, item in enumerate(items, 1)]
 
 
 def _listed(given: Any) -> list[Any]:
-    if isinstance(given, str) and given.lstrip().startswith("["):
-        with suppress(ValueError):  # `papermill -p` passes a list as text
-            given = json.loads(given)
+    if isinstance(given, str):
+        given = _unpacked(given)
     if isinstance(given, dict):
         given = given.get("questions", [given])
     if isinstance(given, list | tuple):
         return list(given)
     return [] if given is None or given == "" else [given]
+
+
+def _unpacked(text: str) -> Any:
+    """A list that came as text, as from `papermill -p`, or several questions typed on a line each."""
+    if text.lstrip().startswith("["):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError):
+                return parse(text.strip())
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    return lines if all(line.endswith(("?", "？")) for line in lines) else text
 
 
 def _is_file_name(given: Any) -> bool:
@@ -83,8 +94,14 @@ def _question(number: int, item: Any) -> Json:
     fields = {str(name).strip().lower(): value for name, value in given.items()}
     question, answer, evidence = (fields.get(name) for name in ("question", "answer", "evidence"))
     quotes = evidence if isinstance(evidence, list | tuple) else [] if evidence in (None, "") else [evidence]
-    if not all(map(_is_text, [question, *quotes])) or not isinstance(answer, str | int | float | None):
-        raise UsageError(f"question {number} has the wrong shape, {shorten(repr(item), 80)}: {SHAPE}")
+    is_right = {
+        "question": _is_text(question),
+        "answer": isinstance(answer, str | int | float | None),
+        "evidence": all(map(_is_text, quotes)),
+    }
+    for name in (name for name, right in is_right.items() if not right):
+        found = shorten(repr(fields.get(name, item)), 80)
+        raise UsageError(f'question {number} has the wrong shape in "{name}", {found}: {SHAPE}')
     return fields | {"answer": "" if answer is None else answer, "evidence": list(quotes)}
 
 
