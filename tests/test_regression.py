@@ -61,6 +61,16 @@ def test_a_failed_check_says_why(text, fault):
     assert fault in faults(text)[0]
 
 
+def test_nothing_is_absent_from_an_unknown_project():
+    assert "no project 'shoe'" in faults("project: shoe\nabsent: [8080]")[0]
+
+
+def test_nothing_is_absent_from_a_folder_that_is_no_store(capsys):
+    folder = write("logs/a.jsonl", "{}").parent
+    assert main(["check", str(write("checks.yaml", "absent: [8080]")), "--store", str(folder)]) == 1
+    assert "nothing has been read" in capsys.readouterr().out
+
+
 def test_a_list_that_is_named_twice_loses_no_check():
     assert faults("current: [MySQL]\ncurrent: [8080]") == ["no fact says it", ""]
 
@@ -76,7 +86,6 @@ def test_a_list_that_is_named_twice_loses_no_check():
         ("absent: ['']", "must be some text"),
         ("current: [", "could not be read"),
         ("project: shop\nproject: blog\ncurrent: [8080]", "a second project"),
-        ("project: shoe\nabsent: [8080]", "no project 'shoe'"),
     ],
 )
 def test_a_file_that_would_check_the_wrong_thing_is_refused(text, message):

@@ -52,7 +52,14 @@ class _Memory:
     """What one project knows and is told at the start. With no project named, what any of them does."""
 
     def __init__(self, store: Store, project: str) -> None:
-        project = store.project_named(project)
+        self.missing = ""  # why no check can pass: that something is absent from nothing proves nothing
+        try:
+            project = store.project_named(project)
+        except UsageError as error:
+            self.missing = str(error)
+            return
+        if not store.facts(history=True) and not store.archive.stamps():
+            self.missing = f"nothing has been read into {store.path}"
         facts = store.facts(project or None, history=True)
         self.current = [fact for fact in facts if fact.current]
         self.history = [fact for fact in facts if not fact.current]
@@ -60,6 +67,8 @@ class _Memory:
         self.context = [fact for name in projects for fact in at_start(Audience.at(store, name, None)).facts]
 
     def fault(self, check: Check) -> str:
+        if self.missing:
+            return self.missing
         about_context = check.must in (Must.BE_IN_CONTEXT, Must.STAY_OUT_OF_CONTEXT)
         found = _holder(self.context if about_context else self.current, check.text)
         if check.must in (Must.BE_ABSENT, Must.STAY_OUT_OF_CONTEXT):
