@@ -22,6 +22,7 @@ from filelock import FileLock
 from helpers.core.environment import environment
 from helpers.core.errors import BusyError, DreamError, UsageError
 from helpers.core.redact import redact, redact_all
+from helpers.core.settings import Settings
 from helpers.core.text import printable
 from helpers.core.types import Json
 from helpers.memory.nights import watch
@@ -119,7 +120,7 @@ def run(notebook: Any, parameters: Json, folder: str) -> str:
 def night(recipe: Recipe, given: Json) -> str:
     notebook, values = read_notebook(recipe)
     values |= given
-    named = values.get("STORE", "")
+    named = Settings().changed(store=values.get("STORE")).store
     options = {"engine": values.get("ENGINE"), "budget_usd": values.get("BUDGET_USD")}
     if given.get(recipe.parameter) == SAMPLE:
         choose(recipe, SAMPLE, named, True, **options)  # a wrong setting is refused before a kernel starts

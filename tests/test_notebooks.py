@@ -223,9 +223,7 @@ def test_an_empty_folder_runs_to_the_end():
 
 
 def test_user_shows_one_end_users_memory():
-    for user, street in {"maria": "Rose", "omar": "Elm"}.items():
-        messages = [{"role": "user", "content": f"Always ship to {street} Street."}]
-        write(f"in/{user}.json", json.dumps({"user_id": user, "messages": messages}))
+    chats(maria="Rose", omar="Elm")
     shown = Reader(DREAMING, SOURCES="in", USER="maria", QUESTION="Which street?").run_all()
     recalled = shown.partition("# Memory")[2].partition("The morning report")[0].rpartition("offline: ")[0]
     assert ("Rose" in recalled, "Elm" in recalled) == (True, False)
@@ -289,3 +287,76 @@ def test_a_platform_store_is_mounted_and_a_hosted_dream_is_shown_as_unchecked(pl
     shown = Reader(DREAMING, SOURCES=[agent], HOSTED_DREAM_SESSIONS=[past.id]).run_all()
     assert "The port is 80." in str(platform.stores[store_id].files())
     assert shown.index("no budget cap") < shown.index("UNCHECKED")
+
+
+def chats(**streets):
+    for user, street in streets.items():
+        messages = [{"role": "user", "content": f"Always ship to {street} Street."}]
+        write(f"in/{user}.json", json.dumps({"user_id": user, "messages": messages}))
+
+
+def test_an_end_user_is_shown_no_project_that_was_not_named(two_projects):
+    chats(maria="Rose")
+    reader = Reader(DREAMING, USER="maria", **two_projects)
+    assert "Showing user 'maria'" in reader.run_all()
+    assert reader.shell.user_ns["project"] == ""
+
+
+def test_an_unknown_user_is_named():
+    chats(maria="Rose")
+    assert "no user 'Maria'" in Reader(DREAMING, SOURCES="in", USER="Maria").run_all()
+
+
+def test_an_id_that_became_a_number_is_refused():
+    with pytest.raises(DreamError, match="with -r"):
+        typed(USER=7)
+
+
+@pytest.mark.parametrize("cell", ["show.morning", "dream.apply"])
+def test_a_report_knows_that_its_changes_were_reviewed(two_projects, cell):
+    reader = Reader(DREAMING, REVIEW=True, **two_projects)
+    reader.run_all()
+    reader.run('setup.decide("decline")')
+    reader.shown = ""
+    assert "$0.0000; its changes have been reviewed" in reader.run(reader.cell(cell))
+
+
+def test_no_budget_stops_the_recordings():
+    assert "checks passed" in Reader(DREAMING, BUDGET_USD=0).run_all()
+
+
+def test_a_question_over_the_budget_gets_the_best_passages(platform):
+    write("in/lease.txt", "The rent is $900 a month.")
+    Reader(WIKI, DOCS="in").run_all()
+    platform.requests.clear()
+    questions = [{"question": "What is the rent?", "answer": "$900"}]
+    shown = Reader(WIKI, DOCS="in", BUDGET_USD=0, QUESTION="What is the rent?", QUESTIONS=questions).run_all()
+    assert "is left of the budget" in shown.partition("No model answered")[2]
+    assert platform.requests == []
+
+
+def test_a_missing_file_of_questions_is_refused_before_the_build(platform):
+    with pytest.raises(DreamError, match="no such file"):
+        Reader(WIKI, QUESTIONS="gone.csv").run_all()
+    assert platform.requests == []
+
+
+def test_prompts_without_a_name_give_one_line():
+    reader = Reader(DREAMING)
+    with pytest.raises(DreamError, match="given by name"):
+        reader.run(reader.cells[0], 'PROMPTS = "Be brief."', reader.cell("dream.read()"))
+
+
+def test_a_checks_unknown_project_fails_inside_the_whole_report(two_projects):
+    write("checks.yaml", "project: shopp\nabsent: [port 81]")
+    reader = Reader(DREAMING, CHECKS="checks.yaml", **two_projects)
+    with pytest.raises(DreamError, match="no project 'shopp'"):
+        reader.run_all()
+    assert "0 of 1 checks passed" in reader.shown.rpartition("applied; ")[2]
+
+
+def test_a_keyless_wikis_report_says_that_it_was_catalogued():
+    write("in/lease.txt", "The rent is $900 a month.")
+    reader = Reader(WIKI, DOCS="in")
+    reader.run_all()
+    assert "catalogue was updated" in reader.shell.ev("show.morning(report, setup.store, []).data")

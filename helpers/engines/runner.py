@@ -39,7 +39,7 @@ class Runner:
 
     def afford(self, estimate: float) -> None:
         if estimate > self.budget - self.spent:
-            raise DreamError(f"the estimate, ${estimate:.4f}, is over the budget of ${self.budget:g}; raise --budget")
+            raise DreamError(f"the estimate, ${estimate:.4f}, is over the budget of ${self.budget:g}")
 
     def has_reply(self, task: Task) -> bool:
         return task.id in self.replies or task.id in self.saved_replies

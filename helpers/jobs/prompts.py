@@ -1,5 +1,6 @@
 """What workers are told. The files in `prompts/` are read each time, so an edit takes effect at once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +16,8 @@ class Prompts:
 
     def __post_init__(self) -> None:
         names = sorted(file.stem for file in FOLDER.glob("*.md"))
+        if not isinstance(self.replaced, Mapping):
+            raise UsageError('prompts are given by name, as in {"analyzer": "You keep ..."}')
         for name, text in self.replaced.items():
             if name not in names:
                 raise UsageError(f"there is no prompt {name!r}; choose from {', '.join(names)}")

@@ -7,7 +7,7 @@ from ..core.types import Json
 from .db.catalog import Catalog
 from .db.runs import Edit, Runs, Stage
 from .db.state import State
-from .notes.folder import LEDGER, Folder, bytes_of, text_of
+from .notes.folder import ATTRIBUTES, LEDGER, Folder, bytes_of, text_of
 from .notes.merge import merge
 from .notes.note import Note
 from .notes.quotes import HEADING, QUOTES
@@ -23,7 +23,7 @@ _ENDS_REPLAY = {"move", "rename", "forget"}  # replaying an earlier changeset wo
 def diff(before: Texts, after: Texts) -> str:
     """A unified diff of the notes."""
     lines: list[str] = []
-    for path in sorted(after.keys() - _RECORDS):
+    for path in sorted(after.keys() - _RECORDS - {ATTRIBUTES}):
         old, new = (before.get(path) or "").splitlines(), (after[path] or "").splitlines()
         lines += difflib.unified_diff(old, new, path, path, n=1, lineterm="")
     return redact("\n".join(lines))

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..ask import Answer, ask, ask_each
+from ..ask import Answer, ask, ask_each, load_questions
 from ..ask.each import Table
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
+from ..core.users import user_key
 from ..memory.store import Store
 from ..show import progress
 from ..show.view import plain, set_label
@@ -74,7 +75,7 @@ class Setup:
 
     def can_afford(self, dollars: float) -> bool:
         """Whether the budget covers a cell that calls the SDK itself. If it does not, this says so."""
-        if self.is_recorded or dollars <= self.settings.budget_usd:
+        if dollars <= self.settings.budget_usd:
             return True
         print(f"Skipped, because this cell may spend ${dollars:.2f}, which is more than the budget.")
         return False
@@ -116,23 +117,23 @@ class Setup:
                 raise DreamError(f"the notes were changed here, but not on the platform: {problems[0]}")
         return diff
 
-    def project(self, name: str = "") -> str:
-        """The project to look at: the named one, or else the one with the most facts."""
+    def audience(self, project: str = "", user: str = "") -> tuple[str, str | None]:
+        """The project and the end user to look at. With neither named, it is the project with the most facts."""
         store = self.store
-        projects = store.projects()
-        chosen = store.project_named(name) or max(projects, key=lambda one: len(store.facts(one)), default="")
+        project, projects = store.project_named(project), store.projects()
+        if user:
+            is_known = user_key(user) in store.scopes()
+            print(f"Showing user {user!r}." if is_known else f"This store has no user {user!r}. Ids are exact.")
+            return project, user
+        project = project or max(projects, key=lambda one: len(store.facts(one)), default="")
         if len(projects) > 1:
-            print(f"Showing {chosen}. Set PROJECT to any of: {', '.join(projects)}")
-        return chosen
-
-    def user(self, id: str = "") -> str | None:
-        """The end user to look at, or None for the owner's view."""
-        if not id and self.store.has_users():
+            print(f"Showing {project}. Set PROJECT to any of: {', '.join(projects)}")
+        if store.has_users():
             print("Set USER to see an end user's context. Without it, the cells below search everyone's facts.")
-        return id or None
+        return project, None
 
     def ask(self, question: str, project: str = "", user: str | None = None) -> Answer:
-        """`ask`, which gives the best passages if the question has no recorded answer."""
+        """`ask`, which gives the best passages if no model could answer, and says why."""
         return self._or_offline(partial(ask, self.store, question, user=user), project)
 
     def ask_each(self, question: str) -> Table:
@@ -143,7 +144,7 @@ class Setup:
         try:
             return asker(self.client, settings=settings)
         except DreamError as error:
-            if not self.is_recorded:
+            if self.is_offline or isinstance(error, UsageError):
                 raise
             print(f"No model answered, because {error}.")
             return asker(settings=settings, engine="offline")
@@ -155,14 +156,20 @@ class Setup:
 
     def finish(self, report: Report, results: list[Check]) -> None:
         """Fail the notebook, and so the nightly job, if the run failed or one of the reader's checks did."""
+        if "undo" in self.decisions:
+            print("This report is of the run, and does not show what you have undone.")
         failures = report.failures + [str(check) for check in results if check.fault and self.checks]
         if failures:
             raise DreamError(f"{report.summary()}: {failures[0]}")
 
 
-def start(recipe: Recipe, sources: Any = (), store: str = "", nightly: bool = False, **options: Any) -> Setup:
+def start(
+    recipe: Recipe, sources: Any = (), store: str = "", nightly: bool = False, questions: Any = None, **options: Any
+) -> Setup:
     """Choose the data, the store and who answers, and say what was chosen. `options` are the fields of Settings."""
     sources, settings = choose(recipe, sources, store, nightly, **options)
+    if not nightly:
+        load_questions(questions)  # a wrong file is refused before the build is paid for
     checks = load_checks(settings.checks) if settings.checks else []
     client = None if settings.engine == "offline" else find_client(settings)
     setup = Setup(sources, settings, client, checks) if sources else _sample(recipe, settings, client, checks)
@@ -182,6 +189,7 @@ def _sample(recipe: Recipe, settings: Settings, client: "Anthropic | None", chec
 
     client = Recordings(Path(recipe.recordings), Path(recipe.scratch)).client()
     settings = replace(settings, analyzer_model=Settings.analyzer_model, organizer_model=Settings.organizer_model)
+    settings = replace(settings, budget_usd=Settings.budget_usd)  # nothing is spent, so no budget stops it
     return Setup([*recipe.first], settings, client, checks, recipe, is_recorded=True)
 
 

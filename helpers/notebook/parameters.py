@@ -8,11 +8,14 @@ from ..core.errors import UsageError
 
 _SWITCH = TypeAdapter(bool), "True or False", False
 _TEXT = TypeAdapter(str, config=ConfigDict(coerce_numbers_to_str=True)), "one text, in quotation marks", ""
+# papermill's -p turns 007 into 7, which may be somebody else.
+_ID = TypeAdapter(str), "an id in quotation marks (give it to papermill with -r)", ""
 _COUNT = TypeAdapter[int](PositiveInt), "a whole number, 1 or more", 1
 # For each parameter: how to read it, what it must be, and its value when it is left empty.
 _KINDS: dict[str, tuple[TypeAdapter[Any], str, object]] = {
     **dict.fromkeys(["REVIEW", "REFLECT"], _SWITCH),
-    **dict.fromkeys(["PROJECT", "USER", "QUESTION"], _TEXT),
+    **dict.fromkeys(["PROJECT", "QUESTION"], _TEXT),
+    "USER": _ID,
     "ROUNDS": _COUNT,
 }
 

@@ -23,7 +23,7 @@ def score(setup: Setup, questions: list[Json], using: list[str]) -> list[Score]:
     try:
         return evaluate(setup.store, keyed, setup.client, models, settings=settings) if keyed else []
     except DreamError as error:
-        if not setup.is_recorded:
+        if not setup.client:
             raise
         print(f"No model judged, because {error}.")
         return score(replace(setup, client=None, is_recorded=False), questions, using)

@@ -2,7 +2,7 @@
 
 from .diffs import diff
 from .phases import costs, decisions, material, outcome, plan, planted, progress, proposals, resolved, verdicts, waiting
-from .reading import answer, backtest, context, each, evidence, page, payback, scores, size
+from .reading import answer, backtest, context, each, evidence, page, payback, reflection, scores, size
 from .report import checks, morning
 from .view import box as text
 from .view import line, table
@@ -27,6 +27,7 @@ __all__ = [
     "planted",
     "progress",
     "proposals",
+    "reflection",
     "resolved",
     "scores",
     "size",

@@ -15,7 +15,7 @@ MOST_COMPARED = 30
 def diff(text: str, most_lines: int = 120) -> View:
     notes = _by_note(plain(text))
     if not notes:
-        return line("No note changed.")
+        return line("No fact changed.")
     rows, shown = list[str](), list[str]()
     for name in sorted(notes, key=lambda name: name.startswith("_")):  # code's own pages repeat the rest
         lines = notes[name][: max(0, most_lines - len(shown))]

@@ -11,7 +11,7 @@ from IPython.display import Markdown
 
 from ..ask import Answer
 from ..ask.each import Table
-from ..core.types import Fact
+from ..core.types import Fact, Json
 from ..evaluate import Score, break_even, reading_everything
 from ..memory.notes.note import Note
 from ..memory.recall.hits import list_hits
@@ -43,7 +43,7 @@ def size(store: Store) -> View:
 
 def evidence(facts: list[Fact], most: int = 4) -> View:
     """What `Store.why` found."""
-    rows = [(fact.text, "current" if fact.current else "history", _quotes(fact)) for fact in facts]
+    rows = dict.fromkeys((fact.text, "current" if fact.current else "history", _quotes(fact)) for fact in facts)
     return labelled(table(["Fact", "State", "Evidence"], rows, "No fact matches.", most))
 
 
@@ -101,6 +101,14 @@ def scores(results: list[Score]) -> View:
     ]
     header = ["Using", f"Score ({results[0].measure})", "95% interval", "Tokens a question", "List price a question"]
     return labelled(table(header, rows))
+
+
+def reflection(lesson: Json) -> View:
+    """What `reflect` tried, and whether it kept it."""
+    if lesson["before"] is None:
+        return line("The wiki missed none of the questions that the model may see, so there is nothing to learn.")
+    outcome = f"With these instructions the other half went from {lesson['before']:.0%} to {lesson['after']:.0%}"
+    return line(f"{outcome}, so they were {'kept' if lesson['kept'] else 'not kept'}.") + box(lesson["instructions"])
 
 
 def payback(results: list[Score], build_usd: float, store: Store, larger_model: str) -> View:

@@ -1,5 +1,6 @@
 """The morning report, and the regression checks that it includes."""
 
+from .. import VIEWS
 from ..core.types import Flag
 from ..memory.store import Store
 from ..workflow.regression import Check, tally
@@ -20,6 +21,7 @@ def checks(results: list[Check]) -> View:
 
 def morning(report: Report, store: Store, results: list[Check], fold: bool = False) -> View:
     """The morning report. Its plain text is the summary alone, which the nightly job prints."""
+    report.note_review(store.waiting() is not None)
     failures = report.failures + [str(check) for check in results if check.fault]
     summary = "; ".join([report.summary(), tally(results)]) if results else report.summary()
     view = line(_headline(report, store, failures), "h1") + line(summary) + line(f"Notes: {store.path}")
@@ -27,7 +29,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     view += skipped(report)
     sections = {
         "Cost": costs(report, chart=False),
-        "Changes": diff(report.diff, most_lines=2000),
+        "Changes" if report.state == State.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
         "Waiting for review: approve with dream apply": waiting(store.review.pending()) if store.waiting() else View(),
         "Rejections": rejections(report.rejected, "Nothing was rejected.", most=200),
         "Repeated mistakes": _mistakes(report, store),
@@ -43,8 +45,13 @@ def _headline(report: Report, store: Store, failures: list[str]) -> str:
     if failures:
         return "The run FAILED" if report.failures else "A regression check FAILED"
     if report.state == State.WAITING:
-        return "Changes are waiting for your review" if store.waiting() else "The changes have been reviewed"
-    return "The notes were updated" if report.diff else "No note changed"
+        return "Changes are waiting for your review"
+    if report.state == State.REVIEWED:
+        return "The changes have been reviewed"
+    if report.diff:
+        return "The notes were updated"
+    is_wiki = any(map(store.is_taken, VIEWS))  # its catalogue is rebuilt, and is not in the diff
+    return "The wiki's catalogue was updated" if is_wiki and report.sources_read else "No fact changed"
 
 
 def _mistakes(report: Report, store: Store) -> View:

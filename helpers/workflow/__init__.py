@@ -69,7 +69,7 @@ class Workflow:
         instructions = redact(settings.instructions or store.state.instructions.get())
         if len(instructions.encode()) > 4096:
             raise UsageError("instructions are limited to 4,096 bytes")
-        self.prompts = Prompts(dict(prompts or {}), instructions)
+        self.prompts = Prompts(prompts or {}, instructions)
         saved_replies = {} if self.offline else store.state.replies  # rules must not pass for a model's reply
         self.runner = Runner(self.engine, settings.budget_usd, saved_replies, store.state.remote, progress)
         self.refusals = Refusals(store)
@@ -207,6 +207,7 @@ class Workflow:
         with self.store.lock():
             unread = self._unread(changeset.read)
             if report.state != State.ESTIMATED and not unread:
+                report.note_review(self.store.waiting() is not None)
                 return report
             changeset = self._what_is_left(changeset, unread)
             report.record("replies", [("", f"malformed: {f}") for fs in self.runner.malformed.values() for f in fs])

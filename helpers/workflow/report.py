@@ -11,6 +11,7 @@ from ..engines.prices import cost_of
 class State(StrEnum):
     ESTIMATED = "estimated"
     WAITING = "waiting for review"
+    REVIEWED = "its changes have been reviewed"
     APPLIED = "applied"
 
 
@@ -48,6 +49,11 @@ class Report:
     def record(self, phase: str, rejected: list[tuple[str, str]]) -> None:
         """Note what a phase rejected, in place of what it rejected when it last ran."""
         self.rejected_in[phase] = rejected
+
+    def note_review(self, is_waiting: bool) -> None:
+        """A person may have decided on the changes since they were held."""
+        if self.state == State.WAITING and not is_waiting:
+            self.state = State.REVIEWED
 
     @property
     def rejected(self) -> list[tuple[str, str]]:
@@ -94,6 +100,8 @@ class Report:
             return f"{sources}; rules cost nothing, a model about ${self.extra['estimate_with_model_usd']:.4f}"
         if self.state == State.ESTIMATED:
             return f"{sources}; estimate ${self.estimate_usd:.4f} at list price, thinking left out"
+        if self.state == State.REVIEWED:
+            return f"{sources}; ${self.cost_usd:.4f}; {self.state}"
         facts = ", ".join(f"{count} {name}" for name, count in self.json()["facts"].items())
         failed = f"; {len(self.failures)} FAILED" if self.failures else ""
         return f"{sources}; facts {facts}; ${self.cost_usd:.4f}; {self.state}{failed}"
