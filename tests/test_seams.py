@@ -268,3 +268,13 @@ def test_a_long_history_does_not_hide_a_current_fact_from_the_organizer():
     for service in services:
         nearest = store.related(f"The {service} worker count is now 38.", "", 4, matching=True)
         assert nearest[0].text == f"The {service} worker count is now 33."
+
+
+@pytest.mark.parametrize("name", ["Bluebird", "Project Bluebird"])
+def test_a_new_pattern_takes_a_documents_folder_out_of_its_citations(name):
+    write(f"docs/{name}/deal.md", "The rent is $10.")
+    build()
+    before = current(Store("wiki"))
+    build(redact=write("patterns.txt", name))
+    assert current(Store("wiki")) == before
+    assert b"Bluebird" not in everything("wiki")

@@ -15,6 +15,7 @@ from .database import EACH, Database
 
 _FIRST_NAME = "coalesce(first_name, name)"
 _IS_TAKEN = "SELECT 1 FROM sources WHERE ? IN (name, first_name)"
+_PATH_HASH = re.compile(r"~[0-9a-f]{6}(?=(\.\w+)?$)")  # what tells redacted paths apart
 _NAMESAKE = "? IN (s.name, substr(s.name, instr(s.name, '/') + 1))"
 
 
@@ -53,7 +54,7 @@ def recognise(db: Database, source: Source, name: str, path: str) -> Known | Non
         return Known(*row)
     if not is_document(source):
         return _same_session(db, source, name, path)
-    return _moved_document(db, source, name) if Path(path).exists() else None
+    return _moved_document(db, source, name, path)
 
 
 def register(db: Database, source: Source, name: str, path: str, project: str, known: Known | None) -> Known:
@@ -117,7 +118,7 @@ def _same_session(db: Database, source: Source, name: str, path: str) -> Known |
     return None
 
 
-def _moved_document(db: Database, source: Source, name: str) -> Known | None:
+def _moved_document(db: Database, source: Source, name: str, here: str) -> Known | None:
     """A document that has left its place, and has this text, or this name and much else in common with this one."""
     query = f"""SELECT id, {_FIRST_NAME}, path,
             version IS :version OR (name = :path AND title = :title AND parties = :parties)
@@ -126,7 +127,8 @@ def _moved_document(db: Database, source: Source, name: str) -> Known | None:
     wanted = {"version": _version(source), "path": _path_name(source, name), "end": f"/{name}"}
     wanted |= {"title": source.title, "parties": json.dumps(source.parties)}
     for id, known, path, is_same in db.execute(query, wanted).fetchall():
-        if Path(path).exists():
+        # A redacted path leads nowhere, so it takes over only from itself as it was redacted in place.
+        if Path(path).exists() or not (Path(here).exists() or path == _PATH_HASH.sub("", here)):
             continue
         held = set(db.column("SELECT key FROM passages WHERE source = ?", id))
         if is_same or 2 * len(held & {key_of(p, known) for p in source.passages}) > len(held):

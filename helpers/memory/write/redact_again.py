@@ -4,6 +4,7 @@ import json
 import re
 from functools import partial
 from pathlib import Path
+from urllib import parse
 
 from ...core.redact import MARK, fingerprint, redact, redact_output
 from ...core.text import TAG, digest
@@ -11,11 +12,13 @@ from ..db.rekey import copy_facts, rename_in_saved_work
 from ..db.rewrite import Rewrite, compact, mark_copies_stale, rewrite_all, rewrite_passages, rewritten
 from ..db.state import Slot
 from ..journal import Texts
+from ..notes.citations import DEFINITION
 from ..notes.lines import DISPUTE, parse_line
 from ..notes.quotes import QUOTES, Quote, quotes_text
 from .writer import Writer
 
 _HASHES = re.compile(r"[0-9a-f]+|format \d+\n(?:\w+ \S+\n)*")  # one of our own, or a copy of the ledger
+_ESCAPED = re.compile(r"(?<![\w%./~-])[\w./~-]*+%[0-9A-F]{2}[\w%./~-]*")  # a document's path, as a link spells it
 _SHORTEST = 8  # a secret this long is also taken out where it stands without its label
 
 
@@ -85,6 +88,8 @@ def _cleaner(secrets: set[str]) -> Rewrite:
                 text = text.replace(secret, MARK)
         if _HASHES.fullmatch(text):
             return text
+        if "%" in text:
+            text = _ESCAPED.sub(_redact_escaped, text)
         parts, done = [], 0
         for tag in TAG.finditer(text):  # a tag is left whole, so that its line stays a fact
             parts += [redact(text[done : tag.start()]), tag[0]]
@@ -92,6 +97,11 @@ def _cleaner(secrets: set[str]) -> Rewrite:
         return "".join([*parts, redact(text[done:])])
 
     return clean
+
+
+def _redact_escaped(address: re.Match[str]) -> str:
+    plain = parse.unquote(address[0])
+    return address[0] if redact(plain) == plain else parse.quote(redact(plain), safe="/#=:?&")
 
 
 def _redact_notes(writer: Writer, clean: Rewrite) -> Texts:
@@ -106,7 +116,7 @@ def _redact_notes(writer: Writer, clean: Rewrite) -> Texts:
         generated += map(digest, cleaned.values())
         for line, _ in note.prose():
             fact = parse_line(line, note.page.project)
-            if fact.grade or DISPUTE.match(line):
+            if fact.grade or DISPUTE.match(line) or DEFINITION.match(line):
                 cleaned[line] = clean(line)
                 ids[fact.id] = parse_line(cleaned[line], note.page.project).id
         note.rewrite(partial(_looked_up, cleaned))
@@ -132,6 +142,8 @@ def _drop_unredacted_quotes(writer: Writer) -> None:
     shared = writer.shared
 
     def is_redacted(quote: Quote) -> bool:
+        if any(redact(text) != text for text in (quote.evidence.source, quote.evidence.place)):
+            return False
         if writer.archive.passages([quote.evidence.key]):
             return shared.span(quote.evidence) is not None
         return redact(quote.evidence.quote) == quote.evidence.quote
