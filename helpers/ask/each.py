@@ -115,10 +115,11 @@ def ask_each(
         raise UsageError("there are no documents to ask; `dream wiki` reads them into a store")
     runner = runner_for(client, settings)
     if not runner:
+        asked = [] if dry_run else names
         rows = [
-            _row(name, best_passages(store, question, "search", project, name, most=1, user=user)) for name in names
+            _row(name, best_passages(store, question, "search", project, name, most=1, user=user)) for name in asked
         ]
-        return Table(question, len(names), "offline", rows=[] if dry_run else rows)
+        return Table(question, len(names), "offline", rows=rows)
 
     def look_in(name: str, query: str, share: float) -> list[Hit]:
         """With no match, the document's name finds its opening, so the model sees what to search for."""

@@ -21,7 +21,8 @@ def checks(results: list[Check]) -> View:
 
 def morning(report: Report, store: Store, results: list[Check], fold: bool = False) -> View:
     """The morning report. Its plain text is the summary alone, which the nightly job prints."""
-    report.note_review(store.waiting() is not None)
+    held = store.waiting()
+    report.note_review(held is not None)
     failures = report.failures + [str(check) for check in results if check.fault]
     summary = "; ".join([report.summary(), tally(results)]) if results else report.summary()
     view = line(_headline(report, store, failures), "h1") + line(summary) + line(f"Notes: {store.path}")
@@ -30,7 +31,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     sections = {
         "Cost": costs(report, chart=False),
         "Changes" if report.state == State.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
-        "Waiting for review: approve with dream apply": waiting(store.review.pending()) if store.waiting() else View(),
+        "Waiting for review: approve with dream apply": waiting(store.review.pending()) if held else View(),
         "Rejections": rejections(report.rejected, "Nothing was rejected.", most=200),
         "Repeated mistakes": _mistakes(report, store),
         "Regression checks": checks(results) if results else View(),

@@ -62,7 +62,8 @@ def escape(text: str) -> str:
 
 
 def line(text: object, tag: str = "p", style: str = "") -> View:
-    return View(f'<{tag} style="{style}">{escape(plain(text))}</{tag}>', plain(text))
+    shown = plain(text)
+    return View(f'<{tag} style="{style}">{escape(shown)}</{tag}>', shown)
 
 
 def aside(text: object) -> View:

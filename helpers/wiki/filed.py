@@ -67,6 +67,7 @@ class Filed(Findings):
         """File the first description of each document that has none."""
         known = (fact for fact in work.store.facts() if description_in(fact.text) and work.store.still_sourced(fact))
         described = {evidence.source for fact in known for evidence in work.store.evidence(fact.id)}
+        firsts = []
         for job, opening in openings:
             try:
                 fact = descriptions.as_fact(job, opening)
@@ -77,8 +78,9 @@ class Filed(Findings):
             if document not in described:
                 described.add(document)
                 self._place(fact, "term", "")
-                if not work.store.unwanted([fact])[0]:
-                    self.facts.append(fact)
+                firsts.append(fact)
+        unwanted = work.store.unwanted(firsts) if firsts else []
+        self.facts += [fact for fact, is_unwanted in zip(firsts, unwanted, strict=True) if not is_unwanted]
 
     def _fact(self, work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
         """A contract's term is filed with its own words, and "not disclosed" as a question."""

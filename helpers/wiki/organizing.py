@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 from ..core.evidence import place_of
@@ -64,17 +65,22 @@ class _Organizer(Organizer):
     def _amendable(self, fact: Fact) -> list[Fact]:
         """This run's terms with the most alike label, from earlier documents about the same deal or parties."""
         document, term = fact.evidence[0].source, term_in(fact.text)
-        label, earlier = set(words(term.label)), []
+        label, earlier = _label_words(fact.text), []
         for name, terms in self.terms.items():
             is_related = len(self.parties[name] & self.parties[document]) > 1 or (term.deal, name) in self.deals
             if name != document and is_related:
                 earlier += [other for other in terms if other.time <= fact.time]
 
         def likeness(other: Fact) -> float:
-            theirs = set(words(term_in(other.text).label))
+            theirs = _label_words(other.text)
             return len(label & theirs) / max(len(label | theirs), 1)
 
         return sorted((other for other in earlier if likeness(other) > 0.3), key=likeness, reverse=True)[:NEAREST]
+
+
+@lru_cache(maxsize=50_000)  # each term is compared with every other of its deal
+def _label_words(text: str) -> frozenset[str]:
+    return frozenset(words(term_in(text).label))
 
 
 def organize(work: Workflow, filed: Filed) -> Changeset:

@@ -58,7 +58,7 @@ class _Memory:
         except UsageError as error:
             self.missing = str(error)
             return
-        if not store.facts(history=True) and not store.archive.stamps():
+        if not store.archive.stamps() and not store.facts(history=True):
             self.missing = f"nothing has been read into {store.path}"
         facts = store.facts(project or None, history=True)
         self.current = [fact for fact in facts if fact.current]

@@ -95,10 +95,12 @@ def _repair(work: Workflow, claims: list[_Claim], found: Findings) -> None:
         attempt = found.unrepaired.get(claim.change.fact.id)
         if attempt and claim.change.fact is attempt.fact and claim.verdict and not claim.verdict.supported:
             failed[replace(attempt, fault=claim.verdict.problem)] = claim
+    repaired = repair(work, list(failed))
+    unwanted = work.store.unwanted(list(repaired.values())) if repaired else []
     mended = {
         failed[attempt]: _claim(work, Change("add", fact))
-        for attempt, fact in repair(work, list(failed)).items()
-        if not work.store.unwanted([fact])[0]
+        for (attempt, fact), is_unwanted in zip(repaired.items(), unwanted, strict=True)
+        if not is_unwanted
     }
     _ask(work, list(mended.values()), optional=True)
     for claim, second in mended.items():

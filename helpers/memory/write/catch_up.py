@@ -23,10 +23,9 @@ def start_heeding(writer: Writer) -> None:
 
 def has_pulled(writer: Writer) -> bool:
     """Whether the ledger may bring a forget. An older branch does not, and a search must leave that clean."""
-    if writer.state.ledger_heeded.get() == _stamp(writer):
-        return False
     ledger, heeded = writer.archive.ledger(), writer.state.heeded.get()
-    return any(ledger[kind] for kind in LASTING) and all(ledger[kind] >= set(heeded[kind]) for kind in heeded)
+    may_bring = any(ledger[kind] for kind in LASTING) and all(ledger[kind] >= set(heeded[kind]) for kind in heeded)
+    return may_bring and writer.state.ledger_heeded.get() != _stamp(writer)  # last, since it scans the folder
 
 
 def heed_forgets(writer: Writer) -> None:
@@ -66,20 +65,21 @@ def _allow_relearned(writer: Writer, barred: set[str]) -> None:
 
 def _barred(writer: Writer, barred: set[str], news: set[str]) -> Target:
     """The lines that these hashes name, and the sources and passages that the new ones name."""
+    everything = writer.catalog.facts(history=True)
     facts = [
         fact
-        for fact in writer.catalog.facts(history=True)
+        for fact in everything
         if fact.id in news or (fact.grade and not barred.isdisjoint([fact.id, line_mark(fact)]))
     ]
-    facts += [fact for fact in _only_mentioned(writer) if mention_mark(fact) in barred]
+    facts += [fact for fact in _only_mentioned(writer, everything) if mention_mark(fact) in barred]
     sources = [source for source in writer.archive.held() if source.identity in news]
     quoted = {evidence.key for id in news for evidence in writer.catalog.evidence(id)}
     return Target(sources, facts, keys=sorted(news | quoted))
 
 
-def _only_mentioned(writer: Writer) -> list[Fact]:
+def _only_mentioned(writer: Writer, everything: list[Fact]) -> list[Fact]:
     """The facts that history or a conflict names, and that have no line of their own."""
-    present, mentioned = {fact.id for fact in writer.catalog.facts(history=True)}, []
+    present, mentioned = {fact.id for fact in everything}, []
     for note in writer.folder.notes().values():
         for line, _ in note.prose():
             retired, dispute = RETIRED.search(line), DISPUTE.match(line)

@@ -101,7 +101,8 @@ def _cleaner(secrets: set[str]) -> Rewrite:
 
 def _redact_escaped(address: re.Match[str]) -> str:
     plain = parse.unquote(address[0])
-    return address[0] if redact(plain) == plain else parse.quote(redact(plain), safe="/#=:?&")
+    redacted = redact(plain)
+    return address[0] if redacted == plain else parse.quote(redacted, safe="/#=:?&")
 
 
 def _redact_notes(writer: Writer, clean: Rewrite) -> Texts:

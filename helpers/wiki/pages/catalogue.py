@@ -70,7 +70,8 @@ def problems(library: Library) -> tuple[list[str], list[str]]:
 def reading(library: Library) -> list[Listing]:
     """A clone keeps the rows of the documents that it was not given, while facts cite them."""
     facts = Counter(map(library.document_of, library.facts))
-    rows = [_row(library, document, facts[document.name]) for document in library.documents.values()]
+    rejections = coverage.rejections(library.store).get()
+    rows = [_row(library, one, facts[one.name], rejections) for one in library.documents.values()]
     elsewhere = set(map(digest, library.cited - library.documents.keys()))
     rows += [line for record, line in coverage.rows(library.store).items() if record.name in elsewhere]
     skipped, partly = problems(library)
@@ -88,11 +89,11 @@ def reading(library: Library) -> list[Listing]:
     return pages(coverage.PAGE, "Coverage", "What was read, skipped, partly read or rejected", TOPIC, blocks)
 
 
-def _row(library: Library, document: Document, facts: int) -> str:
+def _row(library: Library, document: Document, facts: int, rejections: dict[str, int]) -> str:
     name, is_read = digest(document.name), document.levels == [MODEL]
     same = (record for record in library.records.values() if record.version == document.version)  # it was renamed
     last = library.records.get(name) or next(same, coverage.Record(name, "", coverage.UNKNOWN, 0))
-    rejected = coverage.rejections(library.store).get().get(name, last.rejected)
+    rejected = rejections.get(name, last.rejected)
     version = document.version if is_read and document.version else last.version
     record = coverage.Record(name, coverage.root_hash(library.store, document.root), version, rejected)
     status = "all of it" if is_read else "part of it" if MODEL in document.levels else "not yet"
