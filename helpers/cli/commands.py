@@ -1,7 +1,6 @@
 """What each `dream` command does and prints. Results go to standard output, progress and messages to standard error."""
 
 import json
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
@@ -112,7 +111,7 @@ def do_backtest(arguments: Namespace, settings: Settings) -> int:
 def do_wiki(arguments: Namespace, settings: Settings) -> int:
     from ..wiki import Wiki
 
-    sources = arguments.sources or [path for path in settings.docs.split(os.pathsep) if path]
+    sources = arguments.sources or settings.documents()
     if not sources or arguments.rounds < 1:
         raise UsageError("name some documents (or set COOKBOOK_DOCS), and give --rounds 1 or more")
     return _run_recipe(arguments, Wiki(sources, arguments.rounds, **_recipe_options(arguments, settings)))

@@ -13,7 +13,7 @@ from ..core.settings import Settings
 from ..core.types import Json
 from ..memory import due
 from ..memory.store import Store
-from ..workflow.client import choose_engine, find_client
+from ..workflow.client import choose_engine, model_client
 from .agent_settings import NEVER_BLOCK, SERVER, SettingsFile
 from .background import LOG
 
@@ -65,7 +65,7 @@ def install(name: str, settings: Settings) -> str:
     agent, program = AGENTS[name](), _program()
     path = Path(settings.store or DEFAULT_STORE).expanduser().resolve()
     # The hook names its engine, so that a key which an agent's session happens to hold is never spent unannounced.
-    engine = choose_engine(settings, None if settings.engine == "offline" else find_client(settings)).name
+    engine = choose_engine(settings, model_client(settings)).name
     where = ["--store", str(path), *(["--project", settings.project] if settings.project else [])]
     run = [program, "run", *map(str, agent.transcripts), *where, "--engine", engine]
     if engine != "offline":

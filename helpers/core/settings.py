@@ -77,6 +77,10 @@ class Settings:
         records = self.records_dir if os.path.isdir(self.records_dir) else ""
         return [source for source in (*self.sources.split(os.pathsep), records, self.agent_id) if source]
 
+    def documents(self) -> list[str]:
+        """The sources that are configured for the wiki."""
+        return [path for path in self.docs.split(os.pathsep) if path]
+
 
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments that have a value, as text. A misspelt one is refused, since ignoring it could spend money."""

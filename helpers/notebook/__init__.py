@@ -16,7 +16,7 @@ from ..core.users import user_key
 from ..memory.store import Store
 from ..show import progress
 from ..show.view import plain, set_label
-from ..workflow.client import find_client, sync
+from ..workflow.client import model_client, sync
 from ..workflow.regression import Check, load_checks, run_checks
 from ..workflow.report import Report
 from .parameters import typed
@@ -171,7 +171,7 @@ def start(
     if not nightly:
         load_questions(questions)  # a wrong file is refused before the build is paid for
     checks = load_checks(settings.checks) if settings.checks else []
-    client = None if settings.engine == "offline" else find_client(settings)
+    client = model_client(settings)
     setup = Setup(sources, settings, client, checks) if sources else _sample(recipe, settings, client, checks)
     set_label("From recorded replies." if setup.is_recorded else NO_MODEL if setup.is_offline else "")
     warnings.filterwarnings("ignore", "IProgress not found")  # a library asks for widgets, which our bars do not use

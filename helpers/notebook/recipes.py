@@ -1,6 +1,5 @@
 """What differs between the two notebooks, and how a notebook's parameters become its sources and settings."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -45,7 +44,7 @@ WIKI = Recipe(
     notebook="knowledge_wiki.ipynb",
     parameter="DOCS",
     reads="documents",
-    configured=lambda settings: [path for path in settings.docs.split(os.pathsep) if path],
+    configured=Settings.documents,
     store="wiki",
     first=("data/dataroom",),
     later=("data/dataroom-amendment",),

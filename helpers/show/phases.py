@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from ..core.text import shorten
 from ..core.types import Change, Fact, Flag, Grade, Usage
+from ..engines.prices import cost_of
 from ..engines.runner import Progress
 from ..jobs import Job
 from ..memory.store import Store
@@ -164,5 +165,5 @@ def costs(report: Report, chart: bool = True) -> View:
 
 def _cost_row(name: str, threads: list[Usage]) -> Sequence[object]:
     read, written = sum(one.input_tokens for one in threads), sum(one.output_tokens for one in threads)
-    listed, spent = sum(one.list_usd for one in threads), sum(one.cost_usd for one in threads)
+    listed, spent = sum(one.list_usd for one in threads), cost_of(threads)
     return name, len(threads), f"{read:,}", f"{written:,}", f"${listed:.4f}", f"${spent:.4f}"

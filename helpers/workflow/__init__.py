@@ -21,7 +21,7 @@ from ..memory.store import Store
 from ..memory.write.changeset import Changeset
 from ..sources.files import Reader
 from . import plans
-from .client import choose_engine, find_client, sync
+from .client import choose_engine, model_client, sync
 from .findings import Findings
 from .intake import Intake, Sources
 from .night import NightLog
@@ -55,7 +55,7 @@ class Workflow:
         if not settings.store:
             raise UsageError("name a folder for the notes with --store or COOKBOOK_STORE")
         self.intake = Intake(sources, settings)
-        self.client = client or (None if settings.engine == "offline" else find_client(settings))
+        self.client = client or model_client(settings)
         self.engine = choose_engine(settings, self.client)
         self.store = store = Store(settings.store, create=True, scratch=dry_run, verify=True)
         self.offline, self.dry_run, self.again = self.engine.name == "offline", dry_run, again

@@ -27,6 +27,11 @@ def find_client(settings: Settings) -> "Anthropic | None":
     return connect(settings.provider, settings.environ)
 
 
+def model_client(settings: Settings) -> "Anthropic | None":
+    """The client for asking a model. The offline engine has none."""
+    return None if settings.engine == "offline" else find_client(settings)
+
+
 def need_client(settings: Settings, client: "Anthropic | None", purpose: str) -> "Anthropic":
     """A client for what only Anthropic's own API has: batches, Managed Agents and memory stores."""
     if settings.provider != "anthropic":
