@@ -17,7 +17,7 @@ from helpers.sources.transcripts import read_transcript
 
 from .fake import Platform
 from .making import current, dream, everything, model, session, snapshot, write
-from .released import unpack
+from .released import opened
 
 
 def chat(store, path, *texts):
@@ -122,13 +122,7 @@ def read_again(store, change, folder="in"):
 
 @pytest.fixture
 def released():
-    """The release's store, with its review applied and its transcripts where it last saw them."""
-    unpack("dream")
-    store = Store("notes")
-    with store.db:
-        for table in ("files", "holds"):
-            store.db.execute(f"UPDATE {table} SET path = replace(path, '/elsewhere', ?)", [str(Path.cwd())])
-    return store
+    return opened("dream")
 
 
 @pytest.mark.parametrize("change", NEWER_READERS)

@@ -1,15 +1,16 @@
 """A newer reader cuts an unchanged document into other passages."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 
-from helpers import Store, Wiki
+from helpers import Store
 from helpers.sources.documents import read_document
 
 from .fake import Platform
 from .making import current, everything, model, write
+from .test_wiki import build
+from .test_wiki_pages import clone
 
 SECTIONS = {
     "Rent": "The rent is $900. Tenants pay by transfer on the first working day.",
@@ -28,12 +29,6 @@ def joined(passages):
 
 def relabelled(passages):
     return [replace(p, place=f"Part {p.place}") for p in passages]
-
-
-def build(answer=model, store="wiki"):
-    platform = Platform(answer)
-    Wiki("docs", store=store, client=platform.client()).run()
-    return platform.requests
 
 
 def finds_nothing(system, prompt, schema):
@@ -59,10 +54,6 @@ def upgrade(request, monkeypatch):
     return install
 
 
-def clone():
-    shutil.copytree("wiki", "clone", ignore=shutil.ignore_patterns(".dream"))
-
-
 def test_a_fact_stays_though_the_model_does_not_say_it_again(upgrade):
     before = current(Store("wiki"))
     upgrade()
@@ -79,7 +70,8 @@ def test_what_was_forgotten_stays_out_here_and_in_a_fresh_clone(upgrade, by_id):
     upgrade()
     build(finds_nothing)
     clone()
-    assert build(store="clone") == []
+    build(platform=(platform := Platform(model)), store="clone")
+    assert platform.requests == []
     assert b"zanzibar77" not in everything("wiki") + everything("clone")
     assert current(Store("wiki")) == before
     assert Store("wiki").search("porter's lodge", within="sources")

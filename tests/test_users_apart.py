@@ -23,7 +23,7 @@ from helpers.memory.recall.hits import USERS_WORD, list_hits
 
 from .fake import Platform
 from .making import ROOT, current, dream, everything, model, session, snapshot, verdicts, write
-from .released import unpack
+from .released import opened
 
 
 def chat(file, *texts, day=2, **fields):
@@ -262,12 +262,7 @@ def test_naming_the_users_later_costs_nothing_and_moves_their_facts(platform):
 
 @pytest.fixture
 def released():
-    unpack("chats")
-    store = Store("notes")
-    with store.db:
-        for table in ("files", "holds"):
-            store.db.execute(f"UPDATE {table} SET path = replace(path, '/elsewhere', ?)", [os.getcwd()])
-    return store
+    return opened("chats")
 
 
 @pytest.mark.parametrize("asked", [{"project": "shop"}, {"user": "ann"}])

@@ -2,11 +2,19 @@
 
 import os
 import re
+import tarfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 SHARED = Path(os.environ.get("COOKBOOK_SHARED", ROOT.parent / "shared")) / "data"
 SESSIONS = SHARED / "transcripts/claude-code/entire-cli"
+
+
+def histories(folder):
+    for path in (SHARED / "histories").glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
+    return folder
 
 
 def multiplied(folder, times):

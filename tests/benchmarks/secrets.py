@@ -8,7 +8,6 @@ import json
 import random
 import string
 import sys
-import tarfile
 import tempfile
 import time
 from contextlib import suppress
@@ -19,7 +18,7 @@ from helpers.core import redact as redaction
 from helpers.sources.documents import read_document
 from helpers.sources.transcripts import read_transcript
 
-from .data import SHARED
+from .data import SHARED, histories
 
 ALPHABETS = {
     "letters and digits": string.ascii_letters + string.digits,
@@ -56,10 +55,7 @@ def changes(folder, read):
 
 def real_data():
     with tempfile.TemporaryDirectory() as scratch:
-        for path in (SHARED / "histories").glob("*.tar.xz"):
-            with tarfile.open(path) as archive:
-                archive.extractall(scratch, filter="data")
-        yield "histories", *changes(scratch, read_transcript)
+        yield "histories", *changes(histories(scratch), read_transcript)
     yield "documents", *changes(SHARED / "documents", read_document)
 
 

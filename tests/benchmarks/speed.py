@@ -4,12 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from pathlib import Path
 
-from .data import ROOT, SESSIONS, SHARED
+from .data import ROOT, SESSIONS, SHARED, histories
 
 PYTHON, DREAM = [sys.executable], [sys.executable, "-m", "helpers"]
 KEYLESS = {"COOKBOOK_ENGINE": "offline", "COOKBOOK_EMBEDDING_MODEL": "off"}
@@ -56,13 +55,6 @@ def notebook(name, store, **parameters):
         f"{store}.ipynb",
         *(word for pair in (parameters | {"STORE": store}).items() for word in ("-p", *pair)),
     ]
-
-
-def histories(folder):
-    for path in (SHARED / "histories").glob("*.tar.xz"):
-        with tarfile.open(path) as archive:
-            archive.extractall(folder, filter="data")
-    return folder
 
 
 def measure():
