@@ -1,20 +1,22 @@
-"""Stores that the released code made. make.py says what they hold."""
+"""Stores that each release made. The make.py beside them says what they hold."""
 
 import tarfile
 from pathlib import Path
 
 from helpers import Store
 
+RELEASES = ("0.1.0", "0.2.0")
 
-def unpack(name):
+
+def unpack(name, release="0.1.0"):
     """Put `in/`, `notes/` and `applied/` in the current folder."""
-    with tarfile.open(Path(__file__).parent / f"{name}.tar.gz") as archive:
+    with tarfile.open(Path(__file__).parent / release / f"{name}.tar.gz") as archive:
         archive.extractall(filter="data")
 
 
-def opened(name):
+def opened(name, release="0.1.0"):
     """The release's store, with its transcripts where it last saw them."""
-    unpack(name)
+    unpack(name, release)
     store = Store("notes")
     with store.db:
         for table in ("files", "holds"):

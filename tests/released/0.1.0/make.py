@@ -1,7 +1,7 @@
 """Makes the two stores beside this file with the released code, which wrote format 1.
 
     git worktree add ../release 33645e2
-    cd ../release && PYTHONPATH=. python ../THIS_CHECKOUT/tests/released/make.py
+    cd ../release && PYTHONPATH=. python ../THIS_CHECKOUT/tests/released/0.1.0/make.py
 
 Each archive holds the sources, the store, and in `applied/` the notes that the release wrote on applying the review.
 """
