@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from helpers import Dream, Store
+from helpers.core.changeset import Changeset
 from helpers.core.text import digest
 from helpers.core.types import Parcel, Passage, Source
 from helpers.memory.db.archive import MODEL
 from helpers.memory.write import redact_again
-from helpers.memory.write.changeset import Changeset
 from helpers.sources.transcripts import read_transcript
 
 from .fake import Platform

@@ -14,11 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import Store
+from helpers.core.changeset import Changeset
+from helpers.core.lines import as_text, format_line
 from helpers.core.text import TAG, slug
 from helpers.core.types import Change, Evidence, Fact, Grade, Page
-from helpers.memory.notes.lines import as_text, format_line
 from helpers.memory.notes.note import Note
-from helpers.memory.write.changeset import Changeset
 
 from .making import current, dream, everything, session, snapshot, write
 from .released import unpack

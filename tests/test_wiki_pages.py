@@ -8,8 +8,8 @@ import pytest
 
 from helpers import Dream, Store, Wiki
 from helpers.core.errors import DreamError
+from helpers.core.markup import unescape
 from helpers.core.types import Fact
-from helpers.memory.notes.markup import unescape
 from helpers.wiki.extraction import Extraction
 from helpers.wiki.links import page_in
 

@@ -3,9 +3,9 @@
 from functools import partial
 from typing import Any
 
+from ..core.changeset import Changeset
 from ..engines.task import Task
 from ..jobs import Job
-from ..memory.write.changeset import Changeset
 from ..sources.transcripts import TranscriptReader
 from ..workflow import Workflow, verify
 from ..workflow.findings import Findings, Results

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from ..core.changeset import Changeset
 from ..core.schema import Shape
 from ..engines.task import Task
-from ..memory.write.changeset import Changeset
 from ..workflow import Workflow
 from ..workflow.findings import Findings
 from ..workflow.merged import weigh_arrivals

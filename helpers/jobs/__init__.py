@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from ..core.evidence import Witness
+from ..core.lines import as_field
 from ..core.text import block, shorten
 from ..core.types import Fact, Flag, Grade, Passage
 from ..engines.task import Task
-from ..memory.notes.lines import as_field
 
 # With known facts, prompt and schema a task stays under 90,000 bytes, and so under Haiku's fivefold long-prompt price.
 PASSAGE_BYTES = 64_000

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ..core.markup import stem
 from ..core.redact import redact
 from ..core.text import slug
 from .notes.items import CONFLICT_MARKER, Kind
-from .notes.markup import stem
 from .notes.note import Note, is_index
 
 LARGEST_PAGE = 20_000  # bytes

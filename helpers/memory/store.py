@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..core.changeset import Changeset, Outcome
 from ..core.dates import moment
 from ..core.errors import BusyError, DreamError, UsageError
 from ..core.types import Fact, Hit
@@ -29,7 +30,6 @@ from .recall import context, lessons, meaning, prompt, search
 from .recall.audience import Audience
 from .recall.why import why
 from .write import catch_up, move, redact_again
-from .write.changeset import Changeset, Outcome
 from .write.forget import forget
 from .write.review import Pending, Review
 from .write.separate import separate

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from ..memory.notes.markup import unescape
+from ..core.markup import unescape
 from .view import BOX, View, and_more, escape, labelled, line, plain
 
 COLOURS = {"+": "46,160,67", "-": "248,81,73"}

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any
 
+from ..core.changeset import Changeset
 from ..core.errors import DreamError
 from ..core.types import Source
 from ..jobs import Job
-from ..memory.write.changeset import Changeset
 from ..workflow import Workflow, verify
 from ..workflow.findings import Results
 from ..workflow.intake import Sources

@@ -6,13 +6,13 @@ from datetime import date
 
 from ..core.evidence import Rejected
 from ..core.evidence.literals import states_date
+from ..core.lines import as_text
 from ..core.schema import Citation, Shape
 from ..core.text import normalise, shorten
 from ..core.types import Fact, Flag
 from ..jobs import Job
 from ..memory.db.catalog import Catalog
 from ..memory.db.documents import Documents
-from ..memory.notes.lines import as_text
 from .forms import Description, description_in, document_of
 
 MOST_PARTIES, LONGEST_NAME = 8, 120

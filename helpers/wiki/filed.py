@@ -10,11 +10,11 @@ from typing import Literal
 
 from ..core.evidence import Rejected
 from ..core.evidence.literals import states_date
+from ..core.lines import as_field, as_text
 from ..core.schema import Citation, Shape
 from ..core.text import normalise, shorten, slug, words
 from ..core.types import Fact
 from ..jobs import Job
-from ..memory.notes.lines import as_field, as_text
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings

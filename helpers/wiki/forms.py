@@ -7,9 +7,9 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ..core.lines import as_field, names_in
 from ..core.text import digest, normalise
 from ..core.types import Fact
-from ..memory.notes.lines import as_field, names_in
 
 DOT = " · "
 _QUOTED = re.compile(r"“(.*?)”")

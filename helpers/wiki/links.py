@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from ..core.lines import parse_line, retag
 from ..core.types import Fact
 from ..memory.db.documents import Document, Documents
 from ..memory.notes.citations import DEFINITION
-from ..memory.notes.lines import parse_line, retag
 from ..memory.notes.note import Note
 from ..memory.store import Store
 from .forms import document_of

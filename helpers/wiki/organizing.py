@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
+from ..core.changeset import Changeset
 from ..core.evidence import place_of
 from ..core.schema import Shape
 from ..core.text import slug, words
@@ -13,7 +14,6 @@ from ..engines.task import Task
 from ..memory.db.arrivals import rivals
 from ..memory.db.documents import Documents
 from ..memory.store import Store
-from ..memory.write.changeset import Changeset
 from ..workflow import Workflow
 from ..workflow.organize import NEAREST, Description, Organized, Organizer
 from . import descriptions, links, questions, tracking

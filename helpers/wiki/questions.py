@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict
 
+from ..core.lines import as_text
 from ..core.text import digest, first_that_fit, shorten
 from ..jobs import Job
 from ..memory.db.catalog import Catalog
 from ..memory.db.state import Slot
-from ..memory.notes.lines import as_text
 from ..memory.notes.note import Note
 
 PAGE, SLOT = "open-questions.md", "questions"

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
+from ..core.lines import as_text
 from ..core.schema import Shape
 from ..core.text import block, pack
 from ..core.types import Passage
 from ..engines.task import Task
 from ..jobs import PASSAGE_BYTES, Job, weight, within
-from ..memory.notes.lines import as_text
 from ..workflow import Workflow
 from .extraction import show_with_parties
 from .filed import Filed, Proposal

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..core.errors import DreamError
+from ..core.lines import names_in
 from ..core.text import digest
 from ..core.types import Fact, Grade, Json, Passage, Source
 from ..memory.db.archive import MODEL
 from ..memory.db.documents import Document, Documents
 from ..memory.db.state import Slot
-from ..memory.notes.lines import names_in
 from ..memory.store import Store
 from ..sources.documents import read_document
 from ..sources.files import name_of

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..core.changeset import Changeset
 from ..core.errors import DreamError, UsageError
 from ..core.redact import redact, team
 from ..core.settings import Settings
@@ -18,7 +19,6 @@ from ..jobs.prompts import Prompts
 from ..memory import due, nights
 from ..memory.db.archive import MODEL, RULES
 from ..memory.store import Store
-from ..memory.write.changeset import Changeset
 from ..sources.files import Reader
 from . import plans
 from .client import choose_engine, model_client, sync

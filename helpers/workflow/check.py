@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ..core.evidence import Rejected
+from ..core.lines import as_text
 from ..core.schema import Citation, Shape
 from ..core.text import block, words
 from ..core.types import Fact, Flag
 from ..engines.task import Task
 from ..jobs import Job, show_passages
-from ..memory.notes.lines import as_text
 from . import Workflow
 from .findings import Attempt, Findings
 

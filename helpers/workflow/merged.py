@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from ..core.lines import last_day
 from ..core.types import Change, Fact, Json
 from ..memory.db.arrivals import from_elsewhere, plainly_new
 from ..memory.db.state import Slot
-from ..memory.notes.lines import last_day
 from ..memory.store import Store
 from .organize import Organizer
 

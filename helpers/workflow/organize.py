@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from ..core.dates import instant
+from ..core.lines import as_field
 from ..core.schema import Shape
 from ..core.text import block, first_that_fit, note_key, pack, shorten, slug, words
 from ..core.types import Change, Fact, Flag, Json, Page
 from ..engines.task import Task
 from ..jobs import show_fact
-from ..memory.notes.lines import as_field
 from . import Workflow
 
 PROPOSAL_BYTES, KNOWN_BYTES = 40_000, 25_000

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ..core.evidence import grade_of
+from ..core.trust import is_unverified, trusted
 from ..core.types import Fact, Flag, Grade
-from ..memory.notes.trust import is_unverified, trusted
 from ..memory.store import Store
 from . import Found, Workflow
 from .report import Barren

@@ -7,11 +7,11 @@ from typing import Literal
 from ..core.evidence import credit
 from ..core.schema import Shape
 from ..core.text import block, count, pack
+from ..core.trust import UNVERIFIED
 from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
 from ..engines.task import Task
 from ..jobs import excerpt, name_sources, show_passages, weight
-from ..memory.notes.trust import UNVERIFIED
 from . import Found, Workflow
 from .check import repair
 from .findings import Findings

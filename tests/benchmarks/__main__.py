@@ -11,6 +11,7 @@ PARTS = [
     "cost",
     "speed",
     "hooks",
+    "scale",
     "secrets",
     "lasting",
     "mistakes",

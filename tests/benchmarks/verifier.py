@@ -17,8 +17,8 @@ from pathlib import Path
 
 from helpers import Dream, Store, Wiki
 from helpers.core.evidence import Rejected, Witness
+from helpers.core.trust import trusted
 from helpers.core.types import Flag
-from helpers.memory.notes.trust import trusted
 from helpers.workflow.findings import Findings
 
 from .data import SHARED

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ...core.dates import instant
+from ...core.lines import as_text
 from ...core.signature import advised_forms, failing_forms, quoted_error
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
-from ...memory.notes.lines import as_text
 from ...memory.store import Store
 from .calls import Session, Step, failed, fits, output_of
 from .errors import error_lines

@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 
 from ...core.evidence import Rejected
+from ...core.markup import CODE
 from ...core.schema import Citation, Shape
 from ...core.signature import GAP
 from ...core.text import block, shorten
+from ...core.trust import trusted
 from ...core.types import Fact, Flag, Grade, Passage
 from ...engines.task import Task
 from ...jobs import PASSAGE_BYTES, Job, show_passages, within
 from ...memory.db.calls import after
-from ...memory.notes.markup import CODE
-from ...memory.notes.trust import trusted
 from ...workflow import Workflow
 from ...workflow.check import check_all, checked
 from ...workflow.findings import Findings

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import groupby, takewhile
 
+from ...core.lines import as_text
 from ...core.signature import GAP, answers, is_path
 from ...core.types import Evidence, Passage
-from ...memory.notes.lines import as_text
 from .calls import Session, Step, Words, output_of, steps_of, template
 from .errors import inert, is_absence, is_refusal
 from .groups import Failure, Group, group_failures, join, regroup_loosely

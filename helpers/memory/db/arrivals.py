@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from ...core.lines import RETIRED, last_day, parse_line
 from ...core.types import Fact
-from ..notes.lines import RETIRED, last_day, parse_line
 from .database import Database
 
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from ...core.dates import instant, today
 from ...core.errors import DreamError, UsageError
+from ...core.lines import RETIRED, names_in, parse_line
 from ...core.redact import MARK, redact
 from ...core.text import digest, slug, words
 from ...core.types import Evidence, Fact, Flag, Json, Page
 from ...core.users import is_user_key, user_key
 from ..notes.folder import Folder
-from ..notes.lines import RETIRED, names_in, parse_line
 from .chats import hold_back_strays
 from .database import Database
 from .tokens import tokens_of

@@ -5,9 +5,9 @@ from dataclasses import replace
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from ...core.lines import parse_line
 from ...core.types import Evidence, Fact, Flag
 from ...core.users import KEY_GLOB, is_user_key, user_key
-from ..notes.lines import parse_line
 from .view import IS_CHAT
 
 

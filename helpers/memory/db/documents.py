@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from ..notes.lines import as_field
+from ...core.lines import as_field
 from .database import Database
 from .view import IS_DOCUMENT
 

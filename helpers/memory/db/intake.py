@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import chain
 
 from ...core.dates import instant
+from ...core.lines import as_field
 from ...core.redact import MARK
 from ...core.text import digest
 from ...core.types import Parcel, Passage, Source
 from ...core.users import is_user_key, user_key
 from ..notes.folder import Folder
 from ..notes.forgotten import Forgotten
-from ..notes.lines import as_field
 from .database import EACH, Database
 from .names import Known, identity_of, is_document, key_of, recognise, register
 from .recut import follow_quotes, may_hold_forgotten

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from sqlite3 import Connection, complete_statement
 
+from ...core.lines import parse_line
+from ...core.markup import unescape
 from ...core.text import slug
-from ..notes.lines import parse_line
-from ..notes.markup import unescape
 from .chats import hold_back_strays
 from .schema import ADDED_IN_FORMAT_10, FORMAT_1, INDEXED
 from .tokens import UNSPACED

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.lines import as_field
 from ...core.text import digest
 from ...core.types import Passage, Source
 from ...core.users import user_key
-from ..notes.lines import as_field
 from ..places.git import remote_of
 from .database import EACH, Database
 

@@ -7,8 +7,8 @@ from sqlite3 import Row
 from typing import NamedTuple
 
 from ...core.errors import UsageError
+from ...core.lines import as_field
 from ...core.text import normalise
-from ..notes.lines import as_field
 from .database import Database
 from .query import Term
 from .view import IS_DOCUMENT, View

@@ -2,10 +2,10 @@
 
 import re
 
+from ...core.lines import BULLET
+from ...core.markup import escape_dollars, unescape
 from ...core.text import digest
 from .items import BEGIN, CONFLICT_MARKER, END, paragraphs, split_lines, unwrap
-from .lines import BULLET
-from .markup import escape_dollars, unescape
 
 HASHES = re.compile(r"<!-- lines ([0-9a-f ]*) -->")
 _HASH_SIZE = 5

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...core.lines import DISPUTE, RETIRED, parse_line
 from ...core.text import digest, words
 from ...core.types import Fact
 from .folder import bytes_of, text_of
-from .lines import DISPUTE, RETIRED, parse_line
 from .note import Note
 from .spellings import beginning, shapes
 

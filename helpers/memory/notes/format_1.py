@@ -2,10 +2,10 @@
 
 import re
 
+from ...core.lines import DISPUTE
+from ...core.markup import escape, escape_dollars, in_prose, link
 from ...core.text import TAG
 from .items import CONTINUED, SEE_ALSO, Item, Kind
-from .lines import DISPUTE
-from .markup import escape, escape_dollars, in_prose, link
 from .note import Note, title_of
 
 _WIKI_LINK = re.compile(r"(?<![\\!])\[\[([^\]|#]+)\]\]")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from ...core.lines import BULLET
 from ...core.text import TAG
 from .front import OUR_FIELD, is_rule
-from .lines import BULLET
 
 BEGIN, END = "<!-- dream: generated; write above or below -->", "<!-- /dream -->"
 # Git keeps both sides of a merge, one after the other. This line shows where each side's current facts end.

@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from ...core.lines import BULLET, DISPUTE, MOVED_BY_HAND, RETIRED, as_text, parse_line
+from ...core.markup import escape, escape_dollars, targets, unescape
 from ...core.text import TAG
 from ...core.types import Fact, Page
 from . import block, front
 from .citations import DEFINITION, Citations
 from .items import CONFLICT_MARKER, DIVIDER, SEE_ALSO, Item, Kind, scan, split_lines, unwrap
-from .lines import BULLET, DISPUTE, MOVED_BY_HAND, RETIRED, as_text, parse_line
-from .markup import escape, escape_dollars, targets, unescape
 
 CURRENT, CONFLICTS, HISTORY = "", "## Conflicts", "## History"
 _ORDER = [CURRENT, DIVIDER, CONFLICTS, HISTORY]

@@ -3,12 +3,12 @@
 import re
 from itertools import dropwhile, groupby
 
+from ...core.lines import DISPUTE, RETIRED
+from ...core.markup import targets
 from ...core.text import TAG, slug
 from .citations import DEFINITION
 from .front import fields_by_line
 from .items import CONTINUED, DIVIDER, SEE_ALSO, Kind
-from .lines import DISPUTE, RETIRED
-from .markup import targets
 from .note import CONFLICTS, CURRENT, HISTORY, Note
 
 

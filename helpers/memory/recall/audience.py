@@ -4,13 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
+from ...core.trust import trusted
 from ...core.types import Fact, Flag, Grade
 from ...core.users import is_user_key
 from ..db.catalog import Catalog
 from ..db.projects import project_here
 from ..db.state import State
 from ..db.view import View
-from ..notes.trust import trusted
 
 
 class Audience:

@@ -6,13 +6,13 @@ from enum import IntEnum
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from ...core.markup import CODE
 from ...core.signature import restating
 from ...core.text import gist
+from ...core.trust import is_safe_name
 from ...core.types import Fact, Flag, Grade
 from ...core.users import is_user_key
 from .. import nights
-from ..notes.markup import CODE
-from ..notes.trust import is_safe_name
 from .audience import Audience
 from .standing import Standing, standing
 

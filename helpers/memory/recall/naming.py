@@ -6,11 +6,11 @@ from collections.abc import Collection
 from itertools import chain, pairwise
 from math import exp, log
 
+from ...core.lines import names_in, parse_line
 from ...core.text import STOP_WORDS, words
 from ..db.query import with_periods
 from ..db.search_index import SearchIndex
 from ..db.tokens import tokens_of
-from ..notes.lines import names_in, parse_line
 
 SHARPNESS = 0.3  # how fast a document's fit falls with each naming word that it lacks
 UNNAMED_POWER = 3  # for the lines of a document that no word of the query tells from most others

@@ -10,13 +10,13 @@ from itertools import chain
 from sqlite3 import Row
 
 from ...core.dates import today
+from ...core.lines import parse_line
 from ...core.redact import redact
 from ...core.text import digest, stem_of, words
 from ...core.types import Hit
 from ..db.query import Term
 from ..db.records import Use
 from ..db.search_index import Found, SearchIndex
-from ..notes.lines import parse_line
 from .ranking import ASIDE, Ranking
 
 CHARACTERS_PER_TOKEN = 4

@@ -3,12 +3,12 @@
 from collections import Counter
 from dataclasses import asdict
 
+from ...core.changeset import Changeset
+from ...core.lines import DISPUTE, RETIRED, last_day
 from ...core.text import digest
 from ...core.types import Fact
 from ..notes.ledger import LASTING, ledger_hash
-from ..notes.lines import DISPUTE, RETIRED, last_day
 from ..notes.quotes import QUOTES, line_mark, mention_mark, without_quotes
-from .changeset import Changeset
 from .forget import forget
 from .target import Target, whole_project
 from .writer import Writer

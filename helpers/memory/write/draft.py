@@ -6,6 +6,8 @@ from functools import cached_property
 
 from ...core.dates import instant, today
 from ...core.evidence.literals import figures
+from ...core.lines import DISPUTE, MOVED_BY_HAND, RETIRED, as_field, as_text, format_line, last_day, parse_line, retag
+from ...core.trust import UNVERIFIED, is_hearsay, is_unverified
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Page
 from ...core.users import is_user_key
 from ..db.catalog import Catalog
@@ -13,9 +15,7 @@ from ..db.chats import placed
 from ..notes.citations import brief
 from ..notes.folder import ATTRIBUTES, Folder
 from ..notes.items import Kind
-from ..notes.lines import DISPUTE, MOVED_BY_HAND, RETIRED, as_field, as_text, format_line, last_day, parse_line, retag
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index
-from ..notes.trust import UNVERIFIED, is_hearsay, is_unverified
 from .layout import Layout
 from .reconcile import reconcile
 

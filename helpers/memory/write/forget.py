@@ -3,7 +3,9 @@
 import shutil
 from dataclasses import asdict
 
+from ...core.changeset import Changeset
 from ...core.dates import today
+from ...core.markup import stem
 from ...core.redact import MARK as REDACTED
 from ...core.text import digest
 from ..db.damage import SET_ASIDE
@@ -12,11 +14,9 @@ from ..journal import Texts
 from ..notes.folder import LEDGER
 from ..notes.forgotten import TOKEN, Forgotten, fingerprint
 from ..notes.ledger import LASTING, ledger_with
-from ..notes.markup import stem
 from ..notes.note import Note
 from ..notes.quotes import QUOTES, line_mark, mention_mark, without_quotes
 from ..notes.repair import drop_links
-from .changeset import Changeset
 from .review import Review
 from .target import Target
 from .writer import Writer

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from itertools import groupby
 
+from ...core.lines import as_text
+from ...core.markup import link, stem
 from ...core.text import digest, pack, shorten, slug
+from ...core.trust import is_safe_name, trusted
 from ...core.types import Flag, Page
 from ...core.users import is_user_key
 from ..notes.format_1 import with_standard_links
-from ..notes.lines import as_text
-from ..notes.markup import link, stem
 from ..notes.note import is_index
-from ..notes.trust import is_safe_name, trusted
 from .layout import Layout
 
 SCREEN = 60  # entries; a longer index is nested

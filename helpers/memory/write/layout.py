@@ -1,13 +1,13 @@
 """The notes that a changeset touches: finding, naming, describing, linking and splitting them."""
 
+from ...core.lines import as_field, as_text
+from ...core.markup import link, stem, targets
 from ...core.text import digest, first_that_fit, note_key, pack, shorten, slug
 from ...core.types import Fact, Flag, Page
 from ..db.catalog import Catalog
 from ..notes.folder import Folder
 from ..notes.format_1 import modernise, without_word_list
 from ..notes.items import CONTINUED, SEE_ALSO
-from ..notes.lines import as_field, as_text
-from ..notes.markup import link, stem, targets
 from ..notes.note import CURRENT, HISTORY, Note, is_index
 
 LARGEST_NOTE = 16_000  # bytes; past this, older lines move to continuation notes

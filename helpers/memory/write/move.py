@@ -3,7 +3,10 @@
 import re
 from dataclasses import replace
 
+from ...core.changeset import Changeset
 from ...core.errors import DreamError, UsageError
+from ...core.lines import DISPUTE, parse_line
+from ...core.markup import link, stem
 from ...core.text import digest, slug
 from ...core.users import is_user_key
 from ..db.rekey import copy_facts
@@ -14,10 +17,7 @@ from ..notes.folder import LEDGER
 from ..notes.front import quoted
 from ..notes.items import CONTINUED, DIVIDER, SEE_ALSO, Kind
 from ..notes.ledger import ledger_with
-from ..notes.lines import DISPUTE, parse_line
-from ..notes.markup import link, stem
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index, title_of
-from .changeset import Changeset
 from .index import write_index
 from .layout import Layout
 from .writer import Writer

@@ -6,11 +6,11 @@ It decides from the Markdown alone, so every clone reaches the same result, with
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from ...core.lines import DISPUTE, MOVED_BY_HAND, RETIRED, last_day, retag
+from ...core.trust import is_hearsay, is_unverified, trusted
 from ...core.types import Fact, Flag, Grade
-from ..notes.lines import DISPUTE, MOVED_BY_HAND, RETIRED, last_day, retag
 from ..notes.note import CONFLICTS, Note, is_index
 from ..notes.repair import mend_merge
-from ..notes.trust import is_hearsay, is_unverified, trusted
 from .layout import Layout
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from urllib import parse
 
+from ...core.lines import DISPUTE, parse_line
 from ...core.redact import MARK, fingerprint, redact, redact_output
 from ...core.text import TAG, digest
 from ..db.rekey import copy_facts, rename_in_saved_work
@@ -13,7 +14,6 @@ from ..db.rewrite import Rewrite, compact, mark_copies_stale, rewrite_all, rewri
 from ..db.state import Slot
 from ..journal import Texts
 from ..notes.citations import DEFINITION
-from ..notes.lines import DISPUTE, parse_line
 from ..notes.quotes import QUOTES, Quote, quotes_text
 from .writer import Writer
 

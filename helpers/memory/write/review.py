@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 
+from ...core.changeset import Changeset, Outcome
 from ...core.errors import DreamError, UsageError
+from ...core.lines import parse_line, tag
+from ...core.markup import unescape
 from ...core.text import digest
 from ...core.types import Change, Fact, Json, Page
 from ..journal import DECLINE, diff
 from ..notes.forgotten import Forgotten
-from ..notes.lines import parse_line, tag
-from ..notes.markup import unescape
 from ..notes.note import is_index
-from .changeset import Changeset, Outcome
 from .draft import Draft
 from .writer import Writer
 

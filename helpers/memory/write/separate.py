@@ -3,16 +3,16 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from ...core.changeset import Changeset
+from ...core.lines import DISPUTE, RETIRED, retag
+from ...core.markup import stem
 from ...core.text import normalise
 from ...core.types import Evidence, Fact, Flag
 from ...core.users import is_user_key, user_key
 from ..db import chats
 from ..db.catalog import Catalog
-from ..notes.lines import DISPUTE, RETIRED, retag
-from ..notes.markup import stem
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index
 from ..notes.repair import drop_links
-from .changeset import Changeset
 from .index import write_index
 from .layout import Layout
 from .writer import Writer

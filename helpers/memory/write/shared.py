@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...core.lines import names_in
 from ...core.text import normalise
 from ...core.types import Evidence, Fact
 from ..db.archive import Archive
 from ..db.catalog import Catalog
 from ..notes.ledger import ledger_hash
-from ..notes.lines import names_in
 from ..notes.quotes import QUOTES, Quote, line_mark, quotes_text, read_quotes, wording
 from .draft import Draft
 

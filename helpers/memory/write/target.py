@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.errors import DreamError, UsageError
+from ...core.lines import names_in
 from ...core.text import words
 from ...core.types import Fact, Flag, Grade
 from ..db.archive import Held
@@ -15,7 +16,6 @@ from ..db.damage import SET_ASIDE
 from ..db.rewrite import holds
 from ..notes.forgotten import MARK, TOKEN, Forgotten, fingerprint
 from ..notes.items import BEGIN, DIVIDER
-from ..notes.lines import names_in
 from ..notes.spellings import spellings
 from .writer import Writer
 

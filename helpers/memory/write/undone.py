@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ...core.lines import last_day
 from ...core.types import Change, Fact
 from ..db.catalog import Catalog
 from ..db.state import Slot, State
 from ..notes.ledger import ledger_hash
-from ..notes.lines import last_day
 from ..notes.quotes import line_mark, wording
 
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...core.markup import CODE
 from ...core.types import Fact, Passage
 from ..db.catalog import Catalog
 from ..db.records import Use
-from ..notes.markup import CODE
 
 Calls = dict[tuple[str, str], str]  # by session and day, one call to a line
 

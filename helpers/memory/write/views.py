@@ -4,14 +4,14 @@ from collections.abc import Callable
 from importlib import import_module
 
 from ... import VIEWS
+from ...core.lines import DISPUTE
+from ...core.markup import link, stem
 from ...core.text import first_that_fit
 from ...core.types import Flag, Listing, Page
 from ..db.catalog import Catalog
 from ..db.state import Shelf
 from ..notes.forgotten import MARK
 from ..notes.items import BEGIN
-from ..notes.lines import DISPUTE
-from ..notes.markup import link, stem
 from ..notes.note import Note, is_index
 from .index import write_block, write_index
 from .layout import LARGEST_NOTE, Layout

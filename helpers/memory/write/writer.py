@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
+from ...core.changeset import Changeset, Outcome
 from ...core.types import Change, Fact, Json
 from ..db.archive import Archive
 from ..db.catalog import Catalog
@@ -13,7 +14,6 @@ from ..journal import Journal, Texts, diff
 from ..notes.folder import LEDGER, Folder
 from ..notes.ledger import ledger_with
 from ..notes.quotes import QUOTES
-from .changeset import Changeset, Outcome
 from .draft import Draft
 from .index import write_index
 from .shared import Shared

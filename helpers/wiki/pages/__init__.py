@@ -3,12 +3,12 @@
 from collections import Counter
 
 from ...core.evidence import literals
+from ...core.lines import as_text
 from ...core.text import count, slug, words
 from ...core.types import Fact, Flag, Listing
 from ...jobs.prompts import prompt
 from ...memory.db.archive import MODEL
 from ...memory.db.catalog import Catalog
-from ...memory.notes.lines import as_text
 from .. import coverage, descriptions, questions
 from ..forms import DOT, figure_in, term_in
 from . import catalogue, deals, metrics

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from ...core.lines import as_text
 from ...core.text import count, digest, first_that_fit, shorten
 from ...core.types import Listing
 from ...memory.db.archive import MODEL
 from ...memory.db.documents import Document, Documents
-from ...memory.notes.lines import as_text
 from .. import coverage
 from .library import Library
 from .markdown import pages, row, section

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from ...core.lines import RETIRED, as_text
 from ...core.text import digest, slug
 from ...core.types import Fact, Listing
-from ...memory.notes.lines import RETIRED, as_text
 from ..forms import term_in
 from .library import Library, caveat
 from .markdown import link, pages, row, section

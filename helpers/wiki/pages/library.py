@@ -4,11 +4,11 @@ import re
 from functools import cached_property
 from urllib.parse import unquote
 
+from ...core.lines import as_text, names_in
 from ...core.types import Fact, Flag, Grade
 from ...memory.db.archive import MODEL
 from ...memory.db.catalog import Catalog
 from ...memory.db.documents import Documents
-from ...memory.notes.lines import as_text, names_in
 from ...memory.notes.note import Note
 from .. import coverage
 from ..forms import description_in, document_of

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
+from ...core.lines import as_text
 from ...core.text import pack
 from ...core.types import Listing
-from ...memory.notes.lines import as_text
 
 PAGE_BYTES = 12_000
 

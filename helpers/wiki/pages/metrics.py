@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 
 from ...core.dates import MONTHS
+from ...core.lines import as_text
 from ...core.text import slug
 from ...core.types import Fact, Listing
-from ...memory.notes.lines import as_text
 from ..forms import figure_in
 from .library import Library, caveat
 from .markdown import link, pages, row, section

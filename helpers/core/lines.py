@@ -3,10 +3,10 @@
 import re
 from datetime import date
 
-from ...core.redact import redact
-from ...core.text import TAG, count, printable
-from ...core.types import Fact, Grade
 from .markup import CODE
+from .redact import redact
+from .text import TAG, count, printable
+from .types import Fact, Grade
 
 RETIRED = re.compile(r" — (superseded|withdrawn) (\d{4}-\d\d-\d\d|undated)(?: by)?: (.*)")
 DISPUTE = re.compile(r"- (?:Unsettled since|Doubted on) \S+: “(.*?)”(?: versus “(.*)”)?\s*$")

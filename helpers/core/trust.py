@@ -1,8 +1,8 @@
 """Which facts, and which note names, may be shown to every session."""
 
-from ...core.text import stem_of, words
-from ...core.types import Fact, Flag, Grade
 from .markup import stem
+from .text import stem_of, words
+from .types import Fact, Flag, Grade
 
 UNVERIFIED = (Flag.UNVERIFIED, Flag.FROM_OUTPUT, Flag.INFERRED)
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 
-from ...core.types import Change, Evidence, Fact, Flag, Grade, Json, Page
-from ..notes.trust import UNVERIFIED, is_hearsay
+from .trust import UNVERIFIED, is_hearsay
+from .types import Change, Evidence, Fact, Flag, Grade, Json, Page
 
 
 @dataclass
