@@ -11,7 +11,7 @@ from helpers import Dream, Store
 from helpers.core.changeset import Changeset
 from helpers.core.text import digest
 from helpers.core.types import Parcel, Passage, Source
-from helpers.memory.db.archive import MODEL
+from helpers.core.types import MODEL
 from helpers.memory.write import redact_again
 from helpers.sources.transcripts import read_transcript
 

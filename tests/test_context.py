@@ -4,9 +4,8 @@ from pathlib import Path
 import pytest
 
 from helpers import Dream, Store
-from helpers.cli.text import explain
 from helpers.memory import nights
-from helpers.memory.db.records import Use
+from helpers.memory.db.records import Records, Use
 from helpers.memory.recall.standing import standing
 
 from .making import dream, session, write
@@ -41,7 +40,7 @@ def test_use_in_transcripts_promotes_without_confirming_and_the_unused_leave():
     dream()
     store = Store("notes")
     assert (
-        "7 recalls in 7 contexts; promoted" in explain(store, "just verify")
+        "7 recalls in 7 contexts; promoted" in store.explain("just verify")
         and not store.why("just verify")[0].confirmed
     )
     assert "teal" not in store.context() and "verify" in store.context() and "tabs" in store.context()
@@ -105,8 +104,8 @@ def test_a_promoted_fact_goes_ahead_of_one_that_only_scores_higher(sessions, fir
     teal, plum = (store.why(text)[0] for text in texts.values())
     days = [str(date.today() - timedelta(ago)) for ago in range(10)]
     # Teal is used more, but in two sessions; promotion takes three.
-    store.records.count([Use(teal.id, "reused", f"session {n % 2}", day, 1.0) for n, day in enumerate(days)])
-    store.records.count([Use(plum.id, "reused", f"session {n % sessions}", day, 1.0) for n, day in enumerate(days[:5])])
+    Records(store.db).count([Use(teal.id, "reused", f"session {n % 2}", day, 1.0) for n, day in enumerate(days)])
+    Records(store.db).count([Use(plum.id, "reused", f"session {n % sessions}", day, 1.0) for n, day in enumerate(days[:5])])
     assert standing(store, teal, days[0]).score > standing(store, plum, days[0]).score
     assert place_in(store.context(), "teal", "plum")[0] == first
 
@@ -152,7 +151,7 @@ def test_an_old_rule_and_a_used_fact_are_found_among_thousands():
     filler = [fact(f"Setting {n} is on.", day="2026-03-09") for n in range(2000)]
     note("a", *filler, fact("Never use yarn.", "said; rule", "2025-01-01"), fact("The colour is teal."))
     store = Store("notes")
-    store.records.count([Use(store.why("teal")[0].id, "reused", f"s{n}", f"2026-03-0{n}", 1.0) for n in range(3, 9)])
+    Records(store.db).count([Use(store.why("teal")[0].id, "reused", f"s{n}", f"2026-03-0{n}", 1.0) for n in range(3, 9)])
     assert place_in(store.context(), "Setting", "teal", "yarn") == ["yarn", "teal", "Setting"]
 
 
@@ -172,7 +171,7 @@ def test_each_signal_of_use_alone_moves_a_fact_up(signal, less, more):
     store = Store("notes")
     teal, plum = store.why("The wall")
     for one, uses in ((teal, less), (plum, more)):
-        store.records.count([Use(one.id, "reused", name, f"2026-03-0{day}", fit) for name, day, fit in uses])
+        Records(store.db).count([Use(one.id, "reused", name, f"2026-03-0{day}", fit) for name, day, fit in uses])
     low, high = (standing(store, one, "2026-03-02").signals for one in (teal, plum))
     assert [name for name in low if low[name] != high[name]] == [signal]
     assert place_in(store.context(), "teal", "plum") == ["plum", "teal"]
@@ -222,7 +221,7 @@ def test_why_says_whether_a_fact_is_in_the_context(text, place):
     note("a", fact("Never use yarn.", "said; rule"), fact("The guess is 4.", "claimed"))
     note("b", fact("The colour is teal.", day="2025-03-02"), *(fact(f"Setting {n} is on.") for n in range(300)))
     store = Store("notes")
-    assert explain(store, text).splitlines()[-1].strip().startswith(place)
+    assert store.explain(text).splitlines()[-1].strip().startswith(place)
     assert (text in store.context()) == (place == "in the context")
 
 
@@ -254,7 +253,7 @@ def test_a_lesson_into_which_someone_wrote_a_secret_is_found_redacted():
 
 def test_why_shows_a_line_that_holds_a_secret_redacted():
     note("a", f"- The deploy uses {SECRET} for now.\n", f"- The build uses {SECRET} too.\n")
-    assert explain(Store("notes"), "deploy").startswith("- The deploy uses [REDACTED] for now.\n  in ")
+    assert Store("notes").explain("deploy").startswith("- The deploy uses [REDACTED] for now.\n  in ")
 
 
 def test_a_warning_counts_among_the_200_lines():

@@ -15,7 +15,7 @@ PORT, HOST, ZONE = "The port is 80.", "The host is alpha.", "The zone is north."
 
 
 def waiting(store):
-    return {change.number: change.fact.text for change in store.review.pending()}
+    return {change.number: change.fact.text for change in store.pending(is_shown=False)}
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from helpers import Dream, Store
 from helpers.core.errors import DreamError, UsageError
 from helpers.core.lines import as_text, format_line, parse_line
+from helpers.core.merge import merge
 from helpers.core.types import Fact
-from helpers.memory.notes.merge import merge
 from helpers.memory.notes.note import Note
 
 from .benchmarks.data import SHARED

@@ -14,12 +14,11 @@ from mcp import Client, StdioServerParameters
 from helpers import Dream, Settings, Store
 from helpers.ask import ask
 from helpers.cli import main
-from helpers.cli.text import explain
 from helpers.core.errors import DreamError, UsageError
+from helpers.core.hits import USERS_WORD, list_hits
 from helpers.core.users import user_key
 from helpers.dream.backtest import backtest
 from helpers.memory.recall.context import ABOUT_THE_USER
-from helpers.memory.recall.hits import USERS_WORD, list_hits
 
 from .fake import Platform
 from .making import ROOT, current, dream, everything, model, session, snapshot, verdicts, write
@@ -69,7 +68,7 @@ WAYS_OUT = {
     "prompt": lambda store, user: "".join(store.context(query=word, user=user) for word in QUERY.split()),
     "search": lambda store, user: repr(store.search(QUERY, user=user)),
     "search by day": lambda store, user: repr(store.search("what was said in March 2026", user=user)),
-    "why": lambda store, user: explain(store, " is ", user=user),
+    "why": lambda store, user: store.explain(" is ", user=user),
     "ask": lambda store, user: repr(ask(store, "address language hobby port", engine="offline", user=user)),
 }
 
@@ -291,7 +290,7 @@ def test_what_a_user_retired_of_the_teams_holds_again(released):
 @pytest.mark.parametrize(("user", "hers"), [("maria", "Elm"), ("j.ito", "ferret"), ("j_ito", "van.")])
 def test_after_the_run_a_user_finds_only_their_own(released, user, hers):
     dream()
-    shown = repr(released.search("address pet car hobby", user=user)) + explain(released, " is ", user=user)
+    shown = repr(released.search("address pet car hobby", user=user)) + released.explain(" is ", user=user)
     assert [text for text in ("Elm", "Oak", "ferret", "van.", "chess") if text in shown] == [hers]
 
 

@@ -42,7 +42,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--hook": {"action": "store_true", "help": "answer the agent's event on stdin: a start, a prompt or a failed call"},
     "--list": {"action": "store_true", "help": "only show what is waiting"},
     "--preview": {"action": "store_true", "help": "only show what would be removed"},
-    "--redream": {"action": "store_true", "help": "have the next run read the undone sources again"},
+    "--redream": {
+        "action": "store_true",
+        "help": "have the undone sources read again; may follow an undo",
+    },
     "--none": {"action": "store_true", "help": "decline every waiting change"},
     "--store-id": {"metavar": "ID", "help": "the platform memory store (or COOKBOOK_STORE_ID)"},
     "--cik": {},
@@ -112,27 +115,18 @@ def main(argv: list[str] | None = None) -> int:
         from .hooks import answer
 
         return answer(arguments)
+    from . import background
+
     try:
         if getattr(arguments, "background", False):
-            from .background import start
-
-            return start(arguments, sys.argv[1:] if argv is None else argv)
+            return background.start(arguments, sys.argv[1:] if argv is None else argv)
         # A hook names its store and sources, and so is answered before anything heavy is imported.
         is_hooks_run = getattr(arguments, "if_due", False) and arguments.store and arguments.sources
-        if is_hooks_run and not is_due(arguments.store, arguments.sources, arguments.json):
+        if is_hooks_run and not background.is_due(arguments.store, arguments.sources, arguments.json):
             return 0
-        import sqlite3
+        from .commands import dispatch
 
-        from . import commands
-
-        try:
-            with commands.watch_night(arguments):
-                return commands.dispatch(arguments)
-        except sqlite3.Error as error:
-            from ..memory.db.damage import is_damage
-
-            advice = "; the next `dream run` rebuilds it from the notes" if is_damage(error) else ""
-            raise DreamError(f"the store's database could not be used: {error}{advice}") from error
+        return dispatch(arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -143,24 +137,6 @@ def main(argv: list[str] | None = None) -> int:
         print(f"dream: {redact_error(printable(str(error)))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
-        print("dream: interrupted; the next run picks up from here", file=sys.stderr)
+        then = "the next run picks up from here" if arguments.command in ("run", "wiki") else "run it again to finish"
+        print(f"dream: interrupted; {then}", file=sys.stderr)
         return 1
-
-
-def is_due(store: str, sources: list[str], as_json: bool) -> bool:
-    from ..memory.due import why_not_due
-
-    if reason := why_not_due(os.path.expanduser(store), [os.path.expanduser(source) for source in sources]):
-        not_due(reason, as_json)
-    return not reason
-
-
-def not_due(reason: str, as_json: bool) -> None:
-    print(f"dream: not due: {reason}", file=sys.stderr)
-    if as_json:
-        import json
-
-        lists = ("sources_skipped", "recurred", "failures", "notices", "threads")
-        counts = {"sources_read": 0, "facts": {"added": 0, "superseded": 0, "rejected": 0}}
-        report = {"engine": "none", "state": "not due", **{name: [] for name in lists}, **counts}
-        print(json.dumps(report | {"estimate_usd": 0, "cost_usd": 0}))

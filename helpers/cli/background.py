@@ -1,5 +1,6 @@
-"""`dream run --background`: starts the dream as a process of its own, which outlives the agent that called the hook."""
+"""`--if-due` and `--background`: a dream that a hook starts, in a process of its own that outlives the agent."""
 
+import json
 import os
 import sys
 import zlib
@@ -9,6 +10,22 @@ from ..core.errors import UsageError
 from ..memory import due
 
 LOG = os.path.join(".dream", "reports", "background.log")  # among the reports, which `forget` clears
+
+
+def is_due(store: str, sources: list[str], as_json: bool) -> bool:
+    """Return True if a dream is due, or else say why not."""
+    if reason := due.why_not_due(os.path.expanduser(store), [os.path.expanduser(source) for source in sources]):
+        say_not_due(reason, as_json)
+    return not reason
+
+
+def say_not_due(reason: str, as_json: bool) -> None:
+    print(f"dream: not due: {reason}", file=sys.stderr)
+    if as_json:
+        lists = ("sources_skipped", "recurred", "failures", "notices", "threads")
+        counts = {"sources_read": 0, "facts": {"added": 0, "superseded": 0, "rejected": 0}}
+        report = {"engine": "none", "state": "not due", **{name: [] for name in lists}, **counts}
+        print(json.dumps(report | {"estimate_usd": 0, "cost_usd": 0}))
 
 
 def start(arguments: Namespace, argv: list[str]) -> int:

@@ -1,24 +1,24 @@
-"""What each `dream` command does and prints. Results go to standard output, progress and messages to standard error."""
+"""`do_NAME` is what `dream NAME` does. Results go to standard output, progress and messages to standard error."""
 
 import json
+import sqlite3
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.environment import environment
-from ..core.errors import BusyError, UsageError
+from ..core.errors import BusyError, DreamError, UsageError
+from ..core.hits import list_hits
 from ..core.settings import Settings
 from ..core.text import printable
 from ..core.types import Skipped
 from ..memory import nights
-from ..memory.recall.hits import list_hits
-from ..memory.store import Store
-from . import is_due, not_due
-from .text import explain
+from ..memory.store import DISPOSABLE, Store, is_damage
+from .background import is_due, say_not_due
 
 if TYPE_CHECKING:
     from ..dream import Dream
@@ -30,12 +30,21 @@ SHOWN_EXTRAS = ("joined", "restored", "size_ratio", "search_by_meaning", "report
 
 
 def dispatch(arguments: Namespace) -> int:
+    try:
+        with watch_night(arguments):
+            return _handle(arguments)
+    except sqlite3.Error as error:
+        advice = "; the next `dream run` rebuilds it from the notes" if is_damage(error) else ""
+        raise DreamError(f"the store's database could not be used: {error}{advice}") from error
+
+
+def _handle(arguments: Namespace) -> int:
     named = {field.name for field in fields(Settings)} - {"sources", "since"}
     settings = Settings.load(**{name: value for name, value in vars(arguments).items() if name in named})
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # cron and Windows consoles may not default to UTF-8
             stream.reconfigure(encoding="utf-8", errors="replace")
-    return HANDLERS[arguments.command](arguments, settings) or 0
+    return globals()[f"do_{arguments.command}"](arguments, settings) or 0
 
 
 def watch_night(arguments: Namespace) -> AbstractContextManager[None]:
@@ -92,7 +101,7 @@ def do_run(arguments: Namespace, settings: Settings) -> int:
     except BusyError as error:
         if not arguments.if_due:
             raise
-        not_due(str(error), arguments.json)
+        say_not_due(str(error), arguments.json)
         return 0
 
 
@@ -139,8 +148,8 @@ def _show_report(report: "Report", store: Store, is_review: bool) -> None:
     out_lines(diff if is_review or len(diff) <= LONGEST_DIFF else [*diff[:LONGEST_DIFF], "… the report has the rest"])
     if report.state == State.WAITING:
         # A list that goes to a log has not been shown to anyone.
-        out_lines(["", *(store.pending() if sys.stdout.isatty() else store.review.pending())])
-        out("Run `dream apply` for all of these, or `dream apply N ...` for some.")
+        out_lines(["", *(store.pending(is_shown=sys.stdout.isatty()))])
+        out("Run `dream apply` for all of these, or `dream apply N ...` to apply some and decline the rest.")
     out_lines(f"Made again in spite of its lesson: {lesson}" for lesson in report.recurred)
     out(report.summary())
     out_lines(f"{name}: {report.extra[name]}" for name in SHOWN_EXTRAS if name in report.extra)
@@ -175,7 +184,7 @@ def do_why(arguments: Namespace, settings: Settings) -> None:
     if arguments.json:
         out(json.dumps([asdict(fact) | {"id": fact.id} for fact in store.why(*asked)]))
     else:
-        out(explain(store, *asked))
+        out(store.explain(*asked))
 
 
 def do_context(arguments: Namespace, settings: Settings) -> None:
@@ -215,7 +224,8 @@ def do_apply(arguments: Namespace, settings: Settings) -> int:
     elif arguments.list:
         out_lines(store.pending())
     else:
-        out(store.apply([] if arguments.none else arguments.numbers or None).diff)
+        outcome = store.apply([] if arguments.none else arguments.numbers or None)
+        out_lines([outcome.diff, *(f"declined: {fact.text}" for fact in outcome.declined)])
         if store.waiting():
             say("changes that came since the last listing still wait; see `dream apply --list`")
         return do_push(arguments, settings) if settings.store_id else 0
@@ -224,11 +234,15 @@ def do_apply(arguments: Namespace, settings: Settings) -> int:
 
 def do_undo(arguments: Namespace, settings: Settings) -> None:
     store = open_store(settings)
-    out(diff := store.undo())
+    if arguments.redream and store.redream():
+        return say("nothing more was undone; the next run reads the undone sources again")
+    store.refresh()
+    if reason := store.why_no_undo():
+        raise DreamError(f"nothing was undone: {reason}")
+    out(store.undo())
     if arguments.redream:
         store.redream()
-    then = "the next run reads its sources again" if arguments.redream else "its sources still count as read"
-    say(f"undone; {then}" if diff else "nothing to undo (a decline is for good)")
+    say("undone; the next run reads its sources again" if arguments.redream else "undone; its sources count as read")
 
 
 def do_move(arguments: Namespace, settings: Settings) -> None:
@@ -244,13 +258,14 @@ def do_forget(arguments: Namespace, settings: Settings) -> None:
         out(f"This would remove:\n{store.preview_forget(*what)}")
         return
     out("removed from " + ", ".join(f"{count} {name}" for name, count in store.forget(*what).items()))
+    say(f"also deleted: {DISPOSABLE}; the next run proposes again whatever was waiting")
     for store_id in {settings.store_id, *store.state.synced.get()} - {""}:
         from ..platform.sync import scrub
         from ..workflow.client import need_client
 
         client = need_client(settings, None, f"it is gone from this folder, but removing it from {store_id}")
         with store.lock():
-            scrub(store, client, store_id, store.forgotten.found_in)
+            scrub(store, client, store_id)
 
 
 def do_push(arguments: Namespace, settings: Settings, direction: str = "push") -> int:
@@ -296,26 +311,3 @@ def do_mcp(arguments: Namespace, settings: Settings) -> None:
             '`dream mcp` needs the MCP SDK: in the cookbook\'s folder, run pip install ".[mcp]"'
         ) from error
     serve(store, settings.project, arguments.user)
-
-
-HANDLERS: dict[str, Callable[[Namespace, Settings], int | None]] = {
-    "run": do_run,
-    "backtest": do_backtest,
-    "wiki": do_wiki,
-    "search": do_search,
-    "ask": do_ask,
-    "why": do_why,
-    "context": do_context,
-    "status": do_status,
-    "lint": do_lint,
-    "check": do_check,
-    "apply": do_apply,
-    "undo": do_undo,
-    "move": do_move,
-    "forget": do_forget,
-    "push": do_push,
-    "pull": do_pull,
-    "fetch": do_fetch,
-    "install": do_install,
-    "mcp": do_mcp,
-}

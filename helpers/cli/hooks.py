@@ -9,23 +9,14 @@ import os
 import sys
 from argparse import Namespace
 from contextlib import closing
-from pathlib import Path
 from threading import Timer
-from typing import TYPE_CHECKING
 
-from ..core.errors import UsageError
 from ..core.text import printable
 from ..core.types import Json
-from ..memory.db import database
-from ..memory.db.catalog import Catalog
-from ..memory.notes.folder import Folder
-from ..memory.recall.given import Given
+from ..memory.hook import Hook
 
-if TYPE_CHECKING:
-    from ..memory.recall.audience import Audience
-
-GIVE_UP_SECONDS, LOCK_SECONDS = 5, 0.2
-MOST_LESSONS, LONGEST_ANSWER = 2, 9_900
+GIVE_UP_SECONDS, LONGEST_ANSWER = 5, 9_900
+_STARTS, _CALLS = ("SessionStart", "SubagentStart"), ("PostToolUse", "PostToolUseFailure")
 _PLAIN_TEXT = ("SessionStart", "UserPromptSubmit")  # the other events take JSON
 
 
@@ -36,10 +27,7 @@ def answer(arguments: Namespace) -> int:
     try:
         event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
         name = event.get("hook_event_name") or ("UserPromptSubmit" if event.get("prompt") else "SessionStart")
-        if name in _HANDLERS:
-            hook = Hook(event, arguments)
-            with closing(hook.catalog.db):
-                _send(name, _HANDLERS[name](hook))
+        _send(name, _reply(name, event, arguments))
     except Exception as error:
         print(f"dream: no memory this time: {error!a}", file=sys.stderr)
     finally:
@@ -48,67 +36,19 @@ def answer(arguments: Namespace) -> int:
     return 0
 
 
-class Hook:
-    """One event, and the store that answers it."""
-
-    def __init__(self, event: Json, arguments: Namespace) -> None:
-        self.event, self.limit = event, "mount" if arguments.limit == "mount" else "hook"
-        store, self.project = _store_and_project(arguments)
-        self.user = arguments.user
-        self.catalog = _open(store)
-        self.stale = self.catalog.try_refresh()
-        # A subagent shares its parent's session id, but not what its parent has read.
-        session = "" if event.get("agent_id") else str(event.get("session_id") or "")
-        self.given = Given(self.catalog.folder.private, session)
-
-    def audience(self) -> "Audience":
-        from ..memory.recall.audience import Audience
-
-        return Audience.at(self.catalog, self.project, self.event.get("cwd") or os.getcwd(), self.user, self.stale)
-
-    def start(self) -> str:
-        from ..memory.recall.context import at_start
-
-        context = at_start(self.audience(), self.limit)
-        if self.event.get("source") != "resume":
-            self.given.clear()
-        self.given.add(context.facts)
-        return context.text if context.facts else context.warning
-
-    def prompt(self) -> str:
-        from ..memory.recall.context import as_lines
-        from ..memory.recall.prompt import for_prompt
-
-        prompt = self.event.get("prompt") or ""
-        if prompt.lstrip().startswith("<task-notification>"):
-            return ""
-        audience = self.audience()
-        facts = for_prompt(audience, prompt, self.given.ids())
-        self.given.add(facts)
-        return "\n".join(as_lines(audience, facts))
-
-    def failure(self) -> str:
-        """Calls that seem to have passed come here too: Codex gives no exit code, and a pipe hides one."""
-        from ..memory.recall.lessons import answering
-
-        output = _text_in([self.event.get("error"), self.event.get("tool_response")])
-        is_for_call = answering(_call(self.event), output)
-        if not self.catalog.lessons(is_for_call, None):  # finding the project is slower than this, and seldom needed
-            return ""
-        audience = self.audience()
-        found = self.catalog.lessons(is_for_call, audience.view)
-        lessons = list(filter(audience.admits, found))[:MOST_LESSONS]
-        self.given.add(lessons)
-        return "\n".join(["Earlier sessions met this error:", *map(audience.line, lessons)]) if lessons else ""
-
-
-_HANDLERS = {
-    "SessionStart": Hook.start,
-    "SubagentStart": Hook.start,
-    "UserPromptSubmit": Hook.prompt,
-    "PostToolUse": Hook.failure,
-    "PostToolUseFailure": Hook.failure,
-}
+def _reply(name: str, event: Json, arguments: Namespace) -> str:
+    if name not in (*_STARTS, *_CALLS, "UserPromptSubmit"):
+        return ""
+    # A subagent shares its parent's session id, but not what its parent has read.
+    session = "" if event.get("agent_id") else str(event.get("session_id") or "")
+    hook = Hook(*_store_and_project(arguments), arguments.user, event.get("cwd") or os.getcwd(), session)
+    with closing(hook):
+        if name in _STARTS:
+            return hook.start("mount" if arguments.limit == "mount" else "hook", event.get("source") == "resume")
+        if name in _CALLS:  # those that seem to have passed too: Codex gives no exit code, and a pipe hides one
+            return hook.after_call(_call(event), _text_in([event.get("error"), event.get("tool_response")]))
+        prompt = event.get("prompt") or ""
+        return "" if prompt.lstrip().startswith("<task-notification>") else hook.prompt(prompt)
 
 
 def _store_and_project(arguments: Namespace) -> tuple[str, str]:
@@ -119,14 +59,6 @@ def _store_and_project(arguments: Namespace) -> tuple[str, str]:
 
     settings = Settings.load(project=arguments.project)
     return settings.store, settings.project
-
-
-def _open(store: str) -> Catalog:
-    path = Path(store).expanduser().resolve()
-    if not store or not path.is_dir():
-        raise UsageError(f"there is no store at {store!r}")
-    folder = Folder(path)
-    return Catalog(database.connect(folder.private / "memory.db", not folder.prepare(), LOCK_SECONDS), folder)
 
 
 def _call(event: Json) -> str:

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from ..core.errors import DreamError
 from ..core.settings import Settings
-from ..core.types import Json
+from ..core.types import MODEL, RULES, Json
 from ..memory import nights
-from ..memory.db.archive import MODEL, RULES
 from ..memory.nights import Ending, Night
 from ..memory.store import Store
 from ..sources.files import excluded_folders, find_files, is_inside
-from ..workflow.refusals import Refusals
+from ..workflow.retries import refused_sources
 
 SPEND_DAYS = 30
 STOPPED = "it was killed, or left unfinished"
@@ -35,7 +34,7 @@ def status(store: Store, settings: Settings) -> Json:
         "spend": {"days": SPEND_DAYS, "runs": len(recent), "cost_usd": round(sum(n.cost_usd for n in recent), 6)},
         "backlog": backlog | {"new_files": _new_files(store, history, exclude)},
         "waiting_review": len(waiting.changes) if waiting else 0,
-        "refused": Refusals(store).sources(),
+        "refused": refused_sources(store),
         "failed_nights": len(failed),
         "failures": list(dict.fromkeys(failure for night in reversed(failed) for failure in night.failures)),
     }

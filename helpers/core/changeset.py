@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 
+from .lines import tag
 from .trust import UNVERIFIED, is_hearsay
 from .types import Change, Evidence, Fact, Flag, Grade, Json, Page
 
@@ -17,6 +18,7 @@ class Changeset:
     spent: list[str] = field(default_factory=list)  # saved plans and replies that it uses up
     save: Json = field(default_factory=dict)
     tidy: bool = False
+    is_partial: bool = False  # others of its changes were applied before, in review
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes)
@@ -30,8 +32,8 @@ class Changeset:
 
     @classmethod
     def from_json(cls, saved: Json) -> "Changeset":
-        """The reverse of `asdict`. The first release also saved a wiki's generated pages, which are now views."""
-        changeset = cls(**{one.name: saved[one.name] for one in fields(cls) if one.name in saved})
+        """Rebuild a changeset from what `asdict` gave."""
+        changeset = cls(**saved)
         changeset.changes = [Change(**change | {"fact": _fact(change["fact"])}) for change in saved["changes"]]
         changeset.pages = [Page(**page) for page in saved["pages"]]
         return changeset
@@ -41,6 +43,22 @@ class Changeset:
 class Outcome:
     diff: str
     counts: Counter[str]
+    declined: list[Fact] = field(default_factory=list)  # in a review
+
+
+@dataclass
+class Pending:
+    """A waiting change, as a person is shown it."""
+
+    number: int
+    action: str
+    fact: Fact
+    bears_on: list[str]  # the texts of the facts that it would replace, dispute or confirm
+
+    def __str__(self) -> str:
+        scope = f"in {self.fact.project}" if self.fact.project else "in every project"
+        first = f"{self.number}. {self.action}: {self.fact.text}{tag(self.fact) if self.fact.grade else ''} {scope}"
+        return "\n".join([first, *(f"     bears on: {text}" for text in self.bears_on)])
 
 
 def _approved(change: Change) -> Change:

@@ -13,6 +13,8 @@ Json = dict[str, Any]
 # command, edit, web and tool are each a call together with its result.
 Speaker = Literal["person", "agent", "plan", "relay", "command", "edit", "web", "tool", "document"]
 TOOLS = ("command", "edit", "web", "tool")
+LOST_PROJECT = "(unknown)"  # of a note that has lost its `project:`; no session is in it, so the note is hidden
+RULES, MODEL = 1, 2  # who has read a passage
 
 
 class Grade(StrEnum):

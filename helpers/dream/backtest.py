@@ -11,10 +11,6 @@ from ..core.settings import Settings
 from ..core.text import count, shorten, slug
 from ..core.types import Json, Parcel, Passage, Skipped, Usage
 from ..engines.prices import cost_of
-from ..memory.db.calls import calls_of
-from ..memory.db.view import View
-from ..memory.recall.audience import Audience
-from ..memory.recall.context import at_start
 from ..memory.store import Store
 from ..sources.files import parcels
 from ..sources.transcripts import TranscriptReader
@@ -115,7 +111,7 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
         files = parcels(intake.files(), TranscriptReader.from_settings(settings), {}, result.skipped)
         history = [replace(parcel, sources=list(parcel.sources)) for parcel in files]
         dream = Dream(settings=settings, client=client)
-        with closing(dream.store.db):
+        with closing(dream.store):
             starts = _replay(dream, history, result)
             _count(dream.store, starts, _final_names(dream, history), result)
     return result
@@ -131,7 +127,7 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
         for first, *_ in store.archive.unread(work.intake.archived, work.level, work.intake.is_excluded):
             if first.source not in starts:
                 if first.project not in contexts:
-                    contexts[first.project] = _context(store, first.project)
+                    contexts[first.project] = store.context_of(first.project).text.splitlines()
                 starts[first.source] = night, contexts[first.project]
                 night.sessions += 1
         result.nights.append(night)
@@ -148,12 +144,6 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
         reasons = "".join(f"; {one.path}: {one.reason}" for one in result.skipped[:3])
         raise DreamError(f"there are no sessions to replay{reasons}")
     return starts
-
-
-def _context(store: Store, scope: str) -> list[str]:
-    """The lines that a session of this project, or a chat, would start with now."""
-    store.refresh()
-    return at_start(Audience(store.catalog, View.of(scope))).text.splitlines()
 
 
 def _days(history: list[Parcel], offline: bool) -> list[tuple[str, list[Parcel]]]:
@@ -180,7 +170,7 @@ def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:
     """What one dream of the whole history calls each project, which the replay named after its first night's folder."""
     openings = [replace(one, sources=[replace(s, passages=s.passages[:1]) for s in one.sources]) for one in history]
     whole = Store(dream.store.path / "names", scratch=True)
-    with closing(whole.db):
+    with closing(whole):
         whole.archive.take(openings, slug(dream.settings.project))
         final = {source.identity: source.project for source in whole.archive.held()}
     votes = defaultdict[str, Counter[str]](Counter)
@@ -192,7 +182,7 @@ def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:
 def _count(store: Store, starts: Starts, names: dict[str, str], result: Backtest) -> None:
     """With hindsight, find every mistake that was made in several sessions, and see who would have been warned."""
     for project in [*store.projects(), ""]:
-        lessons, _ = find_lessons(as_sessions(calls_of(store.db, project)))
+        lessons, _ = find_lessons(as_sessions(store.archive.calls(project)))
         result.mistakes += [_tally(names[project], one, starts) for one in lessons if len(one.group.firsts) > 1]
     result.mistakes.sort(key=lambda mistake: -mistake.sessions)
 

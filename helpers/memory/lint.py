@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from ..core.markup import stem
 from ..core.redact import redact
 from ..core.text import slug
+from ..core.types import LOST_PROJECT
+from ..core.users import is_user_key
 from .notes.items import CONFLICT_MARKER, Kind
 from .notes.note import Note, is_index
 
@@ -55,12 +57,12 @@ def lint(notes: dict[str, Note], attachments: Collection[str] = ()) -> list[Faul
         dead = [name for name, target in graph[path].items() if not target and name.casefold() not in files]
         faults += [Fault(path, "dead link", redact(name)) for name in dead]
         checks = {
-            "not in the index": not is_index(path) and path not in indexed,
+            "not in the index": not (is_index(path) or path in indexed or is_user_key(note.page.project)),
             "over 20 KB": len(note.text.encode()) > LARGEST_PAGE,
             "holds a secret": redact(note.text) != note.text,
             "merge conflict markers": _has_conflict_markers(note),
             "front matter below the top": bool(note.items(Kind.STRAY)),
-            "no `project:` in the front matter": note.lacks_project_line,
+            "no `project:` in the front matter, so it is hidden": note.page.project == LOST_PROJECT,
             "not UTF-8": note.is_binary or "\ufffd" in note.text,
         }
         faults += [Fault(path, kind) for kind, failed in checks.items() if failed]

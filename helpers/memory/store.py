@@ -2,45 +2,55 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..core.changeset import Changeset, Outcome
+from .. import VIEWS
+from ..core.changeset import Changeset, Outcome, Pending
 from ..core.dates import moment
 from ..core.errors import BusyError, DreamError, UsageError
-from ..core.types import Fact, Hit
+from ..core.redact import fingerprint
+from ..core.types import Fact, Hit, Listing
+from ..core.users import user_key
 from . import lint
 from .db import damage, database
 from .db.archive import Archive
 from .db.catalog import Catalog
+from .db.copy import NoteCopy
+from .db.damage import is_damage
+from .db.documents import Document, Documents
+from .db.ledger import FORGETS
 from .db.records import Records
-from .db.runs import Runs
 from .db.search_index import SearchIndex
-from .db.state import State
 from .db.vectors import Vectors
-from .journal import Journal, Texts
-from .notes.folder import LEDGER, Folder
+from .db.view import View
+from .journal import Texts
+from .notes.folder import Folder, is_ledger
 from .notes.forgotten import Forgotten
 from .notes.note import Note
-from .recall import context, lessons, meaning, prompt, search
+from .recall import context, explain, lessons, meaning, prompt, search
 from .recall.audience import Audience
-from .recall.why import why
-from .write import catch_up, move, redact_again
+from .recall.context import Context
+from .write import move, review
 from .write.forget import forget
-from .write.review import Pending, Review
-from .write.separate import separate
-from .write.target import Target, find_target
+from .write.redact_again import redact_again
+from .write.target import DISPOSABLE, Target, find_target, from_ledger
 from .write.writer import Writer
 
+__all__ = ["DISPOSABLE", "Document", "Note", "Store", "is_damage", "is_ledger"]
 REPORTS_KEPT = 30
 
 
 class Store(Catalog):
-    """The way in to a store. It joins the parts and holds the lock; its lookups of facts are the Catalog's."""
+    """The way in to a store, which threads may share. Its lookups of facts are the Catalog's.
+
+    A pipeline also uses its `archive` of passages, its `documents`, and the `state` that it saves between runs.
+    """
 
     def __init__(self, path: str | Path, create: bool = False, scratch: bool = False, verify: bool = False) -> None:
         """With `scratch`, or in a folder that cannot be written, everything but the notes is a throwaway copy.
@@ -58,18 +68,15 @@ class Store(Catalog):
         if self.damage:
             logging.getLogger(__name__).warning("dream: %s", self.damage)
         super().__init__(db, folder)
-        self.catalog = Catalog(db, folder)  # for the parts below, whose `refresh` must not take the lock
-        self.state = State(db)
-        self.records = Records(db)
-        self.archive = Archive(db, folder, self.state)
-        self.journal = Journal(folder, Runs(db), self.catalog, self.state)
-        self.writer = Writer(db, folder, self.catalog, self.records, self.archive, self.state, self.journal)
-        self.review = Review(self.writer)
-        with suppress(DreamError):  # a newer release's ledger stops only a write
-            catch_up.start_heeding(self.writer)
-        if self.journal.runs.unfinished() and not self.scratch:
-            with suppress(DreamError), self.lock():  # if a run holds the lock, it is finishing the job itself
-                pass
+        self._copy = NoteCopy(db, folder)
+        self.archive, self.documents, self.state = Archive(self._copy), Documents(db), self._copy.state
+        self._writer = Writer(self, self.archive, self._views)
+        if self._writer.journal.runs.unfinished():
+            self._try_lock()
+
+    def close(self) -> None:
+        """Close this thread's connection, as Windows needs before the folder can be deleted."""
+        self.db.connection.close()
 
     # Writing
 
@@ -81,7 +88,7 @@ class Store(Catalog):
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """One writer at a time; the system releases it after a crash. Finishes any changeset that was cut short."""
+        """Be the one writer, and first finish any changeset or forget that is due. A crash releases the lock."""
         if self.scratch:
             raise DreamError(f"the store at {self.path} is read-only")
         try:
@@ -89,120 +96,141 @@ class Store(Catalog):
         except TimeoutError:
             raise BusyError(f"another run is writing to {self.path}") from None
         try:
-            self.journal.carry_out()
-            self.catalog.refresh()
-            catch_up.heed_forgets(self.writer)
+            self._writer.journal.carry_out()
+            self._copy.refresh()
+            if self.state.forget_is_due.get():
+                forget(self._writer, from_ledger(self._writer))
             yield
         finally:
             self._lock.release()
 
-    def refresh(self, ours: Collection[str] = ()) -> None:
-        """Catch up with the Markdown, and with any forget that a pull has brought."""
-        super().refresh(ours)
-        with suppress(DreamError):  # if a run holds the lock, it does so itself
-            if not self.scratch and catch_up.has_pulled(self.writer):
-                with self.lock():  # taking it does the forgetting
-                    pass
+    def _try_lock(self) -> None:
+        with suppress(DreamError), self.lock():  # if a run holds it, that run does what is due
+            pass
 
-    def restore_nights(self) -> Counter[str]:
+    def refresh(self, user: str | None = None) -> set[str]:
+        """Catch up with the Markdown and with any forget that a pull brought, as `NoteCopy.catch_up` describes."""
+        outdated = self._copy.catch_up(user)
+        if self.state.forget_is_due.get():
+            ledger = self._copy.ledger.read()
+            if all(ledger[kind] >= self._copy.ledger.seen(kind) for kind in FORGETS):  # an older branch stays clean
+                self._try_lock()
+        return outdated
+
+    def restore_nights(self, undone_too: bool = False) -> Counter[str]:
         """Apply again the changesets that git has discarded, or else count their sources as unread."""
         if self.scratch:
             return Counter()
         with self.lock():
-            return catch_up.restore_nights(self.writer)
+            if undone_too:
+                self.state.undone.clear()
+            return self._writer.restore_nights()
 
     def write(self, label: str, texts: Texts) -> None:
         """Replace or delete whole files, as one changeset that can be undone."""
         with self.lock():
-            if any(not path.endswith(".md") and path != LEDGER or path.startswith(".dream/") for path in texts):
+            if any(not (path.endswith(".md") or is_ledger(path)) or path.startswith(".dream/") for path in texts):
                 raise DreamError("only notes can be written to a store")
-            self.journal.write(label, {}, texts)
+            if texts:
+                self._writer.journal.write(label, {}, texts)
+            if parts := self._copy.ledger.texts():  # a merge may have made one too large
+                self._writer.journal.write("clean", {}, parts)
 
     def commit(self, changes: Changeset) -> Outcome:
         """Write a run's changes, with their evidence and the record of what was read."""
         with self.lock():
-            return self.writer.commit(changes)
+            return self._writer.commit(changes)
 
     def hold(self, changes: Changeset, is_shown: bool = True) -> Outcome:
         """Keep a run's changes for review, and show what they would do. `is_shown` says that a person is looking."""
         with self.lock():
-            return self.review.hold(changes, is_shown)
+            return review.hold(self._writer, changes, is_shown)
 
     def waiting(self) -> Changeset | None:
-        """The changeset that waits for review."""
-        return self.writer.waiting()
+        """Return the changeset that waits for review."""
+        return review.Review.of(self._writer).changeset or None
 
-    def pending(self) -> list[Pending]:
-        """The waiting changes with their numbers, to show to a person. `apply` then covers these and no later ones."""
+    def pending(self, is_shown: bool = True) -> list[Pending]:
+        """List the waiting changes with their numbers. If a person sees them, `apply` covers no later ones."""
         self.refresh()
-        pending = self.review.pending()
-        self.review.mark_shown([change.number for change in pending])
-        return pending
+        return review.pending(self._writer, is_shown)
 
     def apply(self, numbers: list[int] | None = None) -> Outcome:
         """Apply the changes that were shown: all, or those with these numbers, declining the rest."""
         with self.lock():
-            return self.review.apply(numbers)
+            return review.apply(self._writer, numbers)
 
     def approve(self, *numbers: int) -> Outcome:
         """Apply these waiting changes, and leave the others waiting."""
         with self.lock():
-            return self.review.decide(numbers, [])
+            return review.decide(self._writer, numbers, [])
 
     def decline(self, *numbers: int) -> Outcome:
-        """Refuse these waiting changes for good, and leave the others waiting."""
+        """Turn down these waiting changes, and leave the others waiting."""
         with self.lock():
-            return self.review.decide([], numbers)
+            return review.decide(self._writer, [], numbers)
+
+    def why_no_undo(self) -> str:
+        """Return the reason that nothing can be undone now, or "" if something can."""
+        run, label = self._writer.journal.runs.latest_step()
+        if self.waiting():
+            return "changes are waiting for review; apply or decline them first"
+        if label == "forget":
+            return "a forget is final, and the runs before it can no longer be undone"
+        return "" if run else "there is nothing to undo"
 
     def undo(self) -> str:
         """Take back the latest changeset. Its sources still count as read, until `redream`. Returns the diff."""
-        with self.lock(), self.archive.undoing(), self.writer.undone.undoing():
-            diff = self.journal.undo()
-            self.writer.shared.note_ledger()
-            self.writer.rebuild_views()
-            return diff
-
-    def redream(self) -> None:
-        """Have the next run read the sources of the changesets that were undone, and no others again."""
         with self.lock():
-            self.archive.reopen_undone()
-            self.writer.undone.marks.set({})
+            if reason := self.why_no_undo():
+                logging.getLogger(__name__).warning("dream: nothing was undone: %s", reason)
+                return ""
+            return self._writer.undo(self._writer.journal.runs.latest_step()[0])
+
+    def redream(self) -> bool:
+        """Have the next run read again what was just undone. Returns False if the latest step was not an undo."""
+        with self.lock():
+            latest = self._writer.journal.runs.latest_step()[0]
+            undos = [run for run in self.state.undone if int(run) > latest]
+            for run in undos:
+                del self.state.undone[run]
+            return bool(undos)
 
     def forget(self, what: str = "", project: str = "", user: str | None = None) -> dict[str, int]:
         """Remove a source, a fact, any text, a project or an end user from everywhere in the store, for good."""
         with self.lock():
-            return forget(self.writer, self.preview_forget(what, project, user))
+            return forget(self._writer, self.preview_forget(what, project, user))
 
     def preview_forget(self, what: str = "", project: str = "", user: str | None = None) -> Target:
-        """What `forget` would remove. Nothing is changed."""
+        """Return what `forget` would remove. Nothing is changed."""
         self.refresh()
         if user is not None and (what or project):
             raise UsageError("forget an end user alone, with no text or project")
-        return find_target(self.writer, what, project if user is None else self.user_named(user))
+        return find_target(self._writer, what, project if user is None else user_key(user))
 
     def move(self, old: str, new: str) -> str:
         """Rename a project, or merge it into another. Returns the diff."""
         with self.lock():
-            return move.by_hand(self.writer, old, new)
+            return move.by_hand(self._writer, old, new)
 
     def join_projects(self) -> dict[str, str]:
         """Join the projects that have turned out to be one, or that another clone moved. Returns the new names."""
         if self.scratch:
             return {}
         with self.lock():
-            return move.join_found(self.writer)
-
-    def separate_users(self) -> None:
-        """Give their users the chats' facts that were written as general ones."""
-        if not self.scratch:
-            with self.lock():
-                separate(self.writer)
+            return move.join_found(self._writer)
 
     def redact_again(self) -> None:
         """Bring all that the store holds up to today's redaction, if that has changed."""
-        if not self.scratch and redact_again.is_due(self.writer):
+        if not self.scratch and self.state.redaction.get() != fingerprint():
             with self.lock():
-                redact_again.redact_again(self.writer)
+                redact_again(self._writer)
+
+    def _views(self) -> list[Listing] | None:
+        for page, module in VIEWS.items():
+            if self.is_taken(page) or self.state.has(page):
+                return import_module(module).build(self)
+        return None
 
     def keep_report(self, suffix: str, text: str) -> Path:
         """Keep a run's report privately, with the latest 30 of its kind."""
@@ -233,7 +261,18 @@ class Store(Catalog):
     def notes(self) -> dict[str, Note]:
         return self.folder.notes()
 
+    def note(self, path: str) -> Note:
+        return Note(path, self.read(path) or "")
+
     # Reading
+
+    @contextmanager
+    def _reading(self, project: str, user: str | None) -> Iterator[set[str]]:
+        """Refresh, and then hold the database still. Yields the ids of lines to leave out."""
+        with self.db.turn:
+            outdated = self.refresh(user_key(user) if user is not None else "" if project else None)
+            with self.db.snapshot():
+                yield outdated
 
     def search(
         self,
@@ -248,18 +287,18 @@ class Store(Catalog):
         user: str | None = None,
     ) -> list[Hit]:
         """Notes and verbatim sources, best first. The texts together hold at most 4 x `tokens` characters."""
-        self.refresh()
         try:
             days = moment(since)[:10], moment(until, latest=True)[:10]
         except ValueError as error:
             raise UsageError(str(error)) from error
-        view = self.view(project, user)
-        hits = search.search(SearchIndex(self.db, view, *days, path), query, tokens, within)
-        if within != "sources" and not any(days) and not path:
-            hits = lessons.put_first(self.catalog, query, hits, view, tokens)
-        if count_use:
-            self.records.count(search.uses_of(query, hits))
-        return hits
+        with self._reading(project, user) as outdated:
+            view = self.view(project, user)
+            hits = search.search(SearchIndex(self.db, view, *days, path), query, tokens, within)
+            if within != "sources" and not any(days) and not path:
+                hits = lessons.put_first(self, query, hits, view, tokens)
+        if count_use and not self.scratch:
+            Records(self.db).count(search.uses_of(query, hits))
+        return [hit for hit in hits if hit.key not in outdated]
 
     def document_names(self, project: str = "", path: str = "", user: str | None = None) -> list[str]:
         """The documents that a search with this project and path would read."""
@@ -278,34 +317,42 @@ class Store(Catalog):
         user: str | None = None,
     ) -> str:
         """What to load into every session of one project, or of one end user."""
-        self.refresh()
-        audience = Audience.at(self.catalog, project, folder, user)
-        if query:
-            return "\n".join(context.as_lines(audience, prompt.for_prompt(audience, query)))
-        return context.at_start(audience, limit).text
+        with self._reading(project, user) as outdated:
+            audience = Audience.at(self, project, folder, user, outdated)
+            if query:
+                return "\n".join(context.as_lines(audience, prompt.for_prompt(audience, query)))
+            return context.at_start(audience, limit).text
+
+    def context_of(self, scope: str) -> Context:
+        """Return the context and its facts for anyone's session in a project, an end user's key, or with "" a chat."""
+        return context.at_start(Audience(self, View.of(scope), outdated=self.refresh()))
 
     def why(self, text: str, project: str = "", user: str | None = None) -> list[Fact]:
         """The facts that hold this text, or else all of its words, current ones first, each with its evidence."""
-        self.refresh()
-        view = self.view(project, user)
-        facts = why(self.catalog, text, view)
-        # An end user sees the general facts, but not the words of the people who gave them.
-        self.writer.shared.add_quotes([fact for fact in facts if user is None or (view and fact.project == view.own)])
-        return facts
+        with self._reading(project, user) as outdated:
+            facts = explain.find(self._copy, self, text, self.view(project, user))
+        return [fact for fact in facts if fact.id not in outdated]
+
+    def explain(self, text: str, project: str = "", user: str | None = None) -> str:
+        """Describe the evidence, history and use of the facts that match, and whether each is in the context."""
+        return explain.describe(self, self.why(text, project, user), project, user)
+
+    def read_note(self, name: str, project: str = "", user: str | None = None) -> str | None:
+        """Return a note, or with no name the index. A project or an end user gets only the lines that it may see."""
+        with self._reading(project, user):
+            return explain.read_note(self, name, self.view(project, user), self.forgotten)
 
     def lint(self) -> list[lint.Fault]:
         return lint.lint(self.notes(), self.folder.attachments())
 
     @property
     def forgotten(self) -> Forgotten:
-        return self.state.what_was_forgotten()
+        return self._copy.forgotten()
 
     def unwanted(self, facts: list[Fact]) -> list[bool]:
-        """For each fact: was it forgotten or declined, or deleted by hand after it was said?"""
-        ledger, scrub = self.archive.ledger(), self.forgotten.scrub
-        barred = ledger["forgot"] | ledger["declined"]
-        deleted = self.writer.shared.were_deleted(facts)
+        """Say of each fact whether a person has forgotten it or turned it down."""
+        rejections, forgotten = self._writer.rejections(), self.forgotten
         return [
-            is_deleted or fact.id in barred or scrub(fact.text) != fact.text or self.was_refused(fact)
-            for fact, is_deleted in zip(facts, deleted, strict=True)
+            fact.id in forgotten.hashes or forgotten.scrub(fact.text) != fact.text or rejections.includes(fact)
+            for fact in facts
         ]

@@ -1,20 +1,19 @@
 """Keeps a folder of notes and a platform memory store in step, against the state that both last shared."""
 
 import hashlib
+import re
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import anthropic
 
 from ..core.errors import DreamError
+from ..core.merge import merge
 from ..core.redact import redact
 from ..core.text import digest
 from ..core.types import Json
-from ..memory.notes.folder import LEDGER
-from ..memory.notes.merge import merge
-from ..memory.store import Store
+from ..memory.store import Store, is_ledger
 from .api import explained, memories
 
 MAX_BYTES, MAX_MEMORIES = 102_400, 10_000
@@ -36,30 +35,32 @@ def push(store: Store, client: anthropic.Anthropic, store_id: str) -> Json:
         sync.receive([path for path in sync.moved_there() if _sha(sync.local.get(path)) != sync.base(path)["sha"]])
         # The ledger and the index go last: a push that is cut short then promises no note that is missing.
         changed = (sync.local.keys() | sync.bases.keys()) - set(sync.moved_there())
-        for path in sorted(changed, key=lambda p: (p == store.index_name, p == LEDGER, p not in sync.local, p)):
+        for path in sorted(changed, key=lambda p: (p == store.index_name, is_ledger(p), p not in sync.local, p)):
             sync.send(path)
     return sync.report
 
 
-def scrub(store: Store, client: anthropic.Anthropic, store_id: str, is_forgotten: Callable[[str], bool]) -> Json:
+def scrub(store: Store, client: anthropic.Anthropic, store_id: str) -> Json:
     """After a local `forget`: leave no memory and no old version on the platform that holds the text."""
     report, api = push(store, client, store_id) | {"redacted": 0}, client.beta.memory_stores
+    forgotten = store.forgotten
+    is_forgotten = forgotten.found_in
     with explained(f"forgetting in {store_id}, which may still hold the text,"):
         # A push does not reach what was never pulled, was edited there, or could not be sent.
         there = memories(client, store_id, full=True)
         for path, memory in there.items():
-            if path != LEDGER and (is_forgotten(path) or is_forgotten(memory.content or "")):
-                lines = store.forgotten.without(memory.content or "").splitlines(keepends=True)
+            if not is_ledger(path) and (is_forgotten(path) or is_forgotten(memory.content or "")):
+                lines = forgotten.without(memory.content or "").splitlines(keepends=True)
                 kept = "".join(line for line in lines if not is_forgotten(line))
                 if is_forgotten(kept):
                     raise DreamError(f"{path} in {store_id} holds the text across several lines; edit it, then retry")
-                name = store.forgotten.scrub(path)
+                name = forgotten.scrub(path)
                 if name not in there:
                     there = there | {name: _change(client, store_id, name, None, kept)}
                 _change(client, store_id, path, memory, None if is_forgotten(path) else kept)
         for version in list(api.memory_versions.list(store_id, view="full")):
             holds_it = is_forgotten(version.path or "") or is_forgotten(version.content or "")
-            if holds_it and version.path != f"/{LEDGER}":
+            if holds_it and not is_ledger((version.path or "").lstrip("/")):
                 api.memory_versions.redact(version.id, memory_store_id=store_id)
                 report["redacted"] += 1
     return report
@@ -82,7 +83,7 @@ def _change(client: anthropic.Anthropic, store_id: str, path: str, memory: Any, 
 
 
 def _unfit_there(path: str, text: str) -> str:
-    if path != LEDGER and (redact(text) != text or redact(path) != path):
+    if not is_ledger(path) and (redact(text) != text or redact(path) != path):
         return "it holds what looks like a secret"
     if len(text.encode(errors="replace")) > MAX_BYTES:
         return f"it is larger than {MAX_BYTES:,} bytes"
@@ -93,9 +94,9 @@ def _unfit_there(path: str, text: str) -> str:
 
 
 def _unfit_here(store: Store, path: str, taken: dict[str, str]) -> str:
-    if path != LEDGER and (not path.endswith(".md") or any(part.startswith(".") for part in path.split("/"))):
+    if not is_ledger(path) and (not path.endswith(".md") or any(part.startswith(".") for part in path.split("/"))):
         return "it is not a Markdown note"
-    if store.forgotten.without(redact(path)) != path:
+    if store.forgotten.scrub(redact(path)) != path:
         return "its name holds a secret or something forgotten"
     if set(path) & set('\\:*?"<>|') or any(len(part.encode()) > 240 for part in path.split("/")):
         return "its name is not safe on every file system"
@@ -112,6 +113,8 @@ class _Sync:
 
     def __init__(self, store: Store, client: anthropic.Anthropic, store_id: str) -> None:
         self.store, self.client, self.store_id = store, client, store_id
+        self.forgotten = store.forgotten
+        store.write("", {})  # which splits a ledger that is too large
         self.saved = store.state.sync_bases(store_id)
         self.local, self.remote = store.files(), memories(client, store_id)
         self.bases: dict[str, Json] = {}
@@ -142,7 +145,7 @@ class _Sync:
             del self.saved[key]
 
     def tell(self, kind: str, path: str, reason: str) -> None:
-        self.report[kind].append({"path": self.store.forgotten.scrub(redact(path)), "reason": reason})
+        self.report[kind].append({"path": self.forgotten.scrub(redact(path)), "reason": reason})
 
     def fetch(self, path: str) -> str | None:
         memory = self.remote.pop(path, None)
@@ -153,7 +156,7 @@ class _Sync:
                 api = self.client.beta.memory_stores.memories
                 memory = api.retrieve(memory.id, memory_store_id=self.store_id, view="full")
             self.remote[path], text = memory, memory.content or ""
-            return text if path == LEDGER else self.store.forgotten.without(redact(text))
+            return text if is_ledger(path) else self.forgotten.without(redact(text))
         return None
 
     def receive(self, paths: list[str]) -> None:
@@ -170,8 +173,8 @@ class _Sync:
                 self.tell("skipped", path, reason)
                 continue
             agreed[path] = text = theirs = self.fetch(path)
-            if path == LEDGER and ours is not None:  # no edit there may take back what was forgotten
-                rest = "".join(line for line in (base or "").splitlines(True) if not line.startswith("forgot "))
+            if is_ledger(path) and ours is not None:  # no edit there may take back what was forgotten
+                rest = re.sub(r"(?m)^(forgot|erased) .*\n", "", base or "")
                 text = merge(rest, ours, theirs) if theirs else ours
             elif ours not in (base, None) and theirs is not None:
                 text = merge(base or "", ours, theirs)

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from ..core.changeset import Pending
 from ..core.text import shorten
 from ..core.types import Change, Fact, Flag, Grade, Usage
 from ..engines.prices import cost_of
 from ..engines.runner import Progress
 from ..jobs import Job
 from ..memory.store import Store
-from ..memory.write.review import Pending
 from ..workflow.findings import Findings
 from ..workflow.report import Report
 from .diffs import diff

@@ -11,10 +11,9 @@ from IPython.display import Markdown
 
 from ..ask import Answer
 from ..ask.each import Table
+from ..core.hits import list_hits
 from ..core.types import Fact, Json
 from ..evaluate import Score, break_even, reading_everything
-from ..memory.notes.note import Note
-from ..memory.recall.hits import list_hits
 from ..memory.store import Store
 from .view import View, box, folded, labelled, line, plain, table
 
@@ -27,7 +26,7 @@ def page(store: Store, pattern: str, most_lines: int = 60) -> Markdown:
     names = sorted(fnmatch.filter(store.files(), pattern))
     if not names:
         return Markdown("Skipped, because the wiki has no such page.")
-    note, folder = Note(names[0], store.read(names[0]) or ""), quote(os.path.relpath(store.path).replace(os.sep, "/"))
+    note, folder = store.note(names[0]), quote(os.path.relpath(store.path).replace(os.sep, "/"))
     lines = [one for one in plain("\n".join(note.lines[note.body :])).splitlines() if not one.startswith("<!--")]
     text = re.sub(r"(?m)^#", "####", "\n".join(lines[:most_lines]))  # below the notebook's own headings
     text = re.sub(r"(?<!\\)\]\((?![a-z]+:|#)", f"]({folder}/", text)

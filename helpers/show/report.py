@@ -31,7 +31,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     sections = {
         "Cost": costs(report, chart=False),
         "Changes" if report.state == State.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
-        "Waiting for review: approve with dream apply": waiting(store.review.pending()) if held else View(),
+        "Waiting for review: approve with dream apply": waiting(store.pending(is_shown=False)) if held else View(),
         "Rejections": rejections(report.rejected, "Nothing was rejected.", most=200),
         "Repeated mistakes": _mistakes(report, store),
         "Regression checks": checks(results) if results else View(),

@@ -1,6 +1,5 @@
 """The version of the readers."""
 
-# Raise it when a reader gives other passages for the same log. Each known transcript is then opened once more, and its
-# passages replace the archive's without being paid for again. A document is opened again too, and its changed
-# passages are read anew.
+# Raise it when a reader gives other passages for the same log. A known file keeps its passages until it changes, or
+# until a run with --again.
 READERS = 2

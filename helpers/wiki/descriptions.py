@@ -11,8 +11,7 @@ from ..core.schema import Citation, Shape
 from ..core.text import normalise, shorten
 from ..core.types import Fact, Flag
 from ..jobs import Job
-from ..memory.db.catalog import Catalog
-from ..memory.db.documents import Documents
+from ..memory.store import Store
 from .forms import Description, description_in, document_of
 
 MOST_PARTIES, LONGEST_NAME = 8, 120
@@ -65,13 +64,13 @@ def _redated(fact: Fact, days: dict[str, str]) -> Fact:
     return replace(fact, evidence=evidence, time=max(one.time for one in evidence))
 
 
-def to_archive(catalog: Catalog) -> None:
+def to_archive(store: Store) -> None:
     """Give search, and the next workers, the descriptions that the notes hold now."""
-    documents = Documents(catalog.db)
+    documents = store.documents
     names = set(documents.names())
-    for fact in catalog.facts():
+    for fact in store.facts():
         description = description_in(fact.text)
-        if description and (name := document_of(fact, names)) and catalog.still_sourced(fact):
+        if description and (name := document_of(fact, names)) and store.still_sourced(fact):
             with suppress(ValueError):  # someone has mistyped the date
                 day = description.date and date.fromisoformat(description.date).isoformat()
                 documents.describe(name, description.title, day, description.parties)

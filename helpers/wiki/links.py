@@ -6,12 +6,10 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from ..core.citations import DEFINITION
 from ..core.lines import parse_line, retag
 from ..core.types import Fact
-from ..memory.db.documents import Document, Documents
-from ..memory.notes.citations import DEFINITION
-from ..memory.notes.note import Note
-from ..memory.store import Store
+from ..memory.store import Document, Note, Store
 from .forms import document_of
 
 
@@ -32,7 +30,7 @@ def page_in(fact: Fact, name: str, path: str) -> str:
 
 def follow_moves(store: Store, renamed: dict[str, str]) -> None:
     """Give the notes' citations these new names, and mend the links that no longer lead anywhere."""
-    documents = Documents(store.db).by_name()
+    documents = store.documents.by_name()
 
     def recited(note: Note, line: str) -> str:
         if found := DEFINITION.match(line):

@@ -11,12 +11,10 @@ from ..core.schema import Shape
 from ..core.text import slug, words
 from ..core.types import Change, Fact, Flag, Grade, Page
 from ..engines.task import Task
-from ..memory.db.arrivals import rivals
-from ..memory.db.documents import Documents
 from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.organize import NEAREST, Description, Organized, Organizer
-from . import descriptions, links, questions, tracking
+from . import descriptions, links, tracking
 from .filed import Filed
 from .forms import description_in, figure_in, page_of, term_in
 from .pages import NAMED
@@ -99,13 +97,13 @@ def organize(work: Workflow, filed: Filed) -> Changeset:
         done,
         changes=[*merged, *filed.checks, *organized.changes, *_withdrawals(work, organized.changes, read)],
         pages=pages,
-        save={questions.SLOT: still_open.log, **tracking.with_rejections(work.store, rejected, read)},
+        save={work.store.state.questions.name: still_open.log, **tracking.with_rejections(work.store, rejected, read)},
     )
 
 
 def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:
     """Point each change's fact at its page, and return the pages. Only a page that gets a fact is written."""
-    documents, pages = {one.name: one for one in Documents(store.db).all()}, dict[str, Page]()
+    documents, pages = {one.name: one for one in store.documents.all()}, dict[str, Page]()
     for change in organized.changes:
         fact, kind = change.fact, filed.kinds.get(change.fact.id)
         if not kind:  # it is on a page already, and has only now been verified
@@ -132,7 +130,7 @@ def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:
 def _rival_amendments(store: Store) -> list[Change]:
     """Two clones may each have replaced one fact. The later document holds; if neither is later, they disagree."""
     changes = []
-    for ids in rivals(store.db):
+    for ids in store.rivals():
         *others, latest = sorted((fact for fact in store.facts() if fact.id in ids), key=lambda f: (f.time, f.id))
         for other in others:
             if other.source == latest.source:  # both clones read it, and worded it differently

@@ -8,11 +8,9 @@ from typing import NotRequired, TypedDict
 from ..core.lines import as_text
 from ..core.text import digest, first_that_fit, shorten
 from ..jobs import Job
-from ..memory.db.catalog import Catalog
-from ..memory.db.state import Slot
-from ..memory.notes.note import Note
+from ..memory.store import Store
 
-PAGE, SLOT = "open-questions.md", "questions"
+PAGE = "open-questions.md"
 _LINE = re.compile(r"(?m)^- (.*) \(not (?:searched for yet|found by .*?: (.*))\)$")
 
 
@@ -30,11 +28,11 @@ class Questions:
     log: dict[str, Search] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, store: Catalog) -> "Questions":
-        log = Slot[dict[str, Search] | None](store.db, SLOT, None).get()
+    def of(cls, store: Store) -> "Questions":
+        log = store.state.questions.get()
         if log is None:  # a fresh clone has only the page
             log = {}
-            for question, searched in _LINE.findall("\n".join(Note(PAGE, store.folder.read(PAGE) or "").block())):
+            for question, searched in _LINE.findall("\n".join(store.note(PAGE).block())):
                 queries = [question, searched] if searched else []
                 log[question] = Search(sources=[], searched=queries, seen=[], hash=digest(question))
         return cls(log)

@@ -7,11 +7,8 @@ from pathlib import Path
 from ..core.errors import DreamError
 from ..core.lines import names_in
 from ..core.text import digest
-from ..core.types import Fact, Grade, Json, Passage, Source
-from ..memory.db.archive import MODEL
-from ..memory.db.documents import Document, Documents
-from ..memory.db.state import Slot
-from ..memory.store import Store
+from ..core.types import MODEL, Fact, Grade, Json, Passage, Source
+from ..memory.store import Document, Store
 from ..sources.documents import read_document
 from ..sources.files import name_of
 from ..workflow import Workflow
@@ -35,7 +32,7 @@ def take_in(work: Workflow) -> list[list[Passage]]:
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
     store.archive.drop_missing(_roots(work), set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
-    archived, records = Documents(store.db), coverage.records(store)
+    archived, records = store.documents, coverage.records(store)
     renamed = _renamed(store, records)
     records |= {digest(new): records[digest(old)] for old, new in renamed.items() if digest(old) in records}
     if (renamed or opened) and not work.dry_run:
@@ -63,7 +60,7 @@ def take_in(work: Workflow) -> list[list[Passage]]:
 
 def outdated(work: Workflow, read: set[str]) -> list[Fact]:
     """Facts that came with a clone, and whose document has been removed, or has changed and been `read` anew."""
-    store, archived = work.store, Documents(work.store.db)
+    store, archived = work.store, work.store.documents
     records, documents, unproven = coverage.records(store), archived.all(), _unproven(store)
     facts = []
     for document in documents:
@@ -77,13 +74,13 @@ def outdated(work: Workflow, read: set[str]) -> list[Fact]:
 
 def with_rejections(store: Store, rejected: list[str], read: set[str]) -> Json:
     """What to save so that the coverage page counts these rejections, each given as its document's name."""
-    archived, records, counts = Documents(store.db), coverage.records(store), Counter(rejected)
+    archived, records, counts = store.documents, coverage.records(store), Counter(rejected)
     totals = {}
     for name in {passage.source for passage in store.archive.passages(read)}:
         record = records.get(digest(name))
         earlier = record.rejected if record and not read.issuperset(archived.keys(name)) else 0
         totals[digest(name)] = earlier + counts[name]
-    return {coverage.rejections(store).name: totals}
+    return {store.state.rejections.name: totals}
 
 
 def _roots(work: Workflow) -> list[Path]:
@@ -92,7 +89,7 @@ def _roots(work: Workflow) -> list[Path]:
 
 def _refuse_emptied(work: Workflow, files: Collection[Path]) -> None:
     """A share that is not mounted looks as if every document had been deleted."""
-    held = Counter(document.root for document in Documents(work.store.db).all())
+    held = Counter(document.root for document in work.store.documents.all())
     for root in _roots(work):
         if held[root] >= SEVERAL and not any(file.is_relative_to(root) for file in files):
             raise DreamError(
@@ -115,7 +112,7 @@ def _paths_under_sources(work: Workflow) -> dict[Path, str]:
 
 def _keep_problems(work: Workflow, names: dict[str, str], opened: set[str]) -> None:
     """A partly read file is reported only when it is opened, so its problems are kept until it changes or goes."""
-    slot, scrub = coverage.problems(work.store), work.store.forgotten.scrub
+    slot, scrub = work.store.state.problems, work.store.forgotten.scrub
     fresh: dict[str, list[str]] = {}
     for skipped in work.report.sources_skipped:
         name = names.get(skipped.path, Path(skipped.path).name)
@@ -129,7 +126,7 @@ def _has_changed(document: Document, record: coverage.Record | None) -> bool:
 
 def _unproven(store: Store) -> dict[str, list[Fact]]:
     """The facts whose quotes are on another machine, by document. Those of no archived document are under ""."""
-    names, found = set(Documents(store.db).names()), dict[str, list[Fact]]()
+    names, found = set(store.documents.names()), dict[str, list[Fact]]()
     for fact in store.facts():
         if fact.grade == Grade.STATED and not store.evidence(fact.id):
             found.setdefault(document_of(fact, names), []).append(fact)
@@ -152,7 +149,7 @@ def _removed(work: Workflow, documents: list[Document], records: dict[str, cover
 
 def _renamed(store: Store, records: dict[str, coverage.Record]) -> dict[str, str]:
     """The new name of each document that facts still cite by an old one."""
-    archived = Documents(store.db)
+    archived = store.documents
     documents = archived.all()
     names = {document.name for document in documents}
     newcomers = {one.version: one.name for one in documents if digest(one.name) not in records}
@@ -171,5 +168,5 @@ def _rename(store: Store, renamed: dict[str, str]) -> None:
     """Put the new names in the facts' tags, their evidence and the open questions."""
     links.follow_moves(store, renamed)
     if renamed:
-        Slot[Json](store.db, questions.SLOT, {}).set(questions.Questions.of(store).renamed(renamed).log)
-        Documents(store.db).rename_in_evidence(renamed)
+        store.state.questions.set(questions.Questions.of(store).renamed(renamed).log)
+        store.documents.rename_in_evidence(renamed)

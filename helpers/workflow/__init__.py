@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..core.changeset import Changeset
 from ..core.errors import DreamError, UsageError
 from ..core.redact import redact, team
 from ..core.settings import Settings
-from ..core.types import Json, Passage
+from ..core.types import MODEL, RULES, Json, Passage
 from ..engines.base import Engine
 from ..engines.prices import NoPrice, expected
 from ..engines.runner import Progress, Runner
@@ -17,21 +18,17 @@ from ..engines.task import Answer, Task
 from ..jobs import Job
 from ..jobs.prompts import Prompts
 from ..memory import due, nights
-from ..memory.db.archive import MODEL, RULES
 from ..memory.store import Store
-from ..sources.files import Reader
-from . import plans
+from ..sources.files import Reader, name_of
+from . import plans, retries
 from .client import choose_engine, model_client, sync
-from .findings import Findings
+from .findings import Findings, Found
 from .intake import Intake, Sources
-from .night import NightLog
-from .refusals import Refusals
 from .report import Report, State
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
-Found = TypeVar("Found", bound=Findings)
 LaterPhases = list[tuple[str, float]]  # for the estimate: each one's model, and its size as a share of the first's
 Batches = Callable[[list[list[Passage]]], list[Job]]  # makes the jobs that read these sources
 
@@ -72,12 +69,12 @@ class Workflow:
         self.prompts = Prompts(prompts or {}, instructions)
         saved_replies = {} if self.offline else store.state.replies  # rules must not pass for a model's reply
         self.runner = Runner(self.engine, settings.budget_usd, saved_replies, store.state.remote, progress)
-        self.refusals = Refusals(store)
         self._new_report()
 
     def _new_report(self) -> None:
         self.report = Report(self.engine.name, str(self.store.path), threads=self.runner.threads)
-        self.log = NightLog(self.report, self.intake.roots)
+        self.night = nights.this_night()
+        self.night.sources = [name_of(Path(root).expanduser().resolve()) for root in self.intake.roots]
         self._reread: set[str] = set()  # with `again`, the store cannot tell what this run has applied
 
     def take_in(self, reader: Reader) -> list[list[Passage]]:
@@ -86,21 +83,20 @@ class Workflow:
             self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={})
         team.use(self.settings.redact)  # other settings may have been loaded in this process since
         self._new_report()
-        self.log.start()
+        if nights.is_watched():  # otherwise reading may be for an estimate alone, which is no night
+            self._record_night()
         self._sync("pull")
         self._recover()
-        paths = self.intake.archive(self.store, reader, self.client, self.report)
+        paths = self.intake.archive(self.store, reader, self.client, self.report, self.again)
         unread = self.store.archive.unread(paths, MODEL + 1 if self.again else self.level, self.intake.is_excluded)
         if not self.again and not self.offline:
-            unread = self.refusals.without(unread, self.settings.analyzer_model)
+            unread = retries.without_refused(self.store, unread, self.settings.analyzer_model)
         self.report.sources_read = len(unread)
         return unread
 
     def _recover(self) -> None:
         """Restore the nights that git has discarded, and report that and any damage that was mended."""
-        if self.again and not self.dry_run:
-            self.store.redream()  # an undone night's transcripts may be gone
-        if restored := self.store.restore_nights():
+        if restored := self.store.restore_nights(undone_too=self.again):  # an undone night's transcripts may be gone
             self.report.extra["restored"] = dict(restored)
         if self.store.damage:
             self.report.extra["rebuilt"], self.store.damage = self.store.damage, ""
@@ -152,7 +148,7 @@ class Workflow:
         self.runner.excuse(ahead)
         for job in jobs:
             if self.runner.was_refused(job.task) and len(job.new_by_source()) == 1:
-                self.report.problems.append(self.refusals.add(job, self.runner.failures.pop(job.task.id)))
+                self.report.problems.append(retries.set_aside(self.store, job, self.runner.failures.pop(job.task.id)))
                 del self.store.state.plans[job.task.id]
         return [(job, replies[job.task.id]) for job in jobs if job.task.id in replies]
 
@@ -173,7 +169,7 @@ class Workflow:
                 self.engine.close()
                 raise
             finally:
-                self.log.update()
+                self._record_night()
         if optional:
             self.runner.excuse(tasks)
         return replies
@@ -194,7 +190,7 @@ class Workflow:
         read = [key for job in found.jobs for key in job.new]
         # A plan for the same passages under an earlier prompt is used up too.
         done |= {id for id, plan in state.plans.items() if set(plan["new"]) <= set(read)}
-        spent = [f"plan:{id}" for id in sorted(done)] + [f"reply:{job.task.id}" for job in found.barren]
+        spent = [f"plan:{id}" for id in sorted(done)] + [f"reply:{job.task.id}" for job in found.retried]
         attempts = {state.attempts.prefix + key: count for key, count in found.attempts.items()}
         if not self.runner.failures and not self.offline:
             spent += [f"reply:{id}" for id in state.replies if id in done or id not in state.plans]
@@ -217,13 +213,13 @@ class Workflow:
             is_shown = review and not nights.this_night().unattended
             outcome = self.store.hold(changeset, is_shown) if hold else self.store.commit(changeset)
             report.diff, report.counts = outcome.diff, outcome.counts
-            report.state = State.WAITING if hold else State.APPLIED
+            report.state = State.WAITING if hold and self.store.waiting() else State.APPLIED
             self._reread |= unread
             if report.diff or report.rejected or report.failures:
                 faults = [str(fault) for fault in self.store.lint()]
                 report.extra["report"] = str(self.store.keep_report(".txt", report.text(faults)))
             self._sync("push")
-            self.log.update()
+            self._record_night()
             due.stamp(str(self.store.path), "dreamed")  # failed or not, or a hook would retry, and pay, all day
         return report
 
@@ -237,6 +233,15 @@ class Workflow:
             if not is_refused and (cited.isdisjoint(taken) or cited & unread):
                 changes.append(change)
         return replace(changeset, changes=changes, read=[key for key in changeset.read if key in unread])
+
+    def _record_night(self) -> None:
+        """Keep the record of how the night is going, which even a killed run leaves."""
+        report, night = self.report, self.night
+        night.cost_usd = report.cost_usd
+        if report.state != State.ESTIMATED:
+            night.ending = nights.Ending.FAILED if report.failures else nights.Ending.DONE
+            night.summary, night.failures = report.summary(), report.failures
+        nights.record(report.store, night)
 
     def _sync(self, direction: str) -> None:
         if self.settings.store_id and not self.dry_run:

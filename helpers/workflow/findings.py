@@ -31,7 +31,7 @@ class Findings:
     rejected: list[tuple[str, str]] = field(default_factory=list)  # by the latest phase: a proposal, and why
     unrepaired: dict[str, Attempt] = field(default_factory=dict, repr=False)  # still due a repair, by fact id
     faulted: set[str] = field(default_factory=set)  # ids of the tasks that had a proposal rejected
-    barren: list[Job] = field(default_factory=list)  # every proposal of theirs was, so they are read again
+    retried: list[Job] = field(default_factory=list)  # every proposal of theirs was, so they are read again
     attempts: dict[str, int] = field(default_factory=dict)  # to be saved: see State.attempts
     verified: bool = False
 
@@ -57,6 +57,9 @@ class Findings:
 
         checks = [check for check in self.checks if stays(check.fact)]
         return replace(self, jobs=rest, facts=list(filter(stays, self.facts)), checks=checks)
+
+
+Found = TypeVar("Found", bound=Findings)
 
 
 class Results:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..core.settings import Settings
 from ..core.text import slug
@@ -13,9 +13,6 @@ from ..sources.files import Reader, excluded_folders, find_files, is_inside, nam
 from ..sources.version import READERS
 from .client import need_client
 from .report import Report
-
-if TYPE_CHECKING:
-    from anthropic import Anthropic
 
 Sources = str | Path | Sequence[str | Path]
 
@@ -37,20 +34,19 @@ class Intake:
     def is_excluded(self, folder: str) -> bool:
         return is_inside(folder, self.exclude)
 
-    def archive(self, store: Store, reader: Reader, client: "Anthropic | None", report: Report) -> list[str]:
-        """Returns the paths under which the archive knows the sources. What could not be read goes in the report."""
+    def archive(self, store: Store, reader: Reader, client: Any, report: Report, again: bool) -> list[str]:
+        """Take in the sources, and return the paths under which the archive knows them. Faults go in the report."""
         store.refresh()
         store.redact_again()
         archive, skipped, project = store.archive, report.sources_skipped, slug(self.settings.project)
         files, before = self.files(), archive.stamps()
-        settled = archive.settled_stamps(project, READERS)
+        settled = archive.settled_stamps(project, READERS if again else None)
         archive.take(parcels(files, reader, settled, skipped), project, READERS)
         for agent in self.agents:
             from ..platform.export import export
 
             client = need_client(self.settings, client, "exporting an agent's sessions")
             archive.take(export(client, agent, self.settings.since, settled, skipped), project, READERS)
-        store.separate_users()
         if joined := store.join_projects():
             report.extra["joined"] = joined
         stamps, exported = archive.stamps(), tuple(f"{agent}/" for agent in self.agents)

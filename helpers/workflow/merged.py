@@ -4,8 +4,6 @@ from dataclasses import replace
 
 from ..core.lines import last_day
 from ..core.types import Change, Fact, Json
-from ..memory.db.arrivals import from_elsewhere, plainly_new
-from ..memory.db.state import Slot
 from ..memory.store import Store
 from .organize import Organizer
 
@@ -15,12 +13,10 @@ NEAR = 12
 def weigh_arrivals(organizer: Organizer) -> tuple[list[Change], Json]:
     """The changes, and what to save with them so that no fact is weighed twice."""
     store = organizer.work.store
-    if not store.folder.is_in_git:
-        return [], {}
-    slot = Slot[list[str] | None](store.db, f"weighed:{organizer.work.level}", None)
-    arrived, saved = {f"{fact.id} {last_day(fact)}": fact for fact in from_elsewhere(store.db)}, slot.get()
+    shelf, level = store.state.weighed, str(organizer.work.level)
+    arrived, saved = {f"{fact.id} {last_day(fact)}": fact for fact in store.from_other_clones()}, shelf.get(level)
     if saved is None:  # a fresh clone does not pay to weigh the whole store
-        fresh = plainly_new(store.db)
+        fresh = store.plainly_new() if arrived else set()
         saved = [key for key, fact in arrived.items() if fact.id not in fresh]
     weighed = set(saved)
     new = [fact for key, fact in arrived.items() if key not in weighed]
@@ -34,7 +30,7 @@ def weigh_arrivals(organizer: Organizer) -> tuple[list[Change], Json]:
     ]
     changes.sort(key=lambda change: last_day(change.fact))
     unanswered = {fact.id for fact in organized.unanswered}
-    return changes, {slot.name: [key for key, fact in arrived.items() if fact.id not in unanswered]}
+    return changes, {shelf.prefix + level: [key for key, fact in arrived.items() if fact.id not in unanswered]}
 
 
 def _beside(store: Store, fact: Fact) -> list[Fact]:

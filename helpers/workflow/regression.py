@@ -10,8 +10,6 @@ import yaml
 from ..core.errors import UsageError
 from ..core.text import decode, normalise, shorten
 from ..core.types import Fact
-from ..memory.recall.audience import Audience
-from ..memory.recall.context import at_start
 from ..memory.store import Store
 
 
@@ -64,7 +62,7 @@ class _Memory:
         self.current = [fact for fact in facts if fact.current]
         self.history = [fact for fact in facts if not fact.current]
         projects = [project] if project else store.projects() or [""]
-        self.context = [fact for name in projects for fact in at_start(Audience.at(store, name, None)).facts]
+        self.context = [fact for name in projects for fact in store.context_of(name).facts]
 
     def fault(self, check: Check) -> str:
         if self.missing:

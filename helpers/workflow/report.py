@@ -16,19 +16,6 @@ class State(StrEnum):
 
 
 @dataclass
-class Barren:
-    """A job that kept none of its proposals."""
-
-    sources: str
-    malformed: bool
-    given_up: bool
-
-    def __str__(self) -> str:
-        outcome = "given up on; --again reads it again" if self.given_up else "it stays unread for the next run"
-        return f"every proposal from {self.sources} was {'malformed' if self.malformed else 'rejected'}: {outcome}"
-
-
-@dataclass
 class Report:
     engine: str
     store: str
@@ -38,7 +25,8 @@ class Report:
     rejected_in: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # by phase
     problems: list[str] = field(default_factory=list)  # with sources, or with a platform store
     failed_tasks: list[str] = field(default_factory=list)
-    barren: list[Barren] = field(default_factory=list)
+    malformed_jobs: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)  # what a person should know, though the run did its job
     recurred: list[str] = field(default_factory=list)  # lessons that were there, and whose mistake was made again
     estimate_usd: float = 0.0
     threads: list[Usage] = field(default_factory=list)
@@ -63,12 +51,7 @@ class Report:
     @property
     def failures(self) -> list[str]:
         tasks = [f"a task failed, and is tried again next run: {why}" for why in self.failed_tasks]
-        return [*self.problems, *tasks, *(str(job) for job in self.barren if job.malformed)]
-
-    @property
-    def notices(self) -> list[str]:
-        """What a person should know, though the run did its job."""
-        return [str(job) for job in self.barren if not job.malformed]
+        return [*self.problems, *tasks, *self.malformed_jobs]
 
     @property
     def cost_usd(self) -> float:

@@ -1,29 +1,55 @@
-"""What later runs try again: a job that kept none of its proposals, and a stored fact that has no verdict."""
+"""What later runs try again. The store counts the tries of a job that kept no proposal, of a fact that has no
+verdict, and of a passage that a model refused to read.
+"""
 
 from dataclasses import replace
 
 from ..core.evidence import grade_of
 from ..core.trust import is_unverified, trusted
-from ..core.types import Fact, Flag, Grade
+from ..core.types import MODEL, Fact, Flag, Grade, Passage
+from ..jobs import Job
 from ..memory.store import Store
-from . import Found, Workflow
-from .report import Barren
+from .findings import Found
+from .report import Report
 
-ATTEMPTS = 3  # runs that try either
+ATTEMPTS = 3  # runs that try a job or a fact; one model is asked about a refused passage only once
 
 
-def without_barren(work: Workflow, found: Found) -> Found:
-    """A job whose every proposal was malformed or rejected stays unread, until a few runs have tried it."""
+def set_aside(store: Store, job: Job, cause: str) -> str:
+    """Keep a refused job of one source from the same model. Returns the line for the report."""
+    store.state.attempts.update({f"{job.task.model} {key}": 1 for key in job.new})
+    retry = "it is not sent again, unless you run with --again or another model"
+    return f"{job.new_passages()[0].source} was not read, because {cause}; {retry}"
+
+
+def without_refused(store: Store, unread: list[list[Passage]], model: str) -> list[list[Passage]]:
+    """Return each source's unread passages, less those that this model has refused."""
+    tried = set(store.state.attempts)
+    rest = ([passage for passage in source if f"{model} {passage.key}" not in tried] for source in unread)
+    return [source for source in rest if source]
+
+
+def refused_sources(store: Store) -> list[str]:
+    """Name the sources with refused passages that no model has read since."""
+    keys = [name.rpartition(" ")[2] for name in store.state.attempts if " " in name]
+    return sorted({passage.source for passage in store.archive.passages(store.archive.still_unread(keys, MODEL))})
+
+
+def without_fruitless(store: Store, found: Found, malformed: set[str], report: Report) -> Found:
+    """Leave a job unread if all its proposals were malformed or rejected, until a few runs have tried it."""
     fruitful = {job.task.id for job in found.jobs_behind([*found, *(check.fact for check in found.checks)])}
-    barren, work.report.barren = [], []
+    retried, report.notices, report.malformed_jobs = [], [], []
     for job in found.jobs:
-        malformed = bool(work.runner.malformed.get(job.task.id))
-        if job.new and job.task.id not in fruitful and (malformed or job.task.id in found.faulted):
-            tried = found.attempts[job.new[0]] = work.store.state.attempts.get(job.new[0], 0) + 1
-            work.report.barren.append(Barren(job.task.about, malformed, given_up=tried >= ATTEMPTS))
+        if job.new and job.task.id not in fruitful and job.task.id in malformed | found.faulted:
+            tried = found.attempts[job.new[0]] = store.state.attempts.get(job.new[0], 0) + 1
+            outcome = "it stays unread for the next run" if tried < ATTEMPTS else "given up on; --again reads it again"
+            if job.task.id in malformed:
+                report.malformed_jobs.append(f"every proposal from {job.task.about} was malformed: {outcome}")
+            else:
+                report.notices.append(f"every proposal from {job.task.about} was rejected: {outcome}")
             if tried < ATTEMPTS:
-                barren.append(job)
-    return replace(found.without(barren), barren=barren)
+                retried.append(job)
+    return replace(found.without(retried), retried=retried)
 
 
 def due_a_verdict(store: Store, tidy: bool) -> list[Fact]:

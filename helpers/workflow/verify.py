@@ -12,10 +12,10 @@ from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
 from ..engines.task import Task
 from ..jobs import excerpt, name_sources, show_passages, weight
-from . import Found, Workflow
+from . import Workflow
 from .check import repair
-from .findings import Findings
-from .retries import ATTEMPTS, due_a_verdict, without_barren
+from .findings import Findings, Found
+from .retries import ATTEMPTS, due_a_verdict, without_fruitless
 
 SHARE = 0.35  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
 TASK_BYTES, TASK_FACTS = 30_000, 25  # small tasks keep a small model careful
@@ -75,7 +75,8 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     work.report.record("verify", result.rejected)
     # Where a verifier's task failed, the jobs behind its facts stay unread.
     waiting = [claim.change.fact for claim in claims if not claim.was_asked and not claim.is_stored]
-    return without_barren(work, result.without(found.jobs_behind(waiting)))
+    malformed = {id for id, faults in work.runner.malformed.items() if faults}
+    return without_fruitless(work.store, result.without(found.jobs_behind(waiting)), malformed, work.report)
 
 
 def verify_apart(work: Workflow, facts: list[Fact]) -> Findings:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from ...core.types import Change, Page
 from ...jobs import Job
-from ...memory.db.calls import recent_calls
 from ...workflow import Workflow
 from . import explain, routines
 from .calls import as_sessions
 from .changes import NOTE, Review
 from .lessons import Lesson, find_lessons
 
+RECENT = 150  # sessions; fixed, so that a night takes the same time in an archive of any size
 _DESCRIPTIONS = {
     NOTE: "Calls that failed in several sessions, and what works",
     routines.NOTE: "Commands that work here",
@@ -36,7 +36,7 @@ def _find(work: Workflow, jobs: list[Job], tidy: bool) -> list[_Found]:
     calls = [passage for job in jobs for passage in job.new_passages() if passage.call]
     for project in sorted({call.project for call in calls}.union(work.store.projects() if tidy else ())):
         new = [call for call in calls if call.project == project]
-        recent = recent_calls(work.store.db, project, {call.source for call in new}, work.intake.is_excluded)
+        recent = work.store.archive.calls(project, {call.source for call in new}, work.intake.is_excluded, RECENT)
         review = Review(work.store, project, as_sessions(recent), {call.key for call in new})
         lessons, doubtful = find_lessons(review.sessions)
         found.append(_Found(review, lessons, [] if work.offline else explain.worth_asking(review, lessons + doubtful)))

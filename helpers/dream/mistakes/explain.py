@@ -12,7 +12,6 @@ from ...core.trust import trusted
 from ...core.types import Fact, Flag, Grade, Passage
 from ...engines.task import Task
 from ...jobs import PASSAGE_BYTES, Job, show_passages, within
-from ...memory.db.calls import after
 from ...workflow import Workflow
 from ...workflow.check import check_all, checked
 from ...workflow.findings import Findings
@@ -70,7 +69,7 @@ def _cases(work: Workflow, lesson: Lesson, limit: int) -> list[Passage]:
     remedied = {failure.passage.key for failure, remedy in lesson.group.remedies if remedy.proof}
     failures = sorted((failure.passage for failure in lesson.group.firsts), key=lambda one: one.key in remedied)
     shown = [lesson.remedy.passage, lesson.remedy.proof] if lesson.remedy and lesson.remedy.proof else []
-    cases = [p for failure in failures[::-1][:CASES] for p in (failure, *after(work.store.db, failure, FOLLOWING))]
+    cases = [p for failure in failures[::-1][:CASES] for p in (failure, *work.store.archive.after(failure, FOLLOWING))]
     unique = {passage.key: passage for passage in [cases[0], *shown, *cases]}.values()
     kept = within((replace(p, text=shorten(p.text, 1400 if p.ok is False else 500)) for p in unique), limit)
     order = {passage.key: at for at, passage in enumerate(cases + shown)}

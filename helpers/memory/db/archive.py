@@ -7,26 +7,27 @@ ledger, such as `model <chain>`, which says that a reader has read that far.
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from sqlite3 import Row
 from typing import NamedTuple
 
 from ...core.redact import fingerprint
-from ...core.types import Parcel, Passage, Source
+from ...core.types import MODEL, RULES, Parcel, Passage, Source
 from ...core.users import KEY_GLOB
-from ..notes.folder import Folder
 from ..notes.forgotten import Forgotten
-from ..notes.ledger import Entries, read_ledger
-from .database import EACH, Database
-from .intake import FORGOTTEN, Intake
-from .passages import PASSAGES, by_source, passage_of
+from .copy import NoteCopy
+from .database import EACH
+from .intake import Intake
 from .projects import Projects
-from .state import State
-from .view import IS_DOCUMENT
+from .view import IS_DOCUMENT, Reach
 
-RULES, MODEL = 1, 2  # who has read a passage
-_READERS = {RULES: "rules", MODEL: "model"}
+READERS = {RULES: "rules", MODEL: "model"}  # the ledger's kinds of mark
 _HOLDS = "holds JOIN sources ON id = source"
+# First the fields of a Passage, in order.
+_PASSAGES = """SELECT p.speaker, p.text, p.time, s.name, p.place, coalesce(s.project, ''), p.name, p.branch, p.call,
+    p.ok, p.key, p.source, p.level, p.chain, s.folder FROM passages p JOIN sources s ON s.id = p.source"""
 
 
 class Held(NamedTuple):
@@ -37,33 +38,31 @@ class Held(NamedTuple):
     identity: str
     project: str
     path: Path
+    began: str  # its first message's time; empty for a document
 
 
 class Archive:
-    def __init__(self, db: Database, folder: Folder, state: State) -> None:
-        self.db, self.folder, self.state = db, folder, state
-        self.projects = Projects(db)
-
-    def ledger(self) -> Entries:
-        return read_ledger(self.folder)
+    def __init__(self, copy: NoteCopy) -> None:
+        self.db, self.copy, self.ledger, self.state = copy.db, copy, copy.ledger, copy.state
+        self.projects = Projects(self.db)
 
     def stamps(self) -> dict[str, str]:
         return dict(self.db.execute("SELECT path, stamp FROM files").fetchall())
 
-    def settled_stamps(self, project: str, readers: int) -> dict[str, str]:
-        """The stamps of the files that need not be opened while they stay the same.
+    def settled_stamps(self, project: str, readers: int | None) -> dict[str, str]:
+        """Return the stamps of the files that need not be opened while they stay the same.
 
-        That leaves out files that older readers read and, given a project, files that are not yet under it.
+        Given a project, that leaves out the files that are not under it, and given `readers`, those that others read.
         """
-        query = """SELECT path, stamp FROM files WHERE reader GLOB ?1 || ':*'
+        query = """SELECT path, stamp FROM files WHERE (?1 IS NULL OR reader GLOB ?1 || ':*')
             AND NOT EXISTS (SELECT 1 FROM holds JOIN sources s ON s.id = source
                 WHERE path = files.path AND ?2 != '' AND project IS NOT ?2 AND coalesce(project, '') NOT GLOB ?3)"""
         return dict(self.db.execute(query, [readers, project, KEY_GLOB]).fetchall())
 
     def take(self, parcels: Iterable[Parcel], project: str = "", readers: int = 0) -> None:
         """Add what is new in these parcels to the archive and the search index. `readers` is the readers' version."""
-        forgotten, barred = self.state.what_was_forgotten(), self.ledger()["forgot"]
-        intake = Intake(self.db, self.folder, forgotten, barred, f"{readers}:{fingerprint()}")
+        forgotten = self.copy.forgotten()
+        intake = Intake(self.copy, forgotten, f"{readers}:{fingerprint()}")
         for parcel in parcels:
             # Before the transaction: reading is slow, and searches need the database.
             sources = [source for source in parcel.sources if source.passages]
@@ -72,6 +71,11 @@ class Archive:
                 if parcel.stamp or (Path(parcel.path).is_file() and not Path(parcel.path).stat().st_size):
                     self._drop(parcel.path, but=taken)  # such as an attachment that an email no longer has
         self.projects.assign()
+        doubtful = f"SELECT note FROM facts WHERE project = '' AND reach = {Reach.TEAM}"
+        with self.db:  # a new source may be the chat that such a line is from
+            self.db.execute(f"UPDATE notes SET stamp = '' WHERE path IN ({doubtful})")
+        if forgotten.erased and any(forgotten.covers_session(one.project, one.began) for one in self.held()):
+            self.state.forget_is_due.set(True)
 
     def _drop(self, path: str, but: list[int]) -> None:
         """Let go of the documents that this file held."""
@@ -88,23 +92,20 @@ class Archive:
         self.db.execute("DELETE FROM sources WHERE id = ?", [source])
         return self.db.column("DELETE FROM passages WHERE source = ? RETURNING key", source)
 
-    def remove_passages(self, keys: list[str]) -> None:
-        """Delete these passages, with the quotes that were taken from them."""
-        for table in ("passages", "evidence"):
-            self.db.execute(f"DELETE FROM {table} WHERE key IN {EACH}", [json.dumps(keys)])
+    def remove_passages(self, keys: list[str]) -> list[str]:
+        """Delete these passages, with the quotes that were taken from them. Returns the keys that were here."""
+        self.db.execute(f"DELETE FROM evidence WHERE key IN {EACH}", [json.dumps(keys)])
+        return self.db.column(f"DELETE FROM passages WHERE key IN {EACH} RETURNING key", json.dumps(keys))
 
-    def project_names(self) -> set[str]:
-        return set(self.db.column("SELECT DISTINCT project FROM sources WHERE project != ''"))
-
-    def first_day(self, source: int) -> str:
-        return self.db.column("SELECT coalesce(min(time), '') FROM passages WHERE source = ?", source)[0][:10]
-
-    def held(self, project: str | None = None) -> list[Held]:
-        """Every source, or one project's."""
-        query = """SELECT id, name, identity, coalesce(project, ''), coalesce(path, '')
-            FROM sources LEFT JOIN holds ON source = id WHERE ?1 IS NULL OR project = ?1"""
-        rows = self.db.execute(query, [project])
-        return [Held(id, name, identity, scope, Path(path)) for id, name, identity, scope, path in rows]
+    def held(self) -> list[Held]:
+        """Return every source, once for each file that holds it."""
+        query = """SELECT id, name, identity, coalesce(project, ''), coalesce(path, ''),
+            (SELECT iif(speaker = 'document', '', time) FROM passages WHERE source = sources.id ORDER BY seq LIMIT 1)
+            FROM sources LEFT JOIN holds ON source = id"""
+        return [
+            Held(id, name, identity, project, Path(path), began or "")
+            for id, name, identity, project, path, began in self.db.execute(query)
+        ]
 
     def mentions(self, text: str, outside: list[int]) -> bool:
         """Whether any source but these holds the text."""
@@ -129,6 +130,12 @@ class Archive:
                 left = forgotten.scrub(quote)
                 self.db.execute("UPDATE OR REPLACE evidence SET quote = ? WHERE rowid = ?", [left, row])
 
+    def rewrite(self, change: Callable[[str, str], str]) -> None:
+        """Give each passage the text that `change` makes from its call and its text."""
+        rows = self.db.execute("SELECT id, call, text FROM passages")
+        changed = [(new, id) for id, call, text in rows if (new := change(call, text)) != text]
+        self.db.executemany("UPDATE passages SET text = ? WHERE id = ?", changed)
+
     def drop_missing(self, roots: list[Path], present: set[str]) -> None:
         """Let go of the documents that are no longer in these folders. `present` may have redacted names."""
         with self.db:
@@ -144,11 +151,11 @@ class Archive:
         """
         paths = list(paths)
         paths += self._deleted_transcripts(paths, min(level, MODEL))
-        query = f"{PASSAGES} WHERE level < ? AND p.source IN (SELECT source FROM holds WHERE path IN {EACH})"
-        sources = by_source(self.db.execute(f"{query} ORDER BY p.source, seq", [level, json.dumps(paths)]))
-        ledger = self.ledger()
-        read_up_to = set().union(*(ledger[reader] for rank, reader in _READERS.items() if rank >= level))
-        found, relied_on = [], set[str]()
+        query = f"{_PASSAGES} WHERE level < ? AND p.source IN (SELECT source FROM holds WHERE path IN {EACH})"
+        sources = _by_source(self.db.execute(f"{query} ORDER BY p.source, seq", [level, json.dumps(paths)]))
+        ledger = self.ledger.read()
+        read_up_to = set().union(*(ledger[reader] for rank, reader in READERS.items() if rank >= level))
+        found, known_read, relied_on = [], list[str](), set[str]()
         for rows in sources:
             if is_excluded(rows[0]["folder"]):  # since it was archived
                 continue
@@ -158,68 +165,35 @@ class Archive:
                 relied_on.add(rows[done - 1]["chain"])
             # But a passage that was cited here and is unread again had been removed, and its facts with it.
             read = {row["key"] for row in rows[:done] if row["level"] or not self._is_cited(row["key"])}
-            with self.db:
-                self.mark_read(list(read), level)
-            found.append([passage_of(row) for row in rows if row["key"] not in read])
-        self._rely_on({f"{reader} {chain}" for reader in _READERS.values() for chain in relied_on & ledger[reader]})
+            known_read += read
+            found.append([_passage(row) for row in rows if row["key"] not in read])
+        self.mark_read(known_read, level)
+        self.ledger.remember({reader: relied_on & ledger[reader] for reader in READERS.values()})
         return list(filter(None, found))
 
     def _is_cited(self, key: str) -> bool:
         return bool(self.db.column("SELECT 1 FROM evidence WHERE key = ?", key))
 
-    def _ledger_marks(self) -> set[str]:
-        ledger = self.ledger()
-        return {f"{reader} {chain}" for reader in _READERS.values() for chain in ledger[reader]}
-
-    def _rely_on(self, marks: set[str]) -> None:
-        """Remember that passages count as read by these marks, to notice when git takes one away."""
-        if marks:
-            self.state.read_marks.set(sorted(marks.union(self.state.read_marks.get())))
-
-    def _lost_marks(self) -> set[str]:
-        """Take out and return the marks that this clone relied on, and that the ledger no longer has."""
-        known = set(self.state.read_marks.get())
-        lost = known - self._ledger_marks()
-        if lost:
-            self.state.read_marks.set(sorted(known - lost))
-        return lost
-
-    @contextmanager
-    def undoing(self) -> Iterator[None]:
-        """What `undo` takes out of the ledger still counts as read here, or the next night would bring it all back."""
-        before = self._ledger_marks()
-        yield
-        undone = before - self._ledger_marks()
-        with self.db:
-            self.state.read_marks.set(sorted(set(self.state.read_marks.get()) - undone))
-            self.state.undone_marks.set(sorted(undone.union(self.state.undone_marks.get())))
-
-    def reopen_undone(self) -> None:
-        """Have the next run read what the undone changesets had read."""
-        with self.db:
-            self._rely_on(set(self.state.undone_marks.get()))
-            self.state.undone_marks.set([])
-
     def rewind_to_ledger(self) -> set[str]:
         """Count as read only what the ledger says, in each source of which it has lost a mark. Returns those keys."""
+        ledger, lowered, chains = self.ledger.read(), {}, list[str]()
+        undone = {chain for undo in self.state.undone.values() for chain in undo["read"]}  # these still count as read
         with self.db:
-            chains = [mark.partition(" ")[2] for mark in self._lost_marks()]
+            for reader in READERS.values():
+                lost = self.ledger.seen(reader) - ledger[reader] - undone
+                self.ledger.drop(reader, lost)
+                chains += lost
             if not chains:
                 return set()
-            ledger, lowered = self.ledger(), {}
             query = f"""SELECT source, key, level, chain FROM passages
                 WHERE source IN (SELECT source FROM passages WHERE chain IN {EACH}) ORDER BY source, seq DESC"""
             vouched: dict[int, int] = defaultdict(int)  # by source: a mark covers all that comes before it
             for source, key, level, chain in self.db.execute(query, [json.dumps(chains)]).fetchall():
-                ranks = [rank for rank, reader in _READERS.items() if chain in ledger[reader]]
+                ranks = [rank for rank, reader in READERS.items() if chain in ledger[reader]]
                 vouched[source] = max([vouched[source], *ranks])
                 if level > vouched[source]:
                     lowered[key] = vouched[source]
             self.db.executemany("UPDATE passages SET level = ?2 WHERE key = ?1", lowered.items())
-            cited = f"SELECT fact FROM evidence WHERE key IN {EACH}"  # nobody deleted these; they went with the night
-            self.db.execute(
-                f"DELETE FROM by_hand WHERE what = 'deleted' AND fact IN ({cited})", [json.dumps([*lowered])]
-            )
         return set(lowered)
 
     def _deleted_transcripts(self, paths: list[str], level: int) -> list[str]:
@@ -234,66 +208,51 @@ class Archive:
         return {key for (key,) in self.db.execute(query, [level, json.dumps(keys)])}
 
     def mark_read(self, keys: list[str], level: int) -> None:
-        if keys:
+        with self.db:
             self.db.execute(f"UPDATE passages SET level = max(level, ?) WHERE key IN {EACH}", [level, json.dumps(keys)])
 
-    def _sources_of(self, keys: list[str]) -> list[int]:
-        return self.db.column(f"SELECT DISTINCT source FROM passages WHERE key IN {EACH}", json.dumps(keys))
-
-    def finish_reading(self, keys: list[str], level: int) -> None:
-        """Mark the passages as read, for as long as the ledger agrees."""
-        sources = self._sources_of(keys)
-        self._rely_on({f"{_READERS[level]} {chain}" for chain in self._read_up_to(sources, level, set(keys))})
-        self.mark_read(keys, level)
-
-    def marks(self, keys: list[str], level: int) -> dict[str, list[str]]:
-        """The ledger entries that say these passages are read, and those that a newer reader's keys call for."""
-        sources = self._sources_of(keys)
-        marks = self._marks_after_rereading()
-        if sources:
-            marks[_READERS[level]] += self._read_up_to(sources, level, set(keys))
-        return {kind: hashes for kind, hashes in marks.items() if hashes}
-
-    def _marks_after_rereading(self) -> dict[str, list[str]]:
-        marks: dict[str, list[str]] = defaultdict(list)
-        sources = self.db.column("SELECT id FROM sources WHERE reread")
-        forgotten = self.db.column("SELECT key FROM withheld WHERE source = ?", FORGOTTEN)
-        if not sources and not forgotten:
-            return marks
-        ledger, by_model = self.ledger(), set(self._read_up_to(sources, MODEL, set()))
-        by_rules = set(self._read_up_to(sources, RULES, set())) - by_model
-        for kind, hashes in (("model", by_model), ("rules", by_rules), ("forgot", set(forgotten))):
-            marks[kind] += hashes - ledger[kind]
-        if sources and not any(marks.values()):  # the ledger has caught up
-            with self.db:
-                self.db.execute("UPDATE sources SET reread = 0")
-        return marks
-
-    def _read_up_to(self, sources: list[int], level: int, also: set[str]) -> list[str]:
-        """For each source, the chain at the end of its unbroken start of passages that are read, or in `also`."""
-        chains, broken = {}, set()
-        query = f"SELECT source, key, level, chain FROM passages WHERE source IN {EACH} ORDER BY source, seq"
-        for source, key, read, chain in self.db.execute(query, [json.dumps(sources)]):
-            if key not in also and read < level:
+    def marks(self, keys: list[str], level: int) -> dict[str, set[str]]:
+        """Return the ledger's entries that say these passages are read: one for each source's unbroken start."""
+        chains, broken, now_read = {}, set(), set(keys)
+        query = f"""SELECT source, key, level, chain FROM passages
+            WHERE source IN (SELECT source FROM passages WHERE key IN {EACH}) ORDER BY source, seq"""
+        for source, key, read, chain in self.db.execute(query, [json.dumps(keys)]):
+            if key not in now_read and read < level:
                 broken.add(source)
             elif source not in broken:
                 chains[source] = chain
-        return list(chains.values())
+        return {READERS[level]: set(chains.values())} if chains else {}
 
     def built_with_model(self) -> bool:
         read = self.db.execute("SELECT 1 FROM passages WHERE level = ?", [MODEL]).fetchone()
-        return bool(read or self.ledger()["model"])
+        return bool(read or self.ledger.read()["model"])
 
     def passages(self, keys: Iterable[str]) -> list[Passage]:
         keys = list(keys)
-        rows = {row["key"]: row for row in self.db.execute(f"{PASSAGES} WHERE key IN {EACH}", [json.dumps(keys)])}
-        return [passage_of(rows[key]) for key in keys if key in rows]
+        rows = {row["key"]: row for row in self.db.execute(f"{_PASSAGES} WHERE key IN {EACH}", [json.dumps(keys)])}
+        return [_passage(rows[key]) for key in keys if key in rows]
 
     def before(self, passage: Passage, count: int) -> list[Passage]:
         """What came just before it in its source."""
-        query = f"{PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source AND p.seq < q.seq"
+        query = f"{_PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source AND p.seq < q.seq"
         rows = self.db.execute(f"{query} ORDER BY p.seq DESC LIMIT ?", [passage.key, count]).fetchall()
-        return [passage_of(row) for row in reversed(rows)]
+        return [_passage(row) for row in reversed(rows)]
+
+    def after(self, passage: Passage, count: int) -> list[Passage]:
+        """What came just after it."""
+        query = f"{_PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source AND p.seq > q.seq"
+        return [_passage(row) for row in self.db.execute(f"{query} ORDER BY p.seq LIMIT ?", [passage.key, count])]
+
+    def calls(
+        self, project: str, also: Iterable[str] = (), is_excluded: Callable[[str], bool] | None = None, most: int = -1
+    ) -> list[list[Passage]]:
+        """Return the calls of a project's `most` latest sessions, and of those named in `also`, a list for each."""
+        query = f"""{_PASSAGES} WHERE call != '' AND p.source IN (
+            SELECT id FROM (SELECT id FROM sources WHERE project = ?
+                ORDER BY (SELECT time FROM passages WHERE source = sources.id ORDER BY seq DESC LIMIT 1) DESC LIMIT ?)
+            UNION SELECT id FROM sources WHERE name IN {EACH}) ORDER BY p.source, seq"""
+        sessions = _by_source(self.db.execute(query, [project, most, json.dumps(list(also))]))
+        return [list(map(_passage, rows)) for rows in sessions if not (is_excluded and is_excluded(rows[0]["folder"]))]
 
     def documents(self) -> dict[str, Source]:
         """What each source says about itself, by name."""
@@ -303,3 +262,14 @@ class Archive:
     def size(self) -> int:
         """Bytes of source text."""
         return self.db.execute("SELECT total(length(CAST(text AS BLOB))) FROM passages").fetchone()[0]
+
+
+def _passage(row: Row) -> Passage:
+    passage = Passage(*row[:11])
+    if passage.ok is not None:
+        passage.ok = bool(passage.ok)
+    return passage
+
+
+def _by_source(rows: Iterable[Row]) -> list[list[Row]]:
+    return [list(own) for _, own in groupby(rows, itemgetter("source"))]

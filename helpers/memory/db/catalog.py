@@ -1,26 +1,23 @@
 """Looks up facts, their evidence and their history in the database's copy of the notes."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import asdict
-from datetime import datetime
 from itertools import accumulate
-from sqlite3 import OperationalError, Row
+from sqlite3 import Row
 from typing import NamedTuple
 
 from ...core.dates import instant, today
-from ...core.errors import DreamError, UsageError
-from ...core.lines import RETIRED, names_in, parse_line
-from ...core.redact import MARK, redact
-from ...core.text import digest, slug, words
-from ...core.types import Evidence, Fact, Flag, Json, Page
+from ...core.errors import UsageError
+from ...core.lines import RETIRED, last_day, names_in, parse_line
+from ...core.redact import MARK
+from ...core.text import digest, normalise, slug, words
+from ...core.types import LOST_PROJECT, Evidence, Fact, Flag, Json, Page
 from ...core.users import is_user_key, user_key
 from ..notes.folder import Folder
-from .chats import hold_back_strays
-from .database import Database
+from .database import EACH, Database
 from .tokens import tokens_of
-from .view import View
+from .view import IS_CHAT, IS_PROJECT, View
 
 RANKED_FOR_EACH = 100  # `related` ranks about this many lines for each that it returns, however large the store
 CANDIDATES_FOR_EACH = 5
@@ -38,68 +35,20 @@ class Catalog:
     def __init__(self, db: Database, folder: Folder) -> None:
         self.db, self.folder = db, folder
 
-    def refresh(self, ours: Collection[str] = ()) -> None:
-        """Catch up with the Markdown. Lines that came or went in files other than `ours` were someone's own doing."""
-        known, found = self._stamps(), self.folder.stamps()
-        if known == found:
-            return
-        was, now = set[str](), set[str]()
-        with self.db:
-            for path in _changed(known, found):
-                old = self.db.column("DELETE FROM facts WHERE note = ? RETURNING id", path)
-                self.db.execute("DELETE FROM notes WHERE path = ?", [path])
-                facts = self._copy_note(path, found[path]) if path in found else []
-                if path not in ours and known:
-                    was.update(old)
-                    now.update(fact.id for fact in facts)
-            hold_back_strays(self.db, _changed(known, found))
-            time = datetime.now().astimezone().isoformat()
-            rows = [(id, "written" if id in now else "deleted", time) for id in was ^ now]
-            self.db.executemany("REPLACE INTO by_hand VALUES(?, ?, ?)", rows)
-
-    def try_refresh(self) -> list[str]:
-        """Refresh unless another process is writing. Returns the notes whose copy is still out of date."""
-        try:
-            self.refresh()
-        except OperationalError:
-            return _changed(self._stamps(), self.folder.stamps())
-        return []
-
-    def _stamps(self) -> dict[str, str]:
-        return dict(self.db.execute("SELECT path, stamp FROM notes").fetchall())
-
-    def _copy_note(self, path: str, stamp: str) -> list[Fact]:
-        from ..notes.note import Note  # here, since a hook seldom finds a note changed
-
-        note = Note(path, self.folder.read(path) or "")
-        facts = list(note.facts())
-        page = asdict(note.page) | {"description": redact(note.page.description)}
-        self.db.execute("INSERT INTO notes VALUES(?, ?, ?)", [path, stamp, json.dumps(page)])
-        rows = [(f.id, path, f.project, f.current, f.time, redact(line), redact(f.text)) for line, f in facts]
-        self.db.executemany("INSERT INTO facts VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
-        return [fact for _, fact in facts]
-
     def pages(self) -> dict[str, Page]:
         return {path: Page(**json.loads(page)) for path, page in self.db.execute("SELECT path, page FROM notes")}
 
-    def scopes(self) -> list[str]:
-        """The projects, and the end users' keys."""
-        query = "SELECT DISTINCT project FROM facts UNION SELECT project FROM sources"
-        return [project for (project,) in self.db.execute(query) if project]
+    def scopes(self, condition: str = "true") -> list[str]:
+        """Return the projects and the end users' keys."""
+        query = f"""SELECT DISTINCT project FROM facts WHERE {condition}
+            UNION SELECT project FROM sources WHERE {condition}"""
+        return [project for project in self.db.column(query) if project and project != LOST_PROJECT]
 
     def projects(self) -> list[str]:
-        return [scope for scope in self.scopes() if not is_user_key(scope)]
+        return self.scopes(IS_PROJECT)
 
     def has_users(self) -> bool:
         return any(map(is_user_key, self.scopes()))
-
-    def user_named(self, id: str) -> str:
-        """The key of an end user whom the store knows."""
-        if self.db.column("SELECT 1 FROM strays LIMIT 1"):
-            raise DreamError("this store's chats are not filed by user yet; run `dream run` on them once")
-        if user_key(id) not in self.scopes():
-            raise DreamError("this store holds nothing of that user; ids are exact")
-        return user_key(id)
 
     def view(self, project: str = "", user: str | None = None) -> View | None:
         """The view of this project, end user or both. With neither it is None: the owner, who sees everything."""
@@ -201,6 +150,12 @@ class Catalog:
         query = "SELECT quote, key, source, place, speaker, time, branch FROM evidence WHERE fact = ? ORDER BY time"
         return [Evidence(*row) for row in self.db.execute(query, [id])]
 
+    def evidence_beside(self, one: Evidence) -> list[Evidence]:
+        """Return all the evidence of the facts that rest on this quote, which may be cut short."""
+        cited = self.db.execute("SELECT fact, quote FROM evidence WHERE key = ?", [one.key]).fetchall()
+        start = normalise(one.quote.removesuffix("…"))
+        return [other for id, quote in cited if normalise(quote).startswith(start) for other in self.evidence(id)]
+
     def lines_of(self, fact: Fact) -> list[str]:
         """The fact's lines. One that holds a secret is copied here redacted, and then reads as another id."""
         query = "SELECT * FROM facts WHERE (id = ? OR (note = ? AND instr(line, ?))) AND current = ? ORDER BY row"
@@ -235,19 +190,6 @@ class Catalog:
             FROM sources s WHERE project = ?1 UNION SELECT max(time) FROM facts WHERE project = ?1)"""
         return (self.db.column(query, project)[0] or today())[:10]
 
-    def was_refused(self, fact: Fact) -> bool:
-        """Whether a person declined it, or deleted it after it was said, in these words or others on the same quote."""
-        if not fact.evidence:
-            return False
-        first = fact.evidence[0]
-        query = """SELECT time, what, NULL FROM by_hand WHERE fact = ?1 UNION ALL
-            SELECT by_hand.time, what, quote FROM evidence JOIN by_hand USING(fact) WHERE key = ?2"""
-        for time, what, quote in self.db.execute(query, [fact.id, first.key]).fetchall():
-            is_same = quote is None or quote in first.quote or first.quote in quote
-            if is_same and (what == "declined" or (what == "deleted" and instant(fact.time) <= instant(time))):
-                return True
-        return False
-
     def locate(self, id: str) -> tuple[str, str] | None:
         """A current fact's note and line."""
         row = self.db.execute("SELECT note, line FROM facts WHERE id = ? AND current", [id]).fetchone()
@@ -256,7 +198,7 @@ class Catalog:
     def last_known(self, fact: Fact) -> float:
         """When the fact was last said or confirmed. A line that someone added counts from when it appeared."""
         query = """SELECT time FROM evidence WHERE fact = ?1
-            UNION SELECT time FROM by_hand WHERE fact = ?1 AND what = 'written' AND ?2"""
+            UNION SELECT time FROM by_hand WHERE fact = ?1 AND ?2"""
         exact = [time for (time,) in self.db.execute(query, [fact.id, not fact.grade])]
         return max(map(instant, list(filter(None, exact)) or [fact.time or fact.as_of, fact.confirmed]))
 
@@ -280,7 +222,35 @@ class Catalog:
         cited, present = self.db.execute(query, [fact.id]).fetchone()
         return not cited or bool(present)
 
+    def from_other_clones(self) -> list[Fact]:
+        """Return the current tagged facts that were last said or confirmed on a day of which there is no evidence."""
+        query = "SELECT *, (SELECT max(time) FROM evidence WHERE fact = facts.id) AS heard FROM facts WHERE current"
+        facts = [(_fact(row), row["heard"]) for row in self.db.execute(query)] if self.folder.is_in_git else []
+        return [fact for fact, heard in facts if fact.grade and (heard is None or heard < last_day(fact))]
+
+    def plainly_new(self) -> set[str]:
+        """Return the ids of facts that appeared since the store was first opened, or that have a rival."""
+        return set(self.db.column("SELECT fact FROM by_hand")).union(*self.rivals())
+
+    def rivals(self) -> list[set[str]]:
+        """Return the ids of the facts that replaced one fact in several clones and are all still current."""
+        query = """SELECT id, project, line FROM facts WHERE NOT current
+            AND id IN (SELECT id FROM facts WHERE NOT current GROUP BY id HAVING count(*) > 1)"""
+        successors = defaultdict(set)
+        for id, project, line in self.db.execute(query):
+            if (retired := RETIRED.search(line)) and self.locate(successor := Fact(retired[3].strip(), project).id):
+                successors[id].add(successor)
+        return [ids for ids in successors.values() if len(ids) > 1]
+
+    def chats_behind(self, fact: Fact) -> set[str]:
+        """Return the end user's key, or "", of each chat that a fact cites, if it cites nothing but chats."""
+        query = f"SELECT project, {IS_CHAT} FROM sources WHERE id IN (SELECT source FROM passages WHERE key IN {EACH})"
+        cited = self.db.execute(query, [json.dumps([one.key for one in fact.evidence])]).fetchall()
+        users = {project if is_user_key(project) else "" for project, _ in cited}
+        return users if all(is_chat for _, is_chat in cited) else set()
+
     def is_generated(self, line: str) -> bool:
+        """Return True if code wrote this description."""
         return bool(self.db.execute("SELECT 1 FROM generated WHERE line = ?", [digest(line)]).fetchone())
 
 
@@ -290,10 +260,6 @@ def _seen(scope: str | View | None) -> tuple[str, Json]:
         return "true", {}
     view = View.of(scope)
     return view.facts, view._asdict()
-
-
-def _changed(known: dict[str, str], found: dict[str, str]) -> list[str]:
-    return sorted({path for path, _ in known.items() ^ found.items()})
 
 
 def _fact(row: Row) -> Fact:

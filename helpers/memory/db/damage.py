@@ -16,10 +16,6 @@ def is_damage(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def is_sound(db: sqlite3.Connection) -> bool:
-    return db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
-
-
 def set_aside(path: Path) -> str | None:
     """Move the file away. Returns the fingerprints of what was forgotten, if readable; the notes do not hold them."""
     forgotten = None

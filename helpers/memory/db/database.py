@@ -1,65 +1,83 @@
 """The SQLite file in `.dream/`: passages, evidence, the journal, saved replies and the search index."""
 
 import sqlite3
-from contextlib import closing
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
-from threading import RLock
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from ...core.errors import DreamError
 from . import damage
-from .migrations import MIGRATIONS, format_of, migrate
 from .tokens import searchable
 
+FORMAT = 11
 EACH = "(SELECT value FROM json_each(?))"  # a list of any length, given as one JSON parameter
 CACHE_KB = 32_000  # a run reads its new passages several times
+WAIT_SECONDS = 60
 
 
-class Database(sqlite3.Connection):
-    """`with db:` is a transaction. One inside another joins it, so small writes can be combined into one."""
+class Database(threading.local):
+    """Gives each thread its own connection. `with db:` is a transaction, and one inside another joins it."""
 
-    def __init__(self, path: str | Path, wait: float = 60) -> None:
-        super().__init__(path, timeout=wait, check_same_thread=False)
-        self._turn = RLock()
+    def __init__(self, connect: Callable[[], sqlite3.Connection], turn: AbstractContextManager | None = None) -> None:
+        """Python runs this once in each thread. Threads that must share a connection take a `turn` with it."""
+        self.connection, self.turn = connect(), turn or nullcontext()
+        self.execute, self.executemany = self.connection.execute, self.connection.executemany
         self._depth = 0
+        if not turn:
+            self._until_thread_ends = set[None]()
+            weakref.finalize(self._until_thread_ends, self.connection.close).atexit = False
 
     def __enter__(self) -> Self:
-        self._turn.acquire()
         self._depth += 1
         return self
 
-    def __exit__(self, *error: Any) -> Literal[False]:
-        try:
-            self._depth -= 1
-            if not self._depth:
-                super().__exit__(*error)
-        finally:
-            self._turn.release()
-        return False
+    def __exit__(self, *error: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self.connection.__exit__(*error)
 
     def column(self, query: str, *values: object) -> list[Any]:
-        """The first value of each row."""
+        """Return the first value of each row."""
         return [row[0] for row in self.execute(query, values)]
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Read one state of the database, whatever is written meanwhile."""
+        with self:
+            self.execute("BEGIN")
+            yield
 
-def connect(path: Path, scratch: bool, wait: float = 60, verify: bool = False) -> Database:
+    @contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Make a transaction that raises OperationalError if another writer keeps it waiting this long."""
+        self.execute(f"PRAGMA busy_timeout = {1000 * seconds:.0f}")
+        try:
+            with self:
+                yield
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {1000 * WAIT_SECONDS}")
+
+
+def connect(path: Path, scratch: bool, verify: bool = False) -> Database:
     """Open the database, or with `scratch` a private copy that vanishes on closing.
 
     A damaged file is replaced by an empty one. Without `verify`, only the damage that opening it shows is found.
     """
-    db, found = Database("" if scratch else path, wait), _file_number(path)
+    found = _file_number(path)
     try:
-        _prepare(db, path, scratch)
-        if not verify or damage.is_sound(db):
+        db = _open(path, scratch, copy=scratch)
+        if not verify or db.column("PRAGMA quick_check(1)") == ["ok"]:
             return db
+        db.connection.close()
     except sqlite3.DatabaseError as error:
         if not damage.is_damage(error):
             raise
-    db.close()
     is_ours_to_replace = not scratch and _file_number(path) == found  # another process may have got here first
     forgotten = damage.set_aside(path) if is_ours_to_replace else None
-    db = Database("" if scratch else path, wait)
-    _prepare(db, path, scratch=False)
+    db = _open(path, scratch, copy=False)
     if forgotten:
         with db:
             db.execute("REPLACE INTO saved VALUES('forgotten', ?)", [forgotten])
@@ -70,18 +88,31 @@ def _file_number(path: Path) -> int:
     return path.stat().st_ino if path.exists() else 0
 
 
-def _prepare(db: Database, path: Path, scratch: bool) -> None:
-    if scratch and path.exists():
+def _open(path: Path, scratch: bool, copy: bool) -> Database:
+    only = _connection("") if scratch else None
+    db = Database(lambda: only or _connection(path), threading.RLock() if scratch else None)
+    if copy and path.exists():
         mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as original:
-            original.backup(db)
-    db.row_factory = sqlite3.Row
-    db.create_function("searchable", 1, searchable, deterministic=True)  # for the triggers that keep the indexes
-    db.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = ON")
-    db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
-    found = format_of(db)
-    if found > max(MIGRATIONS):
+            original.backup(db.connection)
+    (found,) = db.column("PRAGMA user_version")
+    if found > FORMAT:
         raise DreamError(f"{path} has store format {found}, from a newer release; upgrade dreaming-cookbook")
-    if not found:
-        db.execute("PRAGMA journal_mode = WAL")
-    migrate(db)
+    if found < FORMAT:
+        from .upgrade import upgrade
+
+        upgrade(db.connection)
+    return db
+
+
+def _connection(path: str | Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=WAIT_SECONDS, check_same_thread=False)
+    connection.row_factory = sqlite3.Row
+    connection.create_function("searchable", 1, searchable, deterministic=True)  # for the indexes' triggers
+    try:
+        connection.executescript(f"""PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;
+            PRAGMA trusted_schema = ON; PRAGMA cache_size = -{CACHE_KB}""")
+    except sqlite3.Error:
+        connection.close()  # or a damaged file could not be moved aside
+        raise
+    return connection

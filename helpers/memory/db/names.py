@@ -14,7 +14,7 @@ from ..places.git import remote_of
 from .database import EACH, Database
 
 _FIRST_NAME = "coalesce(first_name, name)"
-_IS_TAKEN = "SELECT 1 FROM sources WHERE ? IN (name, first_name)"
+_IS_TAKEN = "SELECT 1 FROM sources WHERE name = ?1 OR first_name = ?1"
 _PATH_HASH = re.compile(r"~[0-9a-f]{6}(?=(\.\w+)?$)")  # what tells redacted paths apart
 _NAMESAKE = "? IN (s.name, substr(s.name, instr(s.name, '/') + 1))"
 

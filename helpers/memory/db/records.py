@@ -1,15 +1,15 @@
-"""Writes what the Markdown does not say about a fact: its evidence, its use, and whether a person declined it."""
+"""Writes what the Markdown does not say about a fact: its evidence and its use."""
 
 import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import astuple
-from datetime import datetime
 from sqlite3 import OperationalError
 from typing import NamedTuple
 
 from ...core.types import Evidence
 from .database import EACH, Database
+from .state import State
 
 
 class Use(NamedTuple):
@@ -40,16 +40,23 @@ class Records:
         self._each(f"DELETE FROM evidence WHERE fact IN {EACH} OR source IN {EACH}", both)
         self._each(f"DELETE FROM uses WHERE fact IN {EACH} OR context IN {EACH}", both)
 
-    def decline(self, ids: Iterable[str]) -> None:
-        now = datetime.now().astimezone().isoformat()
-        self._each("REPLACE INTO by_hand VALUES(?, 'declined', ?)", [(id, now) for id in ids])
-
     def mark_generated(self, hashes: Iterable[str]) -> None:
         self._each("INSERT OR IGNORE INTO generated VALUES(?)", [[hashed] for hashed in hashes])
 
     def count(self, uses: list[Use]) -> None:
-        with suppress(OperationalError):  # a search or a run is worth more than its tally
+        """Tally these uses, unless another process is writing: a search is worth more than its tally."""
+        with suppress(OperationalError), self.db.waiting(0):
             self._each("INSERT OR IGNORE INTO uses VALUES(?, ?, ?, ?, ?)", uses)
+
+    def copy(self, ids: dict[str, str], run: int | None = None) -> None:
+        """Copy what is known of facts to the new ids that a move or a redaction gives them. Undo needs the old rows."""
+        pairs = [(old, new) for old, new in ids.items() if old != new]
+        evidence = "SELECT ?2, quote, key, source, place, speaker, time, branch, coalesce(?3, run) FROM evidence"
+        self._each(f"INSERT OR IGNORE INTO evidence {evidence} WHERE fact = ?1", [(*p, run) for p in pairs])
+        for table, columns in (("uses", "kind, context, day, relevance"), ("by_hand", "what, time")):
+            self._each(f"INSERT OR IGNORE INTO {table} SELECT ?2, {columns} FROM {table} WHERE fact = ?1", pairs)
+        vouched = State(self.db).vouched
+        vouched.set(sorted({one for id in vouched.get() for one in (id, ids.get(id, id))}))
 
     def _each(self, statement: str, rows: list) -> None:
         if rows:

@@ -1,108 +1,85 @@
-"""Pairs a transcript's passages, as a newer reader gives them, with those that the archive already holds.
+"""When a file is opened again and its passages have other keys, what was read stays read and what was forgotten out.
 
-A newer reader may change a passage's text, speaker or outcome, and so its key. It may also split, add or drop passages.
+That happens when a file grows after its reader or the redaction has changed, or when its chats get their users.
 """
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import json
+from functools import cached_property
+from sqlite3 import Row
 
 from ...core.dates import instant
-from ...core.types import Passage
-
-START = 30  # characters by which a passage is recognised
-
-
-class Old(NamedTuple):
-    """A passage in the archive. `seq` skips those that another source owns or that were forgotten."""
-
-    key: str
-    seq: int
-    level: int
-    time: str
-    call: str
-    text: str
+from ...core.evidence.quotes import find_quote
+from ...core.types import Passage, Source
+from ...core.users import is_user_key, user_key
+from .database import EACH, Database
+from .names import Known
+from .view import IS_DOCUMENT
 
 
-@dataclass
-class Succession:
-    """What the fresh passages take over from the old. Everything is by key."""
+class EarlierParse:
+    """A file's sessions as the archive holds them. A passage is recognised by its text, or else by its time."""
 
-    heirs: dict[str, str] = field(default_factory=dict)  # for an old passage, the fresh one that takes its place
-    levels: dict[str, int] = field(default_factory=dict)  # how far each fresh passage counts as read
-    replaced: dict[str, str] = field(default_factory=dict)  # for each old passage that goes, the nearest fresh one
-    left_out: set[str] = field(default_factory=set)  # fresh passages that stand where the source had none of its own
-    forgotten: set[str] = field(default_factory=set)  # fresh passages that may hold what was forgotten
+    def __init__(self, db: Database, path: str, forgotten: set[str], has_grown: bool) -> None:
+        self.db, self.forgotten, self.has_grown = db, forgotten, has_grown
+        query = f"""SELECT id, coalesce(project, '') FROM holds JOIN sources ON id = source
+            WHERE path = ? AND NOT {IS_DOCUMENT}"""
+        self.users = {id: project if is_user_key(project) else "" for id, project in db.execute(query, [path])}
 
+    def has_gained_users(self, sources: list[Source]) -> bool:
+        return bool(self.users) and not any(self.users.values()) and any(source.user for source in sources)
 
-def pair(fresh: list[Passage], old: list[Old]) -> dict[int, Old]:
-    """The old passage that each fresh one was, by its position, on the best evidence first."""
-    marks: list[Callable[[Passage | Old], Hashable]] = [
-        lambda passage: passage.key,
-        lambda passage: (instant(passage.time), passage.text[:START]),
-        lambda passage: (instant(passage.time), bool(passage.call)) if passage.time else passage.key,
-        lambda passage: instant(passage.time) or passage.key,
-    ]
-    if not any(passage.time for passage in fresh):
-        marks[1:] = [lambda passage: passage.text, lambda passage: passage.text[:START]]
-    pairs: dict[int, Old] = {}
-    for mark in marks:
-        taken = {passage.key for passage in pairs.values()}
-        waiting: dict[Hashable, deque[Old]] = defaultdict(deque)
-        for passage in old:
-            if passage.key not in taken:
-                waiting[mark(passage)].append(passage)
-        for at, one in enumerate(fresh):
-            if at not in pairs and waiting.get(mark(one)):
-                pairs[at] = waiting[mark(one)].popleft()
-    return pairs
+    @cached_property
+    def _rows(self) -> list[Row]:
+        query = f"""SELECT key, source, level, time, text, s.name FROM passages JOIN sources s ON s.id = source
+            WHERE source IN {EACH} ORDER BY key IN {EACH}"""  # a forgotten one comes last, and so wins its time
+        return self.db.execute(query, [json.dumps([*self.users]), json.dumps([*self.forgotten])]).fetchall()
 
+    @cached_property
+    def _known(self) -> dict[object, Row]:
+        marks = (((row["text"], row["time"]), instant(row["time"]) or row["key"]) for row in self._rows)
+        return {mark: row for row, own in zip(self._rows, marks, strict=True) for mark in own}
 
-def succeed(fresh: list[Passage], old: list[Old], forgotten: set[str], has_grown: bool) -> Succession:
-    """Work out what each fresh passage takes over from the `old`, which are in order.
+    def _match(self, passage: Passage) -> Row | None:
+        return self._known.get((passage.text, passage.time)) or self._known.get(instant(passage.time))
 
-    Unless the file `has_grown`, all that is in it now was there when it was last read.
-    """
-    pairs, result = pair(fresh, old), Succession()
-    if not pairs and has_grown:
-        return result
-    positions, seqs = sorted(pairs), [passage.seq for passage in old]
-    forgotten_times = {passage.time for passage in old if passage.key in forgotten and passage.time}
-    for at, passage in enumerate(fresh):
-        if at in pairs:
-            result.heirs[pairs[at].key] = passage.key
-            result.levels[passage.key] = pairs[at].level
-            if pairs[at].key in forgotten:
-                result.forgotten.add(passage.key)
-            continue
-        # It stands between two pairs, in place of whatever the old reader had between them.
-        next_pair = bisect_left(positions, at)
-        before = pairs[positions[next_pair - 1]] if next_pair else None
-        after = pairs[positions[next_pair]] if next_pair < len(positions) else None
-        start = before.seq if before else -1
-        between = old[bisect_right(seqs, start) : bisect_left(seqs, after.seq) if after else None]
-        if not after and has_grown and _is_later(passage, old[-1]):
-            continue
-        if passage.time in forgotten_times or any(one.key in forgotten for one in between):
-            result.forgotten.add(passage.key)
-        elif not old or (after and len(between) < after.seq - start - 1):
-            result.left_out.add(passage.key)
-        else:
-            result.levels[passage.key] = (after or old[-1]).level
-    result.replaced = _covered(old, result.heirs)
-    return result
+    def levels(self, source: Source) -> dict[str, int]:
+        """Return how far each passage counts as read, leaving out those that may hold something forgotten."""
+        matches, user = list(map(self._match, source.passages)), user_key(source.user) if source.user else ""
+        end = max((at for at, old in enumerate(matches) if old), default=-1)
+        latest, levels, level = max((instant(row["time"]) for row in self._rows), default=0), {}, 0
+        for at, (passage, old) in enumerate(zip(source.passages, matches, strict=True)):
+            if old and old["key"] not in self.forgotten:
+                level = old["level"] if self.users[old["source"]] == user else 0  # a new user's facts are to be learned
+                levels[passage.key] = level
+            elif at > end and self.has_grown and self._rows and not 0 < instant(passage.time) < latest:
+                levels[passage.key] = 0
+            elif not self.forgotten:
+                levels[passage.key] = level
+        return levels
+
+    def source_of(self, source: Source, levels: dict[str, int] | None) -> Known | None:
+        """Return the session that this one was, if it is still the same user's and has the same name."""
+        user = user_key(source.user) if source.user else ""
+        for old in filter(None, map(self._match, source.passages if levels else ())):
+            if self.users[old["source"]] == user and old["name"].endswith(source.name):
+                return Known(old["source"], old["name"])
+        return None
+
+    def replace(self, sources: list[Source], taken: list[int]) -> None:
+        """Delete the old passages that fresh ones stand for. Those that the file has lost stay."""
+        passages = [passage for source in sources for passage in source.passages]
+        times = {instant(passage.time) for passage in passages}
+        gone = {row["key"] for row in self._rows if instant(row["time"]) in times} - {one.key for one in passages}
+        gone -= self.forgotten  # it stands in, scrubbed, for the one that was left out
+        self.db.execute(f"DELETE FROM passages WHERE key IN {EACH}", [json.dumps([*gone])])
+        fresh = self.db.execute(f"SELECT key, text FROM passages WHERE source IN {EACH}", [json.dumps(taken)])
+        follow_quotes(self.db, gone, dict(fresh.fetchall()))
 
 
-def _is_later(passage: Passage, last: Old) -> bool:
-    return not passage.time or instant(passage.time) >= instant(last.time)
-
-
-def _covered(old: list[Old], heirs: dict[str, str]) -> dict[str, str]:
-    """Old passages outside the paired stretch stay: this file may have been cut, or be a shorter copy."""
-    paired = [at for at, passage in enumerate(old) if passage.key in heirs]
-    covered, nearest = {}, ""
-    for passage in old[paired[0] : paired[-1] + 1] if paired else ():
-        nearest = covered[passage.key] = heirs.get(passage.key, nearest)
-    return covered
+def follow_quotes(db: Database, gone: set[str], fresh: dict[str, str]) -> None:
+    """Have each quote from a passage that is `gone` cite the fresh passage that holds it."""
+    quotes = db.execute(f"SELECT rowid, quote FROM evidence WHERE key IN {EACH}", [json.dumps([*gone])])
+    source = "SELECT sources.name FROM passages JOIN sources ON sources.id = source WHERE key = ?1"
+    for row, quote in quotes.fetchall():
+        if key := next((key for key, text in fresh.items() if find_quote(quote, text)), ""):
+            db.execute(f"UPDATE OR REPLACE evidence SET key = ?1, source = ({source}) WHERE rowid = ?2", [key, row])

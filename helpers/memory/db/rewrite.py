@@ -13,20 +13,17 @@ Rewrite = Callable[[str], str]
 # Columns with these names hold hashes, times and our own fixed words. They never hold a user's text.
 CODES = {"id", "key", "fact", "identity", "chain", "stamp", "version", "time", "date", "day"}
 CODES |= {"speaker", "state", "label", "kind", "what", "reader"}
-# Copies of the Markdown, which follow it by themselves, hashes of its lines, and vectors, which follow passages.
-DERIVED = {"notes", "facts", "generated", "vectors"}
-# These may hold whole notes.
-NOTE_COPIES = {("saved", "value"), ("edits", "before"), ("edits", "after")}
+# Copies of the Markdown, which follow it by themselves, tables of hashes, and vectors, which follow passages.
+DERIVED = {"notes", "facts", "generated", "ledger", "vectors"}
 
 
-def rewrite_all(db: Database, change: Rewrite, change_note: Rewrite | None = None) -> None:
-    """Apply `change` to every text, or `change_note` where the text may be a whole note."""
+def rewrite_all(db: Database, change: Rewrite) -> None:
+    """Apply `change` to every text."""
     with db:
         for table, column in _text_columns(db):
-            rewrite = change_note if change_note and (table, column) in NOTE_COPIES else change
-            changed = dict(_changes(db, table, column, rewrite))
+            changed = dict(_changes(db, table, column, change))
             if changed:
-                db.create_function("rewritten", 1, changed.get)
+                db.connection.create_function("rewritten", 1, changed.get)
                 update = f'UPDATE OR REPLACE "{table}" SET "{column}" = rewritten("{column}")'
                 db.execute(f'{update} WHERE rewritten("{column}") IS NOT NULL')
 
@@ -39,26 +36,9 @@ def holds(db: Database, change: Rewrite) -> bool:
 def _changes(db: Database, table: str, column: str, change: Rewrite) -> Iterator[tuple[str | bytes, str | bytes]]:
     query = f"""SELECT "{column}" FROM "{table}" WHERE typeof("{column}") IN ('text', 'blob')"""
     for old in set(db.column(query)):  # DISTINCT would copy them to a temporary file
-        new = rewritten(old, change)
+        new = _rewritten(old, change)
         if new != old:
             yield old, new
-
-
-def rewrite_passages(db: Database, change: Callable[[str, str], str]) -> None:
-    """Give each passage the text that `change` makes from its call and its text."""
-    changed = {}
-    for id, call, text in db.execute("SELECT id, call, text FROM passages"):
-        new = change(call, text)
-        if new != text:
-            changed[id] = new
-    with db:
-        db.executemany("UPDATE passages SET text = ?2 WHERE id = ?1", changed.items())
-
-
-def mark_copies_stale(db: Database) -> None:
-    """Have every note copied afresh at the next refresh."""
-    with db:
-        db.execute("UPDATE notes SET stamp = ''")
 
 
 def compact(db: Database) -> None:
@@ -80,7 +60,7 @@ def _text_columns(db: Database) -> Iterator[tuple[str, str]]:
             yield from ((table, column) for column in columns if column not in CODES)
 
 
-def rewritten(value: str | bytes, change: Rewrite) -> str | bytes:
+def _rewritten(value: str | bytes, change: Rewrite) -> str | bytes:
     if isinstance(value, bytes):
         text = text_of(value)
         new = change(text)

@@ -41,11 +41,10 @@ class Runs:
         """The number and label of each changeset whose files may not all be written."""
         return self.db.execute("SELECT id, label FROM runs WHERE state = ? ORDER BY id", [Stage.WRITING]).fetchall()
 
-    def latest_applied(self) -> int | None:
-        return self.db.column("SELECT max(id) FROM runs WHERE state = ?", Stage.APPLIED)[0]
-
-    def label(self, run: int) -> str:
-        return self.db.column("SELECT label FROM runs WHERE id = ?", run)[0]
+    def latest_step(self) -> tuple[int, str]:
+        """Return the number and label of the latest changeset that can be undone, or of a forget that came after it."""
+        query = "SELECT id, label FROM runs WHERE state = ? OR label = 'forget' ORDER BY id DESC"
+        return self.db.execute(query, [Stage.APPLIED]).fetchone() or (0, "")
 
     def edits(self, run: int) -> list[Edit]:
         return [Edit(*row) for row in self.db.execute("SELECT path, before, after FROM edits WHERE run = ?", [run])]
@@ -54,13 +53,13 @@ class Runs:
         with self.db:
             self.db.execute("UPDATE runs SET state = ? WHERE id = ?", [stage, run])
 
-    def reverse(self, run: int) -> None:
-        """Record the changeset that takes this one back, and drop the evidence that came with it."""
+    def reverse(self, run: int) -> int:
+        """Drop a changeset's evidence, and record the one that takes it back. Returns that one's number."""
         with self.db:
-            self.add("undo", [Edit(edit.path, edit.after, edit.before) for edit in self.edits(run)])
             self.set_stage(run, Stage.FINAL)
             self.db.execute("DELETE FROM evidence WHERE run = ?", [run])
             Projects(self.db).take_back(run)
+            return self.add("undo", [Edit(edit.path, edit.after, edit.before) for edit in self.edits(run)])
 
     def prune(self, keep: int) -> None:
         """Keep the files' old versions only for the latest changesets that can be undone."""

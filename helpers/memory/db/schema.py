@@ -1,4 +1,6 @@
-"""The tables: those of format 1, then what was added. A released script never changes; see migrations.py."""
+"""The tables: those of format 1, then what was added. A released script never changes; see upgrade.py."""
+
+from .view import IS_PROJECT
 
 _TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 _TABLES = f"""
@@ -78,4 +80,17 @@ CREATE TRIGGER vectors_removed AFTER DELETE ON passages BEGIN DELETE FROM vector
 CREATE TRIGGER vectors_outdated AFTER UPDATE ON passages WHEN old.text != new.text
     OR substr(old.place, instr(old.place, '›')) != substr(new.place, instr(new.place, '›'))
     BEGIN DELETE FROM vectors WHERE passage = old.id; END;
+"""
+
+ADDED_IN_FORMAT_11 = f"""
+DROP TABLE strays;
+ALTER TABLE sources DROP reread;
+ALTER TABLE notes ADD user TEXT DEFAULT '';  -- the key of the end user whose note it is
+ALTER TABLE facts ADD reach INTEGER DEFAULT 0;  -- see view.py
+CREATE TABLE ledger(kind TEXT, value TEXT, PRIMARY KEY(kind, value)) WITHOUT ROWID;  -- the entries acted on here
+CREATE INDEX notes_by_user ON notes(user);
+CREATE INDEX sources_by_project ON sources(project);
+CREATE INDEX sources_by_first_name ON sources(first_name);
+CREATE INDEX sources_of_projects ON sources(project) WHERE {IS_PROJECT};
+CREATE INDEX facts_of_projects ON facts(project) WHERE {IS_PROJECT};
 """

@@ -56,6 +56,7 @@ class SearchIndex:
         self.filters = {"since": since or ("0" if until else ""), "until": until or "9"}
         self.scope = _DAYS
         self.seen_sources = self.seen_facts = "true"
+        self.is_users = bool(view and view.is_users)
         if view:
             self.filters |= view._asdict()
             self.seen_sources, self.seen_facts = view.sources, view.facts
@@ -93,6 +94,9 @@ class SearchIndex:
         return self._column(f"SELECT max(time) FROM passages WHERE {_SPOKEN}")[0] or ""
 
     def speakers(self) -> list[str]:
+        if self.is_users:  # the other users' names are many, and beside the point
+            return self._column(f"""SELECT DISTINCT name FROM passages INDEXED BY passages_in_order WHERE {_SPOKEN}
+                AND name != '' AND source IN (SELECT id FROM sources WHERE {self.seen_sources})""")
         # DISTINCT, without a scan
         return self._column(f"""WITH RECURSIVE names(last) AS (VALUES('') UNION SELECT (SELECT min(name) FROM passages
             WHERE {_SPOKEN} AND name > last) FROM names) SELECT * FROM names WHERE last > ''""")

@@ -2,13 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, MutableMapping
-from typing import TYPE_CHECKING, Generic, NotRequired, TypedDict, TypeVar
+from typing import Generic, NotRequired, TypedDict, TypeVar
 
 from ...core.types import Json
 from .database import Database
-
-if TYPE_CHECKING:
-    from ..notes.forgotten import Forgotten
 
 Value = TypeVar("Value")
 
@@ -34,7 +31,7 @@ class Shelf(MutableMapping[str, Value]):
             self.db.execute("DELETE FROM saved WHERE key = ?", [self.prefix + name])
 
     def __iter__(self) -> Iterator[str]:
-        keys = self.db.execute("SELECT key FROM saved WHERE instr(key, ?) = 1 ORDER BY rowid", [self.prefix])
+        keys = self.db.execute("SELECT key FROM saved WHERE key GLOB ? ORDER BY rowid", [f"{self.prefix}*"])
         return iter([key.removeprefix(self.prefix) for (key,) in keys])
 
     def __len__(self) -> int:
@@ -72,25 +69,34 @@ class State:
         self.remote = Shelf[Json](db, "remote:")  # what an engine has started on the platform
         self.attempts = Shelf[int](db, "attempts:")  # runs that have tried in vain, by fact id or passage key
         self.applied = Shelf[Json](db, "applied:")  # the latest changesets, by run, in case git discards them
-        self.heeded = Slot[dict[str, list[str]]](db, "heeded", {})  # the ledger's forgets that were carried out here
-        self.ledger_heeded = Slot[str](db, "ledger heeded", "")  # the ledger and notes, when last looked through
-        self.ledger_left = Slot[str](db, "ledger left", "")  # a hash of the ledger, as this clone last wrote it
-        self.read_marks = Slot[list[str]](db, "read marks", [])  # the ledger's lines by which passages count as read
-        self.undone_marks = Slot[list[str]](db, "undone marks", [])  # those that `undo` took out
+        self.undone = Shelf[dict[str, list[str]]](db, "undone:")  # the ledger's marks and the lines that each undo took
         self.review = Slot[Json](db, "review", {})
-        self.forgotten = Slot[Json](db, "forgotten", {})
+        self.forgotten = Slot[Json](db, "forgotten", {})  # fingerprints of phrases, which must not travel
+        self.forget_is_due = Slot[bool](db, "forget is due", False)  # something forgotten may still be here
+        self.watched = Slot[dict[str, str]](db, "watched", {})  # stamps of the folders and the ledger, when last copied
+        self.copied_without = Slot[str](db, "copied without", "")  # a hash of what was forgotten then
+        self.redaction = Slot[str](db, "redaction", "")  # the version that all that is stored has been through
         self.vouched = Slot[list[str]](db, "vouched", [])  # ids of untagged lines that a transcript has confirmed
+        self.weighed = Shelf[list[str]](db, "weighed:")  # other clones' facts that an organizer has seen, by its level
         self.instructions = Slot[str](db, "instructions", "")
         self.synced = Slot[list[str]](db, "synced", [])  # the platform stores that hold a copy
+        self.questions = Slot[Json | None](db, "questions", None)  # a wiki's open ones
+        self.problems = Slot[dict[str, list[str]]](db, "problems", {})  # a skipped file's name, and then the reasons
+        # Counts of rejected proposals, by the hash of the document's name. Saving it tells a store that it is a wiki.
+        self.rejections = Slot[dict[str, int]](db, "_coverage.md", {})
+
+    def has(self, name: str) -> bool:
+        return name in Shelf[object](self.db, "")
 
     def sync_bases(self, store_id: str) -> Shelf[Json]:
         """Each note as it last stood both here and in that platform store."""
         return Shelf(self.db, f"sync:{store_id}:")
 
-    def what_was_forgotten(self) -> "Forgotten":
-        from ..notes.forgotten import Forgotten  # here, since hooks never need it
-
-        return Forgotten(**self.forgotten.get())
+    def mark_shown(self, numbers: list[int]) -> None:
+        """Record which of the review's changes a person has seen, in one step, since a run may be adding to it."""
+        with self.db:
+            update = "UPDATE saved SET value = json_set(value, '$.shown', json(?)) WHERE key = 'review'"
+            self.db.execute(update, [json.dumps(numbers)])
 
     def change(self, drop: Iterable[str], save: Json) -> None:
         """Delete and set values by their full keys, such as `reply:` and a task's id."""
@@ -101,22 +107,6 @@ class State:
             everything.update(save)
 
     def drop_work_in_progress(self) -> None:
-        """Delete the plans, the replies and any waiting review."""
-        with self.db:
-            self.db.execute("DELETE FROM saved WHERE key GLOB 'plan:*' OR key GLOB 'reply:*' OR key = 'review'")
-
-    def drop_entries_from(self, sources: set[str]) -> list[str]:
-        """Delete each entry of a saved mapping that lists one of these under `sources`. Returns the entries' names."""
-        everything, dropped = Shelf[object](self.db, ""), []
-        for key, value in everything.items():
-            if isinstance(value, dict):
-                gone = [name for name, entry in value.items() if _lists_any(entry, sources)]
-                if gone:
-                    everything[key] = {name: entry for name, entry in value.items() if name not in gone}
-                    dropped += gone
-        return dropped
-
-
-def _lists_any(entry: object, sources: set[str]) -> bool:
-    listed = entry.get("sources") if isinstance(entry, dict) else None
-    return isinstance(listed, list) and any(source in listed for source in sources)
+        """Delete the plans, the replies, any waiting review and the changesets that are kept for replay."""
+        for pattern in ("plan:*", "reply:*", "review", "applied:*"):
+            self.db.execute("DELETE FROM saved WHERE key GLOB ?", [pattern])

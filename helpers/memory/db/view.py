@@ -1,13 +1,23 @@
 """Which facts and sources a reader may see, as conditions for queries. docs/users.md has the same as a table."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
-from ...core.types import Flag
-from ...core.users import is_user_key
+from ...core.users import KEY_GLOB, is_user_key
 
 # Conditions on a row of `sources`. Team notes are documents, and a chat is a transcript with no working folder.
 IS_DOCUMENT = "EXISTS (SELECT 1 FROM passages WHERE speaker = 'document' AND source = sources.id)"
 IS_CHAT = f"(folder = '' AND coalesce(repository, '') = '' AND NOT {IS_DOCUMENT})"
+IS_PROJECT = f"project NOT GLOB '{KEY_GLOB}'"
+
+
+class Reach(IntEnum):
+    """Who may see a line that is filed as general, or under a project."""
+
+    EVERYONE = 0
+    TEAM = 1  # no end user
+    CHATS = 2  # only the sessions with neither a project nor a user
+    OWNER = 3
 
 
 class View(NamedTuple):
@@ -32,13 +42,10 @@ class View(NamedTuple):
 
     @property
     def sources(self) -> str:
-        return f"(project IS :own OR (project IN (:project, '') AND NOT {IS_CHAT}))"
+        return f"(project IN (:own, :project, '') AND (project IS :own OR NOT {IS_CHAT}))"
 
     @property
     def facts(self) -> str:
-        """`strays` are the chats' facts in a store of the first format, until a run has filed them."""
-        shared = f"NOT instr(line, '; {Flag.CHAT};') AND facts.id NOT IN (SELECT fact FROM strays)"
         # A line of history may quote the chat that replaced it.
-        shared += " AND current" if self.is_users else " AND (current OR NOT EXISTS (SELECT 1 FROM strays))"
-        return f"""(project IN (:own, :project, '') AND (project IS :own OR ({shared}))
-            AND facts.id NOT IN (SELECT fact FROM strays WHERE is_named))"""
+        shared = f"reach = {Reach.EVERYONE} AND current" if self.is_users else f"reach <= {Reach.TEAM}"
+        return f"(project IN (:own, :project, '') AND iif(project IS :own, reach < {Reach.OWNER}, {shared}))"

@@ -1,6 +1,7 @@
 """The part of a note that code writes afresh. It lists its lines' hashes, so any clone can tell them from others."""
 
 import re
+from collections.abc import Callable
 
 from ...core.lines import BULLET
 from ...core.markup import escape_dollars, unescape
@@ -9,6 +10,7 @@ from .items import BEGIN, CONFLICT_MARKER, END, paragraphs, split_lines, unwrap
 
 HASHES = re.compile(r"<!-- lines ([0-9a-f ]*) -->")
 _HASH_SIZE = 5
+_UNHASHED = re.compile(r"#+ |Map: |- \[.*(\]\]|\.md\))")  # an index that the first release wrote has no hashes
 
 
 def spelled(lines: list[str]) -> list[str]:
@@ -25,12 +27,15 @@ def content(raw: str) -> list[str]:
     return [unescape(item.line) for item in items if not _is_marker(item.line)]
 
 
-def by_hand(raw: str, ours: set[str]) -> list[str]:
-    """The lines that a person wrote inside the block. `ours` are known to be generated, with or without a hash."""
+def by_hand(raw: str, is_ours: Callable[[str], bool]) -> list[str]:
+    """Return the lines that a person wrote inside the block. `is_ours` may know a line that has no hash."""
     hashes = set(" ".join(HASHES.findall(raw)).split())
 
     def is_generated(text: str) -> bool:
-        return not text.strip() or _is_marker(text) or _hash(text) in hashes or unescape(text.rstrip("\r\n")) in ours
+        if not text.strip() or _is_marker(text) or _hash(text) in hashes:
+            return True
+        line = unescape(text.rstrip("\r\n"))
+        return "\n" not in line and (is_ours(line) or (not hashes and bool(_UNHASHED.match(line))))
 
     theirs = [paragraph for paragraph in paragraphs(split_lines(raw)) if not is_generated("".join(paragraph))]
     items = [item for paragraph in theirs for item in unwrap(paragraph) if not is_generated(item.line)]

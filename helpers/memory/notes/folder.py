@@ -5,6 +5,7 @@ import errno
 import os
 import re
 import shutil
+import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,13 @@ if TYPE_CHECKING:
     from .note import Note
 
 LEDGER, ATTRIBUTES = ".dream-ledger", ".gitattributes"
+CLOCK_TICK = 0.05  # seconds within which two changes may get the same time
 _MERGED_FILES = ("*.md", ".dream-*")
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")  # how Python shows such a byte in a file's name
+
+
+def is_ledger(path: str) -> bool:
+    return bool(re.fullmatch(rf"{LEDGER}(-\d+)?", path))
 
 
 def text_of(data: bytes) -> str:
@@ -95,29 +101,42 @@ class Folder:
         data = self.read_bytes(path)
         return None if data is None else text_of(data)
 
+    def ledger_paths(self) -> list[str]:
+        names = os.listdir(self.path) if self.path.is_dir() else []
+        return sorted(name for name in names if name.startswith(LEDGER) and is_ledger(name))
+
     def files(self) -> dict[str, str]:
-        """Everything that travels: the notes, the index and the ledger."""
-        texts = {path: self.read(path) for path in (*sorted(self.stamps()), LEDGER)}
+        """Return the notes, the index and the ledger, by path."""
+        texts = {path: self.read(path) for path in (*sorted(self.stamps()), *self.ledger_paths())}
         return {path: text for path, text in texts.items() if text is not None}
 
     def notes(self) -> dict[str, "Note"]:
         from .note import Note  # a hook does without the Markdown parser
 
-        return {path: Note(path, text) for path, text in self.files().items() if path != LEDGER}
+        return {path: Note(path, text) for path, text in self.files().items() if not is_ledger(path)}
 
-    def stamps(self, below: str = "") -> dict[str, str]:
-        """For each note, a string that changes whenever the note does."""
+    def stamp(self, path: str) -> str:
+        """Return a string that changes whenever this file does, or whenever this folder gains or loses a file."""
+        try:
+            return _stamp(os.stat(f"{self.path}/{path}"))
+        except OSError:
+            return ""
+
+    def stamps(self, folders: dict[str, str] | None = None, below: str = "") -> dict[str, str]:
+        """Return each note's stamp, and put each folder's in `folders`. One that may be changing still gets none."""
         stamps: dict[str, str] = {}
         with suppress(FileNotFoundError), os.scandir(self.path / below) as entries:
+            if folders is not None:
+                stat = os.stat(self.path / below)
+                folders[below] = _stamp(stat) if time.time() - stat.st_mtime > CLOCK_TICK else "changing"
             for entry in entries:
                 if entry.name.startswith(".") or entry.is_symlink() or _NOT_UTF8.search(entry.name):
                     continue
                 if entry.is_dir():
-                    stamps |= self.stamps(f"{below}{entry.name}/")
+                    stamps |= self.stamps(folders, f"{below}{entry.name}/")
                 elif entry.name.endswith(".md"):
                     with suppress(FileNotFoundError):  # the agent may be writing here too
-                        stat = entry.stat()
-                        stamps[below + entry.name] = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+                        stamps[below + entry.name] = _stamp(entry.stat())
         return stamps
 
     def attachments(self) -> list[str]:
@@ -136,6 +155,10 @@ class Folder:
         elif data != self.read_bytes(path):
             file.parent.mkdir(parents=True, exist_ok=True)
             _replace(file, data, self.private / "next.tmp")
+
+
+def _stamp(stat: os.stat_result) -> str:
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
 
 
 def _replace(file: Path, data: bytes, temporary: Path) -> None:

@@ -5,11 +5,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...core.lines import DISPUTE, RETIRED, parse_line
+from ...core.dates import instant
+from ...core.lines import DISPUTE, RETIRED, last_day, parse_line
 from ...core.text import digest, words
 from ...core.types import Fact
-from .folder import bytes_of, text_of
 from .note import Note
+from .quotes import Quote, line_mark, mention_mark
 from .spellings import beginning, shapes
 
 MARK = "forgotten"
@@ -32,7 +33,28 @@ def _hash(salt: str, phrase: str) -> str:
 @dataclass
 class Forgotten:
     phrases: list[list[Any]] = field(default_factory=list)  # fingerprints: these go wherever they stand
-    facts: list[str] = field(default_factory=list)  # ids: these go only as whole facts, from their own project
+    hashes: set[str] = field(default_factory=set)  # of lines, passages and sources
+    erased: dict[str, str] = field(default_factory=dict)  # when each project or end user was, by the name's hash
+    spared: set[str] = field(default_factory=set)  # marks of the lines that they gained afterwards
+
+    def covers(self, fact: Fact) -> bool:
+        """Return True if this fact's whole line must go."""
+        if fact.id in self.hashes:
+            return True
+        if not fact.grade:
+            return False
+        is_erased = self.predates_erasure(fact) and line_mark(fact) not in self.spared
+        return is_erased or line_mark(fact) in self.hashes or self.scrub(fact.text) != fact.text
+
+    def predates_erasure(self, fact: Fact) -> bool:
+        return bool(self.erased) and last_day(fact) < self.erased.get(digest(fact.project), "")
+
+    def covers_session(self, project: str, began: str) -> bool:
+        """Return True if a session began before its project or end user was erased."""
+        return 0 < instant(began) <= instant(self.erased.get(digest(project), ""))
+
+    def is_in(self, quote: Quote) -> bool:
+        return not self.hashes.isdisjoint([quote.mark, quote.evidence.key]) or self.scrub(quote.text) != quote.text
 
     def scrub(self, text: str, mark: str = MARK) -> str:
         for start, lengths, salt, hashed in self.phrases:
@@ -50,28 +72,25 @@ class Forgotten:
         return self.without(text) != text
 
     def without(self, text: str) -> str:
-        """A note without them. Our own lines go whole; someone else's lose only the phrase."""
-        if not self.phrases and not self.facts:
+        """Return a note's text without what was forgotten. Our own lines go whole; someone else's lose the phrase."""
+        if not (self.phrases or self.hashes or self.erased):
             return text
         note = Note("", text)
         project = note.page.project
 
         def is_gone(said: str) -> bool:
-            return Fact(said.strip(), project).id in self.facts or Fact(said.strip()).id in self.facts
+            """Judge a fact that history or a conflict repeats without its tag. It may have been learned again."""
+            is_named = any(mention_mark(Fact(said, scope)) in self.hashes for scope in (project, ""))
+            return is_named and not any(fact.text == said and not self.covers(fact) for _, fact in note.facts())
 
         def kept(line: str) -> str | None:
             fact, dispute, retired = parse_line(line, project), DISPUTE.match(line), RETIRED.search(line)
+            if self.covers(fact) or (dispute and any(map(is_gone, filter(None, dispute.groups())))):
+                return None
             left = self.scrub(fact.text)
-            if fact.id in self.facts or (dispute and any(map(is_gone, filter(None, dispute.groups())))):
+            if left != fact.text and (dispute or words(left) == [MARK]):
                 return None
-            if left != fact.text and (fact.grade or dispute or words(left) == [MARK]):
-                return None
-            return self.scrub(line[: retired.start(3)] + MARK if retired and is_gone(retired[3]) else line)
+            return self.scrub(line[: retired.start(3)] + MARK if retired and is_gone(retired[3].strip()) else line)
 
         note.rewrite(kept)
         return self.scrub(note.text)
-
-    def without_in(self, data: bytes | None) -> bytes | None:
-        if not data or not (self.phrases or self.facts) or not self.found_in(text := text_of(data)):
-            return data
-        return bytes_of(self.without(text), data)

@@ -2,11 +2,9 @@
 
 import json
 import re
-from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...core.text import slug
 from ...core.types import Page
 
 OUR_FIELD = re.compile(r"(name|description|type|metadata|  project|  topic|  aliases):(?: |\s*$)")
@@ -68,17 +66,6 @@ class FrontMatter:
             values.get("topic") or values.get("type", ""),
             [str(alias).strip() for alias in (aliases.split(",") if isinstance(aliases, str) else aliases)],
         )
-
-    def lost_project(self, names: list[str], in_title: str) -> str:
-        """The project of a note whose `project:` was deleted or misspelt. A project's notes are named after it."""
-        fields = fields_by_line(self.lines)
-        misspelt = [str(fields[key]) for key in get_close_matches("project", [*fields], cutoff=0.7)]
-        for project in filter(None, [in_title, *misspelt]):
-            if any(name.startswith(f"{slug(project)}-") for name in names):
-                return project
-        # A note of format 1 has no title. Too long a guess hides its facts, which is better than sharing them.
-        is_emptied = not self.fault and self.values.get("metadata") == ""
-        return names[0].rpartition("-")[0] if is_emptied else ""
 
     def set(self, key: str, value: object) -> None:
         """Rewrite one field, however many lines it takes, or add it at the end."""

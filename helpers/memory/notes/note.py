@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from ...core.citations import DEFINITION, Citations
 from ...core.lines import BULLET, DISPUTE, MOVED_BY_HAND, RETIRED, as_text, parse_line
 from ...core.markup import escape, escape_dollars, targets, unescape
 from ...core.text import TAG
-from ...core.types import Fact, Page
+from ...core.types import LOST_PROJECT, Fact, Page
 from . import block, front
-from .citations import DEFINITION, Citations
 from .items import CONFLICT_MARKER, DIVIDER, SEE_ALSO, Item, Kind, scan, split_lines, unwrap
 
 CURRENT, CONFLICTS, HISTORY = "", "## Conflicts", "## History"
@@ -50,10 +50,8 @@ class Note:
         self.header = front.FrontMatter(lines[:body], self.newline)
         items = list(scan(lines[body:]))
         self.page = self.header.page(path, [item.line for item in items if item.kind == Kind.STRAY])
-        self.lacks_project_line = False
-        if not self.page.project:
-            self.page.project = self.header.lost_project([self.page.name, path], _project_in_title(items))
-            self.lacks_project_line = bool(self.page.project)
+        if not self.page.project and _has_lost_project(self.header, items):
+            self.page.project = LOST_PROJECT
         self.citations = Citations([item.line for item in items if item.line.startswith("[")])
         self.sections = _sections(items)
         self._by_line: dict[str, list[Item]] = defaultdict(list)
@@ -250,24 +248,15 @@ class Note:
     def _raw_block(self) -> str:
         return "".join(item.raw for item in self.items(Kind.GENERATED))
 
-    @property
-    def is_sealed(self) -> bool:
-        """Whether it has a block that lists its lines' hashes, as those of format 1 do not."""
-        return bool(block.HASHES.search(self._raw_block()))
-
     def block(self) -> list[str]:
         return block.content(self._raw_block())
 
-    def set_block(self, lines: list[str], unknown: list[str]) -> None:
-        """Replace what code generated. A new block goes last.
-
-        `unknown` are the old block's lines that this clone did not write. Those that no clone wrote move above it.
-        """
+    def set_block(self, lines: list[str], is_ours: Callable[[str], bool]) -> None:
+        """Replace what code generated, and move above it any line that a person added. A new block goes last."""
         spelled, old = block.spelled(lines) if lines else [], self.items(Kind.GENERATED)
         if block.is_same(self._raw_block(), spelled):
             return
-        ours = set(self.block()) - set(unknown)
-        new = [Item(line + self.newline, line) for line in block.by_hand(self._raw_block(), ours)]
+        new = [Item(line + self.newline, line) for line in block.by_hand(self._raw_block(), is_ours)]
         new += [Item(line + self.newline, line, Kind.GENERATED) for line in spelled]
         if lines and lines[0].startswith("# "):  # the block brings its own title
             for item in self.sections[0].items[:2]:
@@ -285,11 +274,14 @@ class Note:
             item.raw = ""
 
 
-def _project_in_title(items: list[Item]) -> str:
-    """The project as `title_of` wrote it. In a note that we never wrote to, brackets mean something else."""
-    title = next((item.line for item in items if item.line.startswith("# ")), "")
-    found = re.search(r"\(([^()]+)\)\s*$", title)
-    return found[1] if found and any(item.line.strip() == DIVIDER for item in items) else ""
+def _has_lost_project(header: front.FrontMatter, items: list[Item]) -> bool:
+    """Return True if a note that names no project was written for one, as its title or its front matter shows."""
+    title = next((item.line.rstrip() for item in items if item.line.startswith("# ")), "")
+    is_ours = any(item.line.strip() == DIVIDER for item in items)
+    if is_ours and title.endswith(")"):
+        return True
+    metadata = header.values.get("metadata", {"type": ""})
+    return not header.fault and not any(field in metadata for field in ("project", "topic", "type", "aliases"))
 
 
 def _sections(items: list[Item]) -> list[Section]:

@@ -4,13 +4,13 @@ A quote whose fact is in no note also tells any clone that a person deleted the 
 """
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.redact import redact
-from ...core.text import digest, printable, shorten
+from ...core.text import digest, normalise, printable, shorten
 from ...core.types import Evidence, Fact
 from ...core.users import is_user_key
 
@@ -33,6 +33,13 @@ def line_mark(fact: Fact) -> str:
 def mention_mark(fact: Fact) -> str:
     """Names a fact where history or a conflict repeats its words without its tag."""
     return digest(fact.project, wording(fact)[:5])
+
+
+def span_of(key: str, quote: str, text: str) -> str:
+    """Name the stretch of a passage that holds a quote, for the ledger. It is empty if the quote is not there."""
+    quote = normalise(quote.removesuffix("…"))
+    start = normalise(text).find(quote)
+    return f"{key}:{start}-{start + len(quote)}" if start >= 0 else f"{key}:0-0"
 
 
 class Quote(NamedTuple):
@@ -58,26 +65,13 @@ class Quote(NamedTuple):
 
 def read_quotes(text: str | None) -> list[Quote]:
     """A line that is not a quote, such as a conflict marker, is passed over."""
-    return [quote for line in (text or "").split("\n") if (quote := _parse(line))]
+    quotes = []
+    for line in (text or "").split("\n"):
+        with suppress(ValueError, TypeError):
+            mark, words, *fields = map(str, json.loads(line))
+            quotes.append(Quote(mark, words, Evidence(*fields)))
+    return quotes
 
 
 def quotes_text(quotes: Iterable[Quote]) -> str:
     return "".join([HEADING, *sorted({f"{quote}\n" for quote in quotes})])
-
-
-def without_quotes(text: str, hashes: Collection[str]) -> str:
-    """Any text, less the quotes that have one of these marks or passage keys."""
-
-    def is_gone(line: str) -> bool:
-        quote = _parse(line)
-        return quote is not None and (quote.mark in hashes or quote.evidence.key in hashes)
-
-    return "\n".join(line for line in text.split("\n") if not is_gone(line))
-
-
-def _parse(line: str) -> Quote | None:
-    if line.startswith('["'):
-        with suppress(ValueError, TypeError):
-            mark, words, *fields = map(str, json.loads(line))
-            return Quote(mark, words, Evidence(*fields))
-    return None

@@ -3,10 +3,10 @@
 import re
 from itertools import dropwhile, groupby
 
+from ...core.citations import DEFINITION
 from ...core.lines import DISPUTE, RETIRED
 from ...core.markup import targets
 from ...core.text import TAG, slug
-from .citations import DEFINITION
 from .front import fields_by_line
 from .items import CONTINUED, DIVIDER, SEE_ALSO, Kind
 from .note import CONFLICTS, CURRENT, HISTORY, Note

@@ -14,10 +14,10 @@ from ..db.view import View
 
 
 class Audience:
-    """One view's sessions, with one person or an unknown one. `stale` are notes whose copy is out of date."""
+    """One view's sessions, with one person or an unknown one. `outdated` are ids of lines that have left the notes."""
 
-    def __init__(self, catalog: Catalog, view: View, person: str = "", stale: Collection[str] = ()) -> None:
-        self.catalog, self.view, self.person, self.stale = catalog, view, person.casefold(), stale
+    def __init__(self, catalog: Catalog, view: View, person: str = "", outdated: Collection[str] = ()) -> None:
+        self.catalog, self.view, self.person, self.outdated = catalog, view, person.casefold(), outdated
         self._vouched = set(State(catalog.db).vouched.get())
 
     @classmethod
@@ -27,13 +27,13 @@ class Audience:
         project: str,
         folder: str | Path | None,
         user: str | None = None,
-        stale: Collection[str] = (),
+        outdated: Collection[str] = (),
     ) -> "Audience":
         """For a session in a folder, or with None for whoever asks here. A named project comes before the folder's."""
         view = catalog.view(project, user) or _view_here(catalog, folder)
         # In a chat, the machine's account says nothing of who is talking.
         is_chat = view.is_users or (not view.project and folder is None)
-        return cls(catalog, view, "" if is_chat else person_at(folder or Path.cwd()), stale)
+        return cls(catalog, view, "" if is_chat else person_at(folder or Path.cwd()), outdated)
 
     def trusts(self, fact: Fact) -> bool:
         """A line that someone wrote without a tag counts as shown once a transcript has confirmed it."""
@@ -48,7 +48,7 @@ class Audience:
 
     def admits(self, fact: Fact) -> bool:
         """Whether a fact of the view may be shown."""
-        return fact.note not in self.stale and self.trusts(fact) and not self.is_anothers_preference(fact)
+        return fact.id not in self.outdated and self.trusts(fact) and not self.is_anothers_preference(fact)
 
     def line(self, fact: Fact) -> str:
         """The fact with the shortest tag that says when, and on whose word. By the tag we know our own lines again."""

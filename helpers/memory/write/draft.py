@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cached_property
 
+from ...core.citations import brief
 from ...core.dates import instant, today
 from ...core.evidence.literals import figures
 from ...core.lines import DISPUTE, MOVED_BY_HAND, RETIRED, as_field, as_text, format_line, last_day, parse_line, retag
@@ -11,11 +12,10 @@ from ...core.trust import UNVERIFIED, is_hearsay, is_unverified
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Page
 from ...core.users import is_user_key
 from ..db.catalog import Catalog
-from ..db.chats import placed
-from ..notes.citations import brief
 from ..notes.folder import ATTRIBUTES, Folder
 from ..notes.items import Kind
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index
+from ..notes.quotes import line_mark
 from .layout import Layout
 from .reconcile import reconcile
 
@@ -43,7 +43,7 @@ class Draft(Layout):
         if change.action == "fold":
             self._fold(change.fact, change.targets[0])
             return
-        fact = placed(self.catalog.db, replace(change.fact, flags=list(change.fact.flags)))
+        fact = self._placed(change.fact)
         found = filter(None, map(self._current, change.targets))
         targets = [old for old in found if self._may_touch(fact, old)]
         if change.action not in ("confirm", "doubt", "withdraw"):
@@ -56,6 +56,20 @@ class Draft(Layout):
                 self._doubt(old, fact)
             else:
                 self._withdraw(old, change.reason)
+
+    def remove(self, fact: Fact) -> None:
+        """Take out a line and leave no history of it."""
+        note = self.open(fact.note)
+        for line, other in list(note.facts()):
+            if other.id == fact.id and line_mark(other) == line_mark(fact):
+                note.replace(line, None)
+
+    def _placed(self, fact: Fact) -> Fact:
+        """Return a copy of the fact: an end user's under their key, and any other chat's marked as such."""
+        chats = set() if is_user_key(fact.project) else self.catalog.chats_behind(fact)
+        if len(chats) == 1 and "" not in chats:
+            return replace(fact, project=chats.pop(), flags=list(fact.flags))
+        return replace(fact, flags=[*fact.flags, Flag.CHAT] if chats and Flag.CHAT not in fact.flags else [*fact.flags])
 
     def _may_touch(self, new: Fact, old: Fact) -> bool:
         """Whether the new fact may confirm, dispute or retire the old one."""

@@ -1,68 +1,42 @@
 """Code writes the index, from the notes as they really are."""
 
-from collections import defaultdict
 from itertools import groupby
 
 from ...core.lines import as_text
 from ...core.markup import link, stem
-from ...core.text import digest, pack, shorten, slug
+from ...core.text import pack, shorten, slug
 from ...core.trust import is_safe_name, trusted
 from ...core.types import Flag, Page
 from ...core.users import is_user_key
-from ..notes.format_1 import with_standard_links
+from ..notes.forgotten import MARK
 from ..notes.note import is_index
 from .layout import Layout
 
 SCREEN = 60  # entries; a longer index is nested
-USERS_INDEX = "_index-end-users.md"
 LOADED_LINES, LOADED_BYTES = 200, 25_000  # what Claude Code loads of MEMORY.md
 
 
-def write_block(layout: Layout, path: str, lines: list[str], also_ours: list[str] | None = None) -> None:
-    """Regenerate a file's block, keeping any line in it that code did not write.
+def write_block(layout: Layout, path: str, lines: list[str]) -> None:
+    """Regenerate a file's block, keeping any line in it that code did not write. `forget` may have changed some.
 
     A new block goes at the end, where it pushes nobody's lines out of the part of an index that is loaded.
     """
-    note, ours = layout.open(path), {*lines, *(also_ours or [])}
-    others = [line for line in note.block() if line.strip() and with_standard_links(line, path) not in ours]
-    note.set_block(lines, [line for line in others if not layout.catalog.is_generated(line)])
-    layout.generated.update(digest(line) for line in lines)
+    ours = set(lines)
+    layout.open(path).set_block(lines, lambda line: line in ours or MARK in line or layout.catalog.is_generated(line))
 
 
 def write_index(layout: Layout) -> None:
-    layout.open(layout.index_name)
-    pages = layout.existing | {path: note.page for path, note in layout.notes.items() if note.text.strip()}
-    pages = {path: page for path, page in pages.items() if path not in layout.notes or layout.notes[path].text}
-    before, after = _blocks(layout, layout.existing), _blocks(layout, pages)
-    for path in dict.fromkeys([*after, *filter(is_index, layout.existing)]):
-        write_block(layout, path, after.get(path, []), before.get(path))
+    """List the notes. End users' are left out, since nobody should browse them."""
+    pages = layout.existing | {path: note.page for path, note in layout.notes.items()}
+    gone = {path for path, note in layout.notes.items() if not note.text.strip()}
+    listed = {path: page for path, page in pages.items() if not (path in gone or is_user_key(page.project))}
+    blocks = _blocks(layout, listed)
+    for path in dict.fromkeys([*blocks, *filter(is_index, layout.existing)]):
+        write_block(layout, path, blocks.get(path, []))
 
 
 def _blocks(layout: Layout, pages: dict[str, Page]) -> dict[str, list[str]]:
-    """The generated lines of the index and of each nested index. End users' notes sit behind one link."""
-    theirs = {path for path, page in pages.items() if is_user_key(page.project)}
-    blocks = _shared_blocks(layout, {path: page for path, page in pages.items() if path not in theirs})
-    if theirs:
-        main = blocks[layout.index_name]
-        if main and layout.index_name != "MEMORY.md":
-            main += ["", "## End users", ""]
-        main.append(f"- {link(USERS_INDEX, layout.index_name)} — private to each user; not for use with anyone else")
-        blocks |= _users_blocks(sorted(theirs), pages, layout.index_name)
-    return blocks
-
-
-def _users_blocks(paths: list[str], pages: dict[str, Page], index_name: str) -> dict[str, list[str]]:
-    """Only the notes' names. A long list is cut by the start of each key, so that a new user changes one part."""
-    if len(paths) <= SCREEN:
-        return {USERS_INDEX: ["# End users", "", *(f"- {link(path, index_name)}" for path in paths)]}
-    length = len("user-") + (1 if len(paths) <= 16 * SCREEN else 2)
-    parts: dict[str, list[str]] = defaultdict(list)
-    for path in paths:
-        parts[f"_index-{pages[path].project[:length]}.md"].append(f"- {link(path, index_name)}")
-    return {USERS_INDEX: ["# End users", "", *(f"- {link(part, index_name)}" for part in parts)], **parts}
-
-
-def _shared_blocks(layout: Layout, pages: dict[str, Page]) -> dict[str, list[str]]:
+    """Return the generated lines of the index and of each nested index."""
     name = layout.index_name
     index = layout.open(name)
     by_hand = set(index.links(generated=False))

@@ -6,7 +6,6 @@ from ...core.text import digest, first_that_fit, note_key, pack, shorten, slug
 from ...core.types import Fact, Flag, Page
 from ..db.catalog import Catalog
 from ..notes.folder import Folder
-from ..notes.format_1 import modernise, without_word_list
 from ..notes.items import CONTINUED, SEE_ALSO
 from ..notes.note import CURRENT, HISTORY, Note, is_index
 
@@ -21,7 +20,7 @@ class Layout:
         self.pages = {note_key(page.project, page.name): page for page in pages}
         self.before: dict[str, str | None] = {}
         self.notes: dict[str, Note] = {}
-        self.generated: set[str] = set()  # hashes of what code wrote and may therefore rewrite
+        self.generated: set[str] = set()  # hashes of the descriptions that code wrote and may therefore rewrite
         self.existing = catalog.pages()
         self._paths = {path.casefold() for path in self.existing}
         self._named = {
@@ -44,16 +43,6 @@ class Layout:
 
     def _has_changed(self, note: Note) -> bool:
         return note.text.strip() != (self.before[note.path] or "").strip()
-
-    def _renew(self, note: Note) -> None:
-        """Bring a note that we made in format 1 up to date. A person's own note is left as it is."""
-        old = Note(note.path, self.before[note.path] or "")
-        is_described_by_us = self.catalog.is_generated(old.page.description)
-        if not old.body or not (is_described_by_us or all(fact.grade for _, fact in old.facts())):
-            return
-        modernise(note)
-        if (description := without_word_list(note.page.description)) != note.page.description:
-            self.set_description(note, description)
 
     def note_for(self, project: str, name: str) -> Note:
         """The project's note of that name or alias, made if need be."""
@@ -87,24 +76,17 @@ class Layout:
         for note in list(self.notes.values()):
             if self.before[note.path] is None and not note.page.description:
                 self._describe(note, Page("", f"About {note.page.name}"))
-            if is_index(note.path):
-                continue
-            if self._has_changed(note):
-                self._renew(note)
-            if len(note.text.encode()) > LARGEST_NOTE:
+            if not is_index(note.path) and len(note.text.encode()) > LARGEST_NOTE:
                 self._split(note)
 
     def _describe(self, note: Note, page: Page) -> None:
         old = note.page.description
         if page.description and note.body and (not old or self.catalog.is_generated(old)):
-            self.set_description(note, shorten(as_text(page.description), 200))
+            note.page.description = shorten(as_text(page.description), 200)
+            note.header.set("description", note.page.description)
+            self.generated.add(digest(note.page.description))
         self._add_aliases(note, page.aliases)
         self._add_links(note, page.links)
-
-    def set_description(self, note: Note, description: str) -> None:
-        note.page.description = description
-        note.header.set("description", description)
-        self.generated.add(digest(description))
 
     def _add_aliases(self, note: Note, aliases: list[str]) -> None:
         project = note.page.project

@@ -4,19 +4,15 @@ import re
 from dataclasses import replace
 
 from ...core.changeset import Changeset
+from ...core.citations import DEFINITION
 from ...core.errors import DreamError, UsageError
 from ...core.lines import DISPUTE, parse_line
 from ...core.markup import link, stem
 from ...core.text import digest, slug
 from ...core.users import is_user_key
-from ..db.rekey import copy_facts
-from ..db.state import Slot
 from ..journal import diff
-from ..notes.citations import DEFINITION
-from ..notes.folder import LEDGER
 from ..notes.front import quoted
 from ..notes.items import CONTINUED, DIVIDER, SEE_ALSO, Kind
-from ..notes.ledger import ledger_with
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index, title_of
 from .index import write_index
 from .layout import Layout
@@ -30,68 +26,61 @@ def by_hand(writer: Writer, old: str, new: str) -> str:
     new = new if new in writer.catalog.projects() else slug(new)
     if not old or not new or old == new or is_user_key(old) or is_user_key(new):
         raise UsageError("name a project of this store, and then another name for it")
-    if writer.waiting() is not None:
+    if writer.state.review.get():
         raise DreamError("changes are waiting for review; apply or decline them before moving a project")
     return _move(writer, {old: new}, pin=True)
 
 
 def join_found(writer: Writer) -> dict[str, str]:
     """A waiting review names its facts by project, so joining waits for it."""
-    if writer.waiting() is not None:
+    if writer.state.review.get():
         return {}
-    if moves := _moved_elsewhere(writer):
+    entries = writer.ledger.read()["moved"]
+    if moves := _moved_elsewhere(writer, entries):
         _move(writer, moves, pin=False)
     projects = writer.archive.projects
     joins = projects.joins() if moves or projects.may_join.get() else {}
     if joins:
         _move(writer, joins, pin=False)
     projects.may_join.set(False)
-    _release_reused_names(writer)
+    _release_reused_names(writer, entries)
     return moves | joins
 
 
-def _homes(writer: Writer) -> dict[str, str]:
-    """Where the ledger says that each moved project is now. Names are hashes here."""
-    homes: dict[str, str] = {}
-    for entry in sorted(writer.archive.ledger()["moved"]):
+def _homes(entries: set[str]) -> dict[str, tuple[str, str]]:
+    """Return where the ledger says that each moved project is now, and by which entry. Names are hashes here."""
+    homes: dict[str, tuple[str, str]] = {}
+    for entry in sorted(entries):
         old, _, new = entry.partition(":")[2].partition(">")
-        homes = {name: new if home == old else home for name, home in homes.items() if name != new}
+        homes = {name: (new, entry) if home[0] == old else home for name, home in homes.items() if name != new}
         if old != new:
-            homes[old] = new
+            homes[old] = new, entry
     return homes
 
 
-def _moved_elsewhere(writer: Writer) -> dict[str, str]:
-    """The projects here that the ledger says a person has moved. One that a person here has named stays."""
-    made = _made_here(writer).get()
-    pairs = [(old, new) for old, new in _homes(writer).items() if f"{old}>{new}" not in made]
-    names = {digest(name): name for name in writer.catalog.projects()} if pairs else {}
+def _moved_elsewhere(writer: Writer, entries: set[str]) -> dict[str, str]:
+    """Return the moves that this clone has yet to make. A project that a person here has named stays."""
+    names, seen = {digest(name): name for name in writer.catalog.projects()}, writer.ledger.seen("moved")
+    pairs = [(old, new) for old, (new, entry) in _homes(entries).items() if entry not in seen]
     moves = {names[old]: names[new] for old, new in pairs if old in names and new in names}
     return {old: new for old, new in moves.items() if not writer.archive.projects.is_pinned(old)}
 
 
-def _release_reused_names(writer: Writer) -> None:
-    """A later project may get a name that this clone has moved. A move to itself tells other clones to leave it."""
-    moved = {pair.partition(">")[0] for pair in _made_here(writer).get()}
-    reused = moved.intersection(_homes(writer), map(digest, writer.archive.project_names()))
-    if reused:
-        writer.journal.write("reuse", {}, {LEDGER: _ledger_with_moves(writer, [f"{old}>{old}" for old in reused])})
+def _release_reused_names(writer: Writer, entries: set[str]) -> None:
+    """Tell other clones, by a move to itself, to leave a later project that has got a name which this clone freed."""
+    freed = {old for old, (_, entry) in _homes(entries).items() if entry in writer.ledger.seen("moved")}
+    if reused := [name for name in writer.catalog.projects() if digest(name) in freed]:
+        writer.journal.write("reuse", {}, writer.ledger.texts(moved=_entries(writer, {name: name for name in reused})))
 
 
-def _ledger_with_moves(writer: Writer, pairs: list[str]) -> str:
-    number = len(writer.archive.ledger()["moved"])  # it keeps the moves in order
-    return ledger_with(writer.folder, moved=[f"{number:04}:{pair}" for pair in pairs])
-
-
-def _made_here(writer: Writer) -> Slot[list[str]]:
-    """A clone makes each move once. A later project may then have the old name."""
-    return Slot(writer.db, "moves", [])
+def _entries(writer: Writer, moves: dict[str, str]) -> list[str]:
+    number = len(writer.ledger.read()["moved"])  # it keeps the moves in order
+    return [f"{number:04}:{digest(old)}>{digest(new)}" for old, new in moves.items()]
 
 
 def _move(writer: Writer, moves: dict[str, str], pin: bool) -> str:
     """`moves` gives each project's new name, which may be in use. Returns the diff."""
     layout = writer.draft(Changeset())
-    writer.records.mark_generated(layout.generated)  # so that no line of the old index is kept as a person's
     facts = [fact for fact in writer.catalog.facts(history=True) if fact.project in moves]
     renamed = {}
     for path, page in list(layout.existing.items()):
@@ -100,17 +89,16 @@ def _move(writer: Writer, moves: dict[str, str], pin: bool) -> str:
     _relink(layout, {old: new for old, new in renamed.items() if old != new})
     layout.finish()
     write_index(layout)
-    texts, pairs = layout.texts(), [f"{digest(old)}>{digest(new)}" for old, new in moves.items()]
-    if pin:  # other clones still give these folders the old name
-        texts[LEDGER] = _ledger_with_moves(writer, pairs)
+    entries = _entries(writer, moves) if pin else []  # other clones still give these folders the old name
+    followed = [entry for old, (_, entry) in _homes(writer.ledger.read()["moved"]).items() if old in map(digest, moves)]
+    texts = layout.texts() | writer.ledger.texts(moved=entries)
     with writer.db:
         run = writer.journal.record("move", layout.before, texts)
-        copy_facts(writer.db, {fact.id: replace(fact, project=moves[fact.project]).id for fact in facts}, run)
+        writer.records.copy({fact.id: replace(fact, project=moves[fact.project]).id for fact in facts}, run)
         writer.archive.projects.move(moves, run, pin)
-        _made_here(writer).set([*_made_here(writer).get(), *pairs])
+        writer.ledger.remember({"moved": entries + followed})
         writer.records.mark_generated(layout.generated)
     writer.journal.carry_out()
-    writer.shared.note_ledger()
     return diff(layout.before, texts)
 
 

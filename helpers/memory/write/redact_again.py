@@ -1,20 +1,16 @@
 """When redaction has improved, applies it to all that a store already holds. No source is read and no model asked."""
 
-import json
 import re
-from functools import partial
-from pathlib import Path
 from urllib import parse
 
+from ...core.changeset import Changeset
+from ...core.citations import DEFINITION
 from ...core.lines import DISPUTE, parse_line
 from ...core.redact import MARK, fingerprint, redact, redact_output
 from ...core.text import TAG, digest
-from ..db.rekey import copy_facts, rename_in_saved_work
-from ..db.rewrite import Rewrite, compact, mark_copies_stale, rewrite_all, rewrite_passages, rewritten
-from ..db.state import Slot
+from ..db.rewrite import Rewrite, compact, rewrite_all
 from ..journal import Texts
-from ..notes.citations import DEFINITION
-from ..notes.quotes import QUOTES, Quote, quotes_text
+from ..notes.quotes import QUOTES, Quote, quotes_text, read_quotes, span_of
 from .writer import Writer
 
 _HASHES = re.compile(r"[0-9a-f]+|format \d+\n(?:\w+ \S+\n)*")  # one of our own, or a copy of the ledger
@@ -22,12 +18,9 @@ _ESCAPED = re.compile(r"(?<![\w%./~-])[\w./~-]*+%[0-9A-F]{2}[\w%./~-]*")  # a do
 _SHORTEST = 8  # a secret this long is also taken out where it stands without its label
 
 
-def is_due(writer: Writer) -> bool:
-    return _applied(writer).get() != fingerprint()
-
-
 def redact_again(writer: Writer) -> None:
-    secrets: set[str] = set()
+    """Redact the database and the notes, and delete the reports that hold a secret."""
+    state, secrets = writer.state, set[str]()
 
     def redact_passage(call: str, text: str) -> str:
         if call and text.startswith(f"{call}\n"):
@@ -38,29 +31,25 @@ def redact_again(writer: Writer) -> None:
         return new
 
     with writer.db:
-        rewrite_passages(writer.db, redact_passage)
+        writer.archive.rewrite(redact_passage)
         clean = _cleaner(secrets)
-        work_elsewhere, forgotten = dict(writer.state.remote), writer.state.forgotten.get()
+        for report in writer.folder.reports.glob("*.*"):
+            if (text := report.read_text("utf-8", "replace")) != clean(text):
+                report.unlink()
+        work_elsewhere, forgotten = dict(state.remote), state.forgotten.get()
         rewrite_all(writer.db, clean)
-        writer.state.remote.update(work_elsewhere)  # only ids, which look like secrets
-        writer.state.forgotten.set(forgotten)
-        for id, plan in writer.state.plans.items():  # its prompt may have changed, but its reply is paid for
-            writer.state.plans[id] = plan | {"pinned": True}
-        texts = _redact_notes(writer, clean)
-        if texts:
-            writer.journal.record("forget", {}, texts)  # like forgetting, it cannot be undone
-        mark_copies_stale(writer.db)
+        state.remote.update(work_elsewhere)  # only ids, which look like secrets
+        state.forgotten.set(forgotten)
+        for id, plan in state.plans.items():  # its prompt may have changed, but its reply is paid for
+            state.plans[id] = plan | {"pinned": True}
+        texts = _redact_notes(writer, clean) | _redacted_quotes(writer)
+        writer.journal.record("clean", {}, texts)
+        state.copied_without.set("")  # so that the notes are copied afresh
     writer.journal.carry_out()
-    writer.catalog.refresh()
-    _drop_unredacted_quotes(writer)
-    for report in writer.folder.reports.glob("*"):
-        _redact_report(report, clean)
+    if texts:
+        writer.commit(Changeset(), label="clean")  # writes the index and the quotes afresh
     compact(writer.db)
-    _applied(writer).set(fingerprint())
-
-
-def _applied(writer: Writer) -> Slot[str]:
-    return Slot(writer.db, "redaction", "")
+    state.redaction.set(fingerprint())
 
 
 def _taken_out(old: str, new: str) -> list[str]:
@@ -106,58 +95,37 @@ def _redact_escaped(address: re.Match[str]) -> str:
 
 
 def _redact_notes(writer: Writer, clean: Rewrite) -> Texts:
-    """Only the lines that code wrote change; `lint` reports a secret in a person's own. Evidence follows each fact."""
-    texts: Texts = {}
-    ids, generated = {}, list[str]()
+    """Redact the lines that code wrote, and let evidence follow each fact. `lint` reports a person's own lines."""
+
+    def clean_ours(line: str) -> str:
+        return clean(line) if TAG.search(line) or DISPUTE.match(line) or DEFINITION.match(line) else line
+
+    texts, ids = Texts(), {}
     for path, note in writer.folder.notes().items():
-        before, block, description = note.text, set(note.block()), note.page.description
+        before, description = note.text, note.page.description
         if clean(before) == before:
             continue
-        cleaned = {line: clean(line) for line in block if writer.catalog.is_generated(line)}
-        generated += map(digest, cleaned.values())
-        for line, _ in note.prose():
-            fact = parse_line(line, note.page.project)
-            if fact.grade or DISPUTE.match(line) or DEFINITION.match(line):
-                cleaned[line] = clean(line)
-                ids[fact.id] = parse_line(cleaned[line], note.page.project).id
-        note.rewrite(partial(_looked_up, cleaned))
+        for line, fact in note.facts():
+            ids[fact.id] = parse_line(clean_ours(line), fact.project).id
+        note.rewrite(clean_ours)
         if clean(description) != description and writer.catalog.is_generated(description):
             note.header.set("description", clean(description))
-            generated.append(digest(clean(description)))
+            writer.records.mark_generated([digest(clean(description))])
         if note.text != before:
             texts[path] = note.text
-            rename_in_saved_work(writer.db, {digest(before): digest(note.text)})
-    ids = {old: new for old, new in ids.items() if old != new}
-    copy_facts(writer.db, ids)
-    rename_in_saved_work(writer.db, ids)
-    writer.records.mark_generated(generated)
+    writer.records.copy(ids)
     return texts
 
 
-def _looked_up(cleaned: dict[str, str], line: str) -> str:
-    return cleaned.get(line, line)
-
-
-def _drop_unredacted_quotes(writer: Writer) -> None:
-    """The next changeset takes these travelling quotes afresh."""
-    shared = writer.shared
+def _redacted_quotes(writer: Writer) -> Texts:
+    """Drop the travelling quotes that hold a secret, or part of one. The next changeset takes them afresh."""
 
     def is_redacted(quote: Quote) -> bool:
-        if any(redact(text) != text for text in (quote.evidence.source, quote.evidence.place)):
-            return False
-        if writer.archive.passages([quote.evidence.key]):
-            return shared.span(quote.evidence) is not None
-        return redact(quote.evidence.quote) == quote.evidence.quote
+        one = quote.evidence
+        spans = [span_of(one.key, one.quote, held.text) for held in writer.archive.passages([one.key])]
+        is_clean = all(redact(text) == text for text in (one.quote, one.source, one.place))
+        return is_clean and f"{one.key}:0-0" not in spans
 
-    kept = list(filter(is_redacted, shared.quotes))
-    if kept != shared.quotes:
-        writer.journal.write("forget", {}, {QUOTES: quotes_text(kept)})
-
-
-def _redact_report(file: Path, clean: Rewrite) -> None:
-    text = file.read_text(encoding="utf-8", errors="replace")
-    new = clean(text)
-    if new != text and file.suffix in (".ipynb", ".json"):  # redacting it as plain text could break its JSON
-        new = str(rewritten(json.dumps(json.loads(text)), clean))
-    if new != text:
-        file.write_text(new, encoding="utf-8")
+    quotes = read_quotes(writer.folder.read(QUOTES))
+    kept = list(filter(is_redacted, quotes))
+    return {} if kept == quotes else {QUOTES: quotes_text(kept)}

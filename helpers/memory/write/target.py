@@ -8,17 +8,21 @@ from pathlib import Path
 
 from ...core.errors import DreamError, UsageError
 from ...core.lines import names_in
-from ...core.text import words
-from ...core.types import Fact, Flag, Grade
+from ...core.text import digest, words
+from ...core.types import LOST_PROJECT, Fact, Flag, Grade
+from ...core.users import is_user_key
 from ..db.archive import Held
 from ..db.catalog import Catalog
 from ..db.damage import SET_ASIDE
+from ..db.ledger import FORGETS
 from ..db.rewrite import holds
 from ..notes.forgotten import MARK, TOKEN, Forgotten, fingerprint
 from ..notes.items import BEGIN, DIVIDER
+from ..notes.quotes import QUOTES, read_quotes
 from ..notes.spellings import spellings
 from .writer import Writer
 
+DISPOSABLE = "all reports, saved replies, waiting changes and undo history"
 HEAD = 1 << 20  # bytes of a subagent's file in which its session is looked for
 # Without these, a note's facts would lose their project, their grade or their place in history.
 _FRAME = (*Grade, *Flag, BEGIN, DIVIDER, "metadata", "project", "source", "superseded", "withdrawn", "undated")
@@ -38,13 +42,7 @@ class Target:
     scrubbed: dict[str, Forgotten] = field(default_factory=dict)  # what each passage loses, by key
     edited: list[str] = field(default_factory=list)  # the notes that lose only some lines or words
     keys: list[str] = field(default_factory=list)  # single passages that go whole
-    is_pulled: bool = False  # the ledger asks for this, and not a person here
-    is_news: bool = False  # and another clone forgot it, so the words are not known here
-
-    @property
-    def is_repeat(self) -> bool:
-        """Whether it was all forgotten here before, and has only come back into the notes."""
-        return self.is_pulled and not self.is_news
+    is_new: bool = True  # False if it was all forgotten here before, and has only come back
 
     def __str__(self) -> str:
         names = sorted({source.name for source in self.sources})
@@ -54,17 +52,17 @@ class Target:
         lines += [f"part of note: {path}" for path in self.edited]
         if self.scrubbed:
             lines.append(f"part of {len(self.scrubbed)} passages")
-        return "\n".join([*lines, "copies in .dream/, and all reports, saved replies and waiting changes"])
+        return "\n".join([*lines, f"copies in .dream/, and {DISPOSABLE}"])
 
 
 def find_target(writer: Writer, what: str, project: str) -> Target:
     """`what` is a source's name or path, a fact's id, or any text. `project` is erased whole."""
     if bool(what) == bool(project):
         raise UsageError("name one thing to forget: a source, a fact's id or some text, or else a project")
-    target = whole_project(writer, project) if project else _named(writer, what) or _phrase(writer, what)
+    target = _whole_project(writer, project) if project else _named(writer, what) or _phrase(writer, what)
     target.phrases += [fingerprint(text) for text in _telling_descriptions(writer.catalog, target)]
     target.scrubbed = _passages(writer, target)
-    forgotten = Forgotten(target.phrases, [fact.id for fact in target.facts])
+    forgotten = Forgotten(target.phrases, {fact.id for fact in target.facts})
     for path, note in writer.folder.notes().items():
         if path not in target.notes and (forgotten.found_in(note.text) or forgotten.scrub(path) != path):
             target.edited.append(path)
@@ -73,11 +71,35 @@ def find_target(writer: Writer, what: str, project: str) -> Target:
     return target
 
 
-def whole_project(writer: Writer, name: str) -> Target:
+def from_ledger(writer: Writer) -> Target:
+    """Return what the store still holds of all that has been forgotten, here or in another clone."""
+    ledger, forgotten = writer.ledger.read(), writer.copy.forgotten()
+    hashes, erasures = (ledger[kind] - writer.ledger.seen(kind) for kind in FORGETS)
+    newly_erased = {entry.partition("@")[0] for entry in erasures}
+    target = Target(is_new=bool(hashes or erasures))
+    for source in writer.archive.held():
+        is_undated_and_erased = not source.began and digest(source.project) in newly_erased
+        if source.identity in hashes or is_undated_and_erased or forgotten.covers_session(source.project, source.began):
+            target.sources.append(source)
+    emptied = {source.project for source in target.sources}
+    for path, note in writer.folder.notes().items():
+        facts = [fact for _, fact in note.facts()]
+        gone = list(filter(forgotten.covers, facts))
+        target.facts += gone
+        is_erased = digest(note.page.project) in forgotten.erased and (gone or note.page.project in emptied)
+        if is_erased and not any(fact.grade and fact not in gone for fact in facts):
+            target.notes.append(path)
+    target.keys = sorted(hashes.union(evidence.key for id in hashes for evidence in writer.catalog.evidence(id)))
+    return target
+
+
+def _whole_project(writer: Writer, name: str) -> Target:
     catalog = writer.catalog
-    if name not in {page.project for page in catalog.pages().values()} | writer.archive.project_names():
-        name = catalog.project_named(name)
-    sources = writer.archive.held(name)
+    sources = [source for source in writer.archive.held() if source.project == name]
+    if not sources and name not in {page.project for page in catalog.pages().values()}:
+        if is_user_key(name):
+            raise DreamError("this store holds nothing of that user; ids are exact")
+        return _whole_project(writer, catalog.project_named(name))
     names = {source.name for source in sources}
     facts = []
     for fact in catalog.facts(history=True):
@@ -85,6 +107,7 @@ def whole_project(writer: Writer, name: str) -> Target:
         if fact.project == name or (not may_be_namesakes and _rests_on(catalog, fact, names)):
             facts.append(fact)
     notes = [path for path, page in catalog.pages().items() if page.project == name]
+    notes += [path for path, page in catalog.pages().items() if page.project == LOST_PROJECT and path.startswith(name)]
     return Target(sources, facts, notes, project=name)
 
 
@@ -121,7 +144,7 @@ def _phrase(writer: Writer, what: str) -> Target:
                 "or rename it with `dream move`"
             )
     tagged = [fact for fact in writer.catalog.facts(history=True) if fact.grade]
-    facts = [fact for fact in tagged if phrase.found_in(fact.text)]
+    facts = [fact for fact in tagged if phrase.covers(fact)]
     gone = {fact.id for fact in facts}
     frame = {*_FRAME, *(fact.time for fact in tagged if fact.id not in gone)}
     if any(phrase.scrub(text) != text for text in frame):
@@ -134,7 +157,7 @@ def _may_be_elsewhere(writer: Writer, forgotten: Forgotten) -> bool:
     if writer.state.synced.get() or (writer.folder.private / SET_ASIDE).exists():
         return True
     texts = [file.read_text("utf-8", "replace") for file in writer.folder.reports.glob("*")]
-    texts += [quote.text for quote in writer.shared.quotes]
+    texts += [quote.text for quote in read_quotes(writer.folder.read(QUOTES))]
     return any(forgotten.scrub(text) != text for text in texts) or holds(writer.db, forgotten.scrub)
 
 

@@ -1,51 +1,47 @@
 """The one writer: it applies a changeset together with its evidence and progress."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 
 from ...core.changeset import Changeset, Outcome
-from ...core.types import Change, Fact, Json
+from ...core.lines import names_in
+from ...core.types import Change, Evidence, Fact, Listing
 from ..db.archive import Archive
 from ..db.catalog import Catalog
-from ..db.database import Database
+from ..db.ledger import FOLLOWED, KINDS, parse_ledger
 from ..db.records import Records
-from ..db.state import State
-from ..journal import Journal, Texts, diff
-from ..notes.folder import LEDGER, Folder
-from ..notes.ledger import ledger_with
-from ..notes.quotes import QUOTES
+from ..journal import UNDO_DEPTH, Journal, Texts, diff
+from ..notes.folder import is_ledger, text_of
+from ..notes.forgotten import Forgotten
+from ..notes.note import Note
+from ..notes.quotes import QUOTES, Quote, line_mark, quotes_text, read_quotes, wording
 from .draft import Draft
 from .index import write_index
-from .shared import Shared
-from .undone import Undone
+from .rejections import Rejections, undone_mark
 from .uses import uses_in
 from .views import draft_views
 
 
-@dataclass
 class Writer:
-    db: Database
-    folder: Folder
-    catalog: Catalog
-    records: Records
-    archive: Archive
-    state: State
-    journal: Journal
+    def __init__(self, catalog: Catalog, archive: Archive, views: Callable[[], list[Listing] | None]) -> None:
+        """`views` builds the pages that are derived from the notes, if the store has any."""
+        self.catalog, self.archive, self.views = catalog, archive, views
+        self.db, self.folder, self.copy = catalog.db, catalog.folder, archive.copy
+        self.state, self.ledger = archive.state, archive.ledger
+        self.records, self.journal = Records(self.db), Journal(self.copy)
 
-    @property
-    def shared(self) -> Shared:
-        return Shared(self.catalog, self.archive)
+    def rejections(self) -> Rejections:
+        self.copy.refresh()
+        return Rejections(self.catalog, self.archive)
 
-    @property
-    def undone(self) -> Undone:
-        return Undone(self.catalog, self.state)
-
-    def draft(self, changeset: Changeset) -> Draft:
-        """The notes as they would be. Nothing is written."""
-        self.catalog.refresh()
+    def draft(self, changeset: Changeset, rejections: Rejections | None = None) -> Draft:
+        """Return the notes as they would be. Nothing is written."""
+        deleted, undone = (rejections or self.rejections()).merged_back()
         draft = Draft(self.folder, self.catalog, changeset.pages)
-        self.shared.drop_returned(draft)
-        for change in (*self.undone.withdrawals(), *changeset.changes):
+        for fact in deleted:
+            draft.remove(fact)
+        for change in (*(Change("withdraw", fact, [fact.id], "its run was undone") for fact in undone), *changeset):
             draft.apply(change)
         if changeset.tidy:
             for path in draft.existing:
@@ -55,60 +51,92 @@ class Writer:
         return draft
 
     def commit(self, changeset: Changeset, declined: Sequence[Change] = (), label: str = "dream") -> Outcome:
-        draft = self.draft(changeset)
-        texts = draft.texts()
-        refused = [change.fact for change in declined if change.action not in ("confirm", "doubt")]
-        texts |= self._for_other_clones(draft, changeset, refused)
+        """Write a changeset, with what the ledger and the quotes gain by it."""
+        rejections, forgotten = self.rejections(), self.copy.forgotten()
+        draft = self.draft(changeset, rejections)
+        entries = self.archive.marks(changeset.read, changeset.level) | rejections.new_entries([*declined])
+        facts = [fact for note in draft.notes.values() for _, fact in note.facts() if fact.grade]
+        learned = {id for id, _ in draft.evidence}
+        late = [fact for fact in facts if fact.id in learned and forgotten.predates_erasure(fact)]
+        entries["restored"].update(map(line_mark, late))
+        facts += [fact for fact in rejections.facts if fact.grade and fact.note not in draft.notes]
+        texts = {path: text and forgotten.scrub(text) for path, text in draft.texts().items()}
+        texts |= self.ledger.texts(**entries) | self._quotes(facts, draft.evidence, forgotten)
         with self.db:  # evidence and progress land with the changeset or not at all
             run = self.journal.record(label, draft.before, texts) if texts else 0
-            self.records.cite(draft.evidence + [(fact.id, one) for fact in refused for one in fact.evidence], run)
-            self.records.drop_stale_evidence({id for id, _ in draft.evidence})
-            self.records.decline(fact.id for fact in refused)
+            self.ledger.remember(entries)
+            self.ledger.remember({kind: rejections.ledger[kind] for kind in KINDS if kind not in FOLLOWED})
+            self.records.cite(draft.evidence, run)
+            self.records.drop_stale_evidence(learned)
             self.records.mark_generated(draft.generated)
-            self.state.change(drop=changeset.spent, save=changeset.save | self._state_after(draft))
-            self.archive.finish_reading(changeset.read, changeset.level)
-            if run and changeset.read:
-                self.journal.keep_for_replay(run, asdict(replace(changeset, spent=[], save={})))
+            self.state.change(drop=changeset.spent, save=changeset.save)
+            self.state.vouched.set(sorted(draft.vouched.union(self.state.vouched.get())))
+            self.archive.mark_read(changeset.read, changeset.level)
+            if run and changeset.read and not changeset.is_partial:
+                self.state.applied[str(run)] = asdict(replace(changeset, spent=[], save={}))
+                for old in list(self.state.applied)[:-UNDO_DEPTH]:
+                    del self.state.applied[old]
         self.journal.carry_out()
-        self.shared.note_ledger()
-        self.undone.accept_present()
         self.records.count(uses_in(self.archive.passages(changeset.read), self.catalog))
-        self.rebuild_views()
-        return Outcome(diff(draft.before, texts), draft.counts)
+        self._rebuild_views()
+        return Outcome(diff(draft.before, texts), draft.counts, [change.fact for change in declined])
 
-    def rebuild_views(self) -> None:
-        """The journal keeps no copy of a view, where a fact's words would outlive `forget`."""
-        if layout := draft_views(self.catalog):
-            self.records.mark_generated(layout.generated)
+    def _quotes(self, facts: list[Fact], cited: list[tuple[str, Evidence]], forgotten: Forgotten) -> Texts:
+        """Return the quotes file for these facts, if it changes. Nothing forgotten is quoted."""
+        old, new = self.folder.read(QUOTES), defaultdict(list)
+        for id, evidence in cited:
+            new[id].append(evidence)
+        known = {(quote.mark, quote.wording): quote for quote in read_quotes(old) if not forgotten.is_in(quote)}
+
+        def quote_for(fact: Fact) -> Quote | None:
+            # Another source that confirmed a fact may be private to someone who does not share the fact's readers.
+            every = *new[fact.id], *self.catalog.evidence(fact.id)
+            own = (Quote.of(fact, one) for one in every if one.speaker == "document" or one.source in names_in(fact))
+            return next((quote for quote in own if not forgotten.is_in(quote)), None)
+
+        quotes = [quote for fact in facts if (quote := known.get((line_mark(fact), wording(fact))) or quote_for(fact))]
+        text = quotes_text(quotes) if quotes or old is not None else None
+        return {} if text == old else {QUOTES: text}
+
+    def _rebuild_views(self) -> None:
+        if (views := self.views()) is not None:
+            layout = draft_views(self.catalog, views)
             if texts := layout.texts():
                 self.journal.write("views", layout.before, texts)
 
-    def _for_other_clones(self, draft: Draft, changeset: Changeset, refused: list[Fact]) -> Texts:
-        """The ledger and the quotes, if they change."""
-        shared, texts = self.shared, Texts()
-        entries = self.archive.marks(changeset.read, changeset.level) | {
-            "declined": [fact.id for fact in refused],
-            "deleted": [*shared.deletions(), *shared.spans(one for fact in refused for one in fact.evidence[:1])],
-            "restored": shared.restored(),
-        }
-        if any(entries.values()):
-            texts[LEDGER] = ledger_with(self.folder, **entries)
-        if (quotes := shared.quotes_after(draft)) != self.folder.read(QUOTES):
-            texts[QUOTES] = quotes
-        return texts
+    def undo(self, run: int) -> str:
+        """Take back a changeset, keeping whatever was written since. Returns the diff."""
+        edits = self.journal.runs.edits(run)
+        old = {edit.path: text_of(edit.before or b"") for edit in edits}
+        new = {edit.path: text_of(edit.after or b"") for edit in edits}
+        was, now = (parse_ledger(text for path, text in texts.items() if is_ledger(path)) for texts in (old, new))
+        kept = set(map(wording, _current_in(old)))
+        lines = [undone_mark(fact) for fact in _current_in(new) if wording(fact) not in kept]
+        read = (now["rules"] - was["rules"]) | (now["model"] - was["model"])
+        before = {path: self.folder.read(path) for path in new}
+        with self.db:
+            del self.state.applied[str(run)]
+            self.ledger.drop("deleted", now["deleted"] - was["deleted"])
+            self.state.undone[str(self.journal.runs.reverse(run))] = {"read": sorted(read), "lines": lines}
+        self.journal.carry_out()
+        self._rebuild_views()
+        return diff(before, {path: self.folder.read(path) for path in before})
 
-    def _state_after(self, draft: Draft) -> Json:
-        """The saved values that this draft changes, by key."""
-        save: Json = {}
-        if draft.vouched:
-            save[self.state.vouched.name] = sorted({*self.state.vouched.get(), *draft.vouched})
-        # A fact that went with its source may be learned from another.
-        forgotten, learned = self.state.what_was_forgotten(), {id for id, _ in draft.evidence}
-        if learned.intersection(forgotten.facts):
-            forgotten.facts = [id for id in forgotten.facts if id not in learned]
-            save[self.state.forgotten.name] = asdict(forgotten)
-        return save
+    def restore_nights(self) -> Counter[str]:
+        """Apply again the changesets whose marks git took out of the ledger, or else count their sources as unread."""
+        keys, counts = self.archive.rewind_to_ledger(), Counter[str]()
+        quotes = read_quotes(self.folder.read(QUOTES)) if keys else []
+        kept = [quote for quote in quotes if quote.evidence.key not in keys]
+        if kept != quotes:  # their lines went with the night; nobody deleted them
+            self.journal.write("restore", {}, {QUOTES: quotes_text(kept)})
+        for run, saved in list(self.state.applied.items()) if keys else ():
+            night = Changeset.from_json(saved)
+            if self.archive.still_unread(night.read, night.level) & keys:
+                counts += self.commit(night).counts
+                del self.state.applied[run]
+        return counts
 
-    def waiting(self) -> Changeset | None:
-        review = self.state.review.get()
-        return Changeset.from_json(review["changeset"]) if review else None
+
+def _current_in(texts: dict[str, str]) -> list[Fact]:
+    notes = [Note(path, text) for path, text in texts.items() if path.endswith(".md")]
+    return [fact for note in notes for _, fact in note.facts() if fact.grade and fact.current]

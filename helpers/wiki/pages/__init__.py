@@ -5,10 +5,9 @@ from collections import Counter
 from ...core.evidence import literals
 from ...core.lines import as_text
 from ...core.text import count, slug, words
-from ...core.types import Fact, Flag, Listing
+from ...core.types import MODEL, Fact, Flag, Listing
 from ...jobs.prompts import prompt
-from ...memory.db.archive import MODEL
-from ...memory.db.catalog import Catalog
+from ...memory.store import Store
 from .. import coverage, descriptions, questions
 from ..forms import DOT, figure_in, term_in
 from . import catalogue, deals, metrics
@@ -23,7 +22,7 @@ KEY_WORDS = {"price", "consideration", "fee", "rent", "outside", "term"}  # in a
 NOT_LOOKED = "No model has read the documents, so nothing has looked for {}."
 
 
-def build(store: Catalog) -> list[Listing]:
+def build(store: Store) -> list[Listing]:
     descriptions.to_archive(store)
     library = Library(store)
     every_deal, figures = deals.find(library), metrics.by_entity(library)

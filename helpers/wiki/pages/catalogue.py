@@ -6,9 +6,8 @@ from pathlib import Path
 
 from ...core.lines import as_text
 from ...core.text import count, digest, first_that_fit, shorten
-from ...core.types import Listing
-from ...memory.db.archive import MODEL
-from ...memory.db.documents import Document, Documents
+from ...core.types import MODEL, Listing
+from ...memory.store import Document
 from .. import coverage
 from .library import Library
 from .markdown import pages, row, section
@@ -21,7 +20,7 @@ _SHEET = re.compile(r"(?:p\.|slide) (\d+)")
 def documents(library: Library) -> list[Listing]:
     blocks = []
     for document in library.documents.values():
-        places = Documents(library.store.db).places(document.name)
+        places = library.store.documents.places(document.name)
         sheets = [int(found[1]) for place in places if (found := _SHEET.match(place))]
         about = [library.open(document.name), document.date or "no date found"]
         if sheets:
@@ -54,9 +53,9 @@ def _outline(places: list[str]) -> str:
 def problems(library: Library) -> tuple[list[str], list[str]]:
     """Rows for the files that were skipped, and for those that were partly read."""
     held = {str(document.path) for document in library.documents.values()}
-    failed = set(Documents(library.store.db).unreadable())
+    failed = set(library.store.documents.unreadable())
     skipped, partly = [], []
-    for path, (name, *reasons) in sorted(coverage.problems(library.store).get().items()):
+    for path, (name, *reasons) in sorted(library.store.state.problems.get().items()):
         said = "; ".join(reasons).replace(path, name)
         said = re.sub(r"(?<![\w.])/[^\s/]+/\S+", lambda found: Path(found[0]).name, said)  # no path of this machine's
         line = row([as_text(name), as_text(shorten(said, 600))])
@@ -70,7 +69,7 @@ def problems(library: Library) -> tuple[list[str], list[str]]:
 def reading(library: Library) -> list[Listing]:
     """A clone keeps the rows of the documents that it was not given, while facts cite them."""
     facts = Counter(map(library.document_of, library.facts))
-    rejections = coverage.rejections(library.store).get()
+    rejections = library.store.state.rejections.get()
     rows = [_row(library, one, facts[one.name], rejections) for one in library.documents.values()]
     elsewhere = set(map(digest, library.cited - library.documents.keys()))
     rows += [line for record, line in coverage.rows(library.store).items() if record.name in elsewhere]

@@ -5,11 +5,8 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from ...core.lines import as_text, names_in
-from ...core.types import Fact, Flag, Grade
-from ...memory.db.archive import MODEL
-from ...memory.db.catalog import Catalog
-from ...memory.db.documents import Documents
-from ...memory.notes.note import Note
+from ...core.types import MODEL, Fact, Flag, Grade
+from ...memory.store import Store
 from .. import coverage
 from ..forms import description_in, document_of
 from ..links import address, page_in
@@ -18,9 +15,9 @@ from .markdown import link
 
 
 class Library:
-    def __init__(self, store: Catalog) -> None:
+    def __init__(self, store: Store) -> None:
         self.store, self.pages = store, store.pages()
-        self.documents = Documents(store.db).by_name()
+        self.documents = store.documents.by_name()
         self.records = coverage.records(store)
         stated = [fact for fact in store.facts(history=True) if fact.grade == Grade.STATED]
         checked = [fact for fact in stated if Flag.RULE_PICKED not in fact.flags and not description_in(fact.text)]
@@ -35,7 +32,7 @@ class Library:
         """The cited documents that this clone was not given, each with the address that the notes have for it."""
         found = {}
         for path in sorted({fact.note for fact in self.facts if not document_of(fact, self.documents)}):
-            for name, written in Note(path, self.store.folder.read(path) or "").citations.defined.values():
+            for name, written in self.store.note(path).citations.defined.values():
                 if name in self.cited and name not in self.documents:
                     found[name] = unquote(written.partition("#")[0])
         return found
@@ -63,7 +60,7 @@ class Library:
 
     def _address(self, name: str) -> str:
         if name in self.documents:
-            return address(self.documents[name], self.store.folder.path)
+            return address(self.documents[name], self.store.path)
         return self.elsewhere.get(name, "")
 
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from ...core.text import TAG, digest, shorten
+from .text import TAG, digest, shorten
 
 DEFINITION = re.compile(r'\[([0-9a-f]{4,12})\]: <?(\S+?)>? "(.*)"\s*$')
 _SHORT = re.compile(r"(?:(.*); )?\[([^\[\]]*)\]\[([0-9a-f]{4,12})\]")

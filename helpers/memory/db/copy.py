@@ -1,0 +1,121 @@
+"""Keeps the database's copy of the notes in step with the Markdown. What was forgotten never enters it."""
+
+import json
+import re
+import threading
+from dataclasses import asdict
+from datetime import datetime
+from sqlite3 import OperationalError
+from typing import TYPE_CHECKING
+
+from ...core.redact import redact
+from ...core.text import digest
+from ...core.types import Fact, Flag, Grade
+from ...core.users import is_user_key
+from ..notes.folder import LEDGER, Folder
+from .database import EACH, WAIT_SECONDS, Database
+from .ledger import FORGETS, Ledger
+from .state import State
+from .view import IS_CHAT, Reach
+
+if TYPE_CHECKING:
+    from ..notes.forgotten import Forgotten
+    from ..notes.note import Note
+
+PATIENCE = 0.002  # seconds that a reader waits for each changed note, which another reader may be copying
+_TEAM_NOTES = re.compile(r"(?i)\.(md|markdown|txt|rst)(, |$)")
+
+
+class NoteCopy:
+    def __init__(self, db: Database, folder: Folder) -> None:
+        self.db, self.folder, self.ledger, self.state = db, folder, Ledger(db, folder), State(db)
+        self._one_thread = threading.Lock()
+
+    def forgotten(self) -> "Forgotten":
+        """Return all that has been forgotten, here or in another clone."""
+        from ..notes.forgotten import Forgotten  # here, since a hook seldom needs the Markdown parser
+
+        entries = self.ledger.with_forgets()
+        erased = dict(entry.partition("@")[::2] for entry in sorted(entries["erased"]))
+        spared = entries["restored"] if erased else set()
+        return Forgotten(self.state.forgotten.get().get("phrases", []), entries["forgot"], erased, spared)
+
+    def catch_up(self, user: str | None = None) -> set[str]:
+        """Refresh for a reader, who never waits for a run. Returns the ids of any lines that are wrongly still here.
+
+        Given an end user's key, or "" for none, it takes no look at other users' notes while the folder is unchanged.
+        """
+        watched = self.state.watched.get()
+        notes = "SELECT path, stamp FROM notes" + (" WHERE ?1 IS NULL" if user is None else " WHERE user IN ('', ?1)")
+        stamps = watched | dict(self.db.execute(notes, [user]).fetchall())
+        if watched and all(self.folder.stamp(path) == stamp for path, stamp in stamps.items()):
+            return set()
+        with self._one_thread:
+            return self.refresh(is_reader=True)
+
+    def refresh(self, is_reader: bool = False) -> set[str]:
+        """Copy the notes that have changed. A reader leaves out those that a run is writing, and may give up."""
+        from ..notes.note import Note
+
+        watched = {path: self.folder.stamp(path) for path in self.folder.ledger_paths()}
+        found, forgotten = self.folder.stamps(watched), self.forgotten()
+        known = dict(self.db.execute("SELECT path, stamp FROM notes").fetchall())
+        ours = set(self.db.column("SELECT path FROM edits JOIN runs ON id = run WHERE state = 'writing'"))
+        changed = {path for path, _ in known.items() ^ found.items()} - (ours if is_reader else set())
+        forgets = digest(str(forgotten.phrases), *sorted([*forgotten.hashes, *forgotten.erased.values()]))
+        if forgets != self.state.copied_without.get():
+            changed = known.keys() | found.keys()
+        texts = {path: self.folder.read(path) or "" for path in sorted(changed & found.keys())}
+        clean = {path: forgotten.without(text) for path, text in texts.items()}
+        notes = [Note(path, text) for path, text in clean.items()]
+        old = self.db.column(f"SELECT id FROM facts WHERE note IN {EACH}", json.dumps([*changed]))
+        try:
+            with self.db.waiting(PATIENCE * len(changed) if is_reader else WAIT_SECONDS):
+                self.state.watched.set(watched)
+                self.state.copied_without.set(forgets)
+                self.db.execute(f"DELETE FROM facts WHERE note IN {EACH}", [json.dumps([*changed])])
+                self.db.execute(f"DELETE FROM notes WHERE path IN {EACH}", [json.dumps([*changed])])
+                for note in notes:
+                    self._insert(note, found[note.path], LEDGER in watched)
+                self._mark_written(_ids([note for note in notes if known and note.path not in ours]).difference(old))
+                entries = self.ledger.read()
+                if clean != texts or any(entries[kind] != self.ledger.seen(kind) for kind in FORGETS):
+                    self.state.forget_is_due.set(True)
+        except OperationalError:
+            if not is_reader:
+                raise
+            return set(old) - _ids(notes)
+        return set()
+
+    def _insert(self, note: "Note", stamp: str, has_ledger: bool) -> None:
+        page = asdict(note.page) | {"description": redact(note.page.description)}
+        user = note.page.project if is_user_key(note.page.project) else ""
+        self.db.execute("INSERT INTO notes VALUES(?, ?, ?, ?)", [note.path, stamp, json.dumps(page), user])
+        is_old = has_ledger and not note.page.project and bool(note.page.description) and "\n# " not in note.text
+        rows = [
+            (f.id, f.note, f.project, f.current, f.time, redact(line), redact(f.text), self._reach(f, is_old))
+            for line, f in note.facts()
+        ]
+        self.db.executemany("INSERT INTO facts VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _reach(self, fact: Fact, is_old: bool) -> Reach:
+        """Say who may see a line. `is_old` notes have no title: the first release filed chats' facts there."""
+        if Flag.CHAT in fact.flags:
+            return Reach.CHATS
+        if is_old and fact.grade and not fact.current:  # it may quote the chat that replaced it
+            return Reach.OWNER
+        if not (is_old and fact.source) or fact.grade == Grade.STATED or _TEAM_NOTES.search(fact.source):
+            return Reach.EVERYONE
+        is_chat = self.db.column(f"SELECT {IS_CHAT} FROM sources WHERE name = ?", fact.source)
+        if Flag.RULE in fact.flags and not any(is_chat):  # a developer's, for every project
+            return Reach.TEAM
+        return Reach.OWNER if fact.who else Reach.CHATS
+
+    def _mark_written(self, ids: set[str]) -> None:
+        """Note when these lines appeared, which no run here wrote."""
+        now = datetime.now().astimezone().isoformat()
+        self.db.executemany("REPLACE INTO by_hand VALUES(?, 'written', ?)", [(id, now) for id in ids])
+
+
+def _ids(notes: list["Note"]) -> set[str]:
+    return {fact.id for note in notes for _, fact in note.facts()}

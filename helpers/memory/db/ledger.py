@@ -1,0 +1,81 @@
+"""The ledger travels with the notes. It holds hashes of what was read, rejected, moved and forgotten.
+
+The database lists the entries that this clone has acted on, so that what git has added or taken away stands out.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from ...core.errors import DreamError
+from ..notes.folder import LEDGER, Folder
+from .database import Database
+
+Entries = defaultdict[str, set[str]]  # hashes, by kind
+
+KINDS = (
+    "declined",  # a line that was refused in review
+    "deleted",  # a line that a person deleted, or the stretch of a passage that a deleted or declined line quoted
+    "restored",  # a line that stands, though it was deleted or is dated before its project was erased
+    "moved",  # a project's old name and its new one
+    "erased",  # a project or an end user that was forgotten, and when
+    "forgot",  # a source, a passage or a line that was forgotten
+    "rules",  # how far the offline rules have read a source
+    "model",  # how far a model has
+)
+FORGETS = ("forgot", "erased")  # a clone that has seen one of these keeps it, whatever git does to the file
+FOLLOWED = (*FORGETS, "moved")  # a write is not enough to have acted on these
+PART_BYTES = 40_000  # two clones' parts, merged, still fit in a platform store's file
+
+
+class Ledger:
+    def __init__(self, db: Database, folder: Folder) -> None:
+        self.db, self.folder = db, folder
+
+    def read(self) -> Entries:
+        """Return the entries in the ledger's files."""
+        return parse_ledger(self.folder.read(path) or "" for path in self.folder.ledger_paths())
+
+    def seen(self, kind: str) -> set[str]:
+        """Return the entries that this clone has acted on."""
+        return set(self.db.column("SELECT value FROM ledger WHERE kind = ?", kind))
+
+    def remember(self, entries: Mapping[str, Iterable[str]]) -> None:
+        """Record that this clone has acted on these entries."""
+        rows = [(kind, value) for kind, values in entries.items() for value in values]
+        with self.db:
+            self.db.executemany("INSERT OR IGNORE INTO ledger VALUES(?, ?)", rows)
+
+    def drop(self, kind: str, values: Iterable[str]) -> None:
+        self.db.executemany("DELETE FROM ledger WHERE kind = ? AND value = ?", [(kind, value) for value in values])
+
+    def with_forgets(self) -> Entries:
+        """Return the entries, with any forgets that git has taken out of the files."""
+        entries = self.read()
+        for kind in FORGETS:
+            entries[kind] |= self.seen(kind)
+        return entries
+
+    def texts(self, **more: Iterable[str]) -> dict[str, str | None]:
+        """Return the files that change when these entries are added. Sorted, two clones' additions merge."""
+        entries, paths = self.with_forgets(), self.folder.ledger_paths()
+        lines = [f"{kind} {value}\n" for kind in KINDS for value in sorted({*entries[kind], *more.get(kind, ())})]
+        count = 1
+        while count * PART_BYTES < sum(map(len, lines)) or count < len(paths):
+            count *= 2
+        # Format 2 is format 1 in several files. It stops an older release, which would see only the first.
+        parts = [[f"format {min(count, 2)}\n"] for _ in range(count)]
+        for line in lines:
+            parts[zlib.crc32(line.encode()) % count].append(line)
+        texts = {f"{LEDGER}-{at + 1}" if at else LEDGER: "".join(part) for at, part in enumerate(parts)}
+        return {path: text for path, text in texts.items() if lines and text != self.folder.read(path)}
+
+
+def parse_ledger(texts: Iterable[str]) -> Entries:
+    entries: Entries = defaultdict(set)
+    for line in "\n".join(texts).splitlines():
+        kind, _, value = line.strip().partition(" ")
+        entries[kind].add(value)
+    if entries["format"] - {"1", "2"}:
+        raise DreamError(f"{LEDGER} is from a newer release; upgrade dreaming-cookbook")
+    return entries

@@ -1,0 +1,122 @@
+"""Finds the facts that a person asks about, and shows them and notes as plain text."""
+
+from ...core.hits import USERS_WORD
+from ...core.redact import redact
+from ...core.text import count, normalise, words
+from ...core.types import Fact, Flag
+from ...core.users import is_user_key
+from ..db.catalog import Catalog
+from ..db.copy import NoteCopy
+from ..db.view import View
+from ..notes.forgotten import Forgotten
+from ..notes.quotes import QUOTES, line_mark, read_quotes, wording
+from .audience import Audience
+from .context import at_start, has_expired
+from .standing import Standing, standing
+
+MOST_FACTS = 20
+
+
+def find(copy: NoteCopy, catalog: Catalog, text: str, view: View | None) -> list[Fact]:
+    """Return the facts that match, with what they replaced and their evidence."""
+    facts, phrase, asked = catalog.facts(view, history=True), normalise(text).casefold(), set(words(text))
+    found = [fact for fact in facts if fact.id == text or phrase in normalise(fact.text).casefold()]
+    if asked and not found:
+        found = [fact for fact in facts if asked <= set(words(fact.text))]
+    seen = {(fact.id, fact.current) for fact in facts}
+    found += [old for old in catalog.replaced_by({fact.text for fact in found}) if (old.id, False) in seen]
+    unique = {(fact.id, fact.current): fact for fact in found}.values()
+    for fact in unique:
+        fact.evidence = catalog.evidence(fact.id)
+    _add_travelling_quotes(copy, [fact for fact in unique if not fact.evidence])
+    for fact in unique:
+        if view and view.is_users and fact.project != view.own:  # other people's sessions may have confirmed it
+            fact.evidence = [evidence for evidence in fact.evidence if evidence.speaker == "document"]
+    return sorted(unique, key=lambda fact: not fact.current)
+
+
+def _add_travelling_quotes(copy: NoteCopy, facts: list[Fact]) -> None:
+    """Give the facts that were learned in another clone the quote that came with them."""
+    bare = {(line_mark(fact), wording(fact)): fact for fact in facts}
+    quotes = read_quotes(copy.folder.read(QUOTES)) if bare else []
+    forgotten = copy.forgotten() if quotes else Forgotten()
+    for quote in quotes:
+        if (quote.mark, quote.wording) in bare and not forgotten.is_in(quote):
+            bare[quote.mark, quote.wording].evidence = [quote.evidence]
+
+
+def describe(catalog: Catalog, facts: list[Fact], project: str, user: str | None) -> str:
+    contexts, parts = _Contexts(catalog, project, user), []
+    for fact in facts[:MOST_FACTS]:
+        lines = [*catalog.lines_of(fact), f"  in {fact.note}, id {fact.id}"]
+        if is_user_key(fact.project):
+            lines.append(f"  {USERS_WORD}")
+        lines += [f"  {e.time[:10]} {e.source}, {e.place}, {e.speaker}: “{e.quote}”" for e in fact.evidence]
+        if not fact.evidence:
+            lines.append("  no evidence here: written or edited by hand, or learned in another clone")
+        if fact.current:
+            use = standing(catalog, fact, catalog.latest_day(fact.project))
+            lines += [f"  {_describe_use(use)}", f"  {contexts.place_of(fact, use)}"]
+        parts.append("\n".join(lines))
+    if len(facts) > MOST_FACTS:
+        parts.append(f"and {len(facts) - MOST_FACTS} more")
+    return "\n\n".join(parts) or "No fact matches."
+
+
+def read_note(catalog: Catalog, name: str, view: View | None, forgotten: Forgotten) -> str | None:
+    path = f"{(name or catalog.folder.index_name).removesuffix('.md')}.md"
+    if not view:
+        return redact(forgotten.without(catalog.folder.read(path) or "")) if path in catalog.pages() else None
+    facts = catalog.facts(view, history=True)
+    lines = [line for fact in facts if fact.note == path for line in catalog.lines_of(fact)]
+    if any(is_user_key(fact.project) for fact in facts if fact.note == path):
+        lines.insert(0, f"Each line is {USERS_WORD}.")
+    if path == catalog.folder.index_name:
+        lines += [f"- {fact.note}" for fact in facts if fact.note != path] or ["There are no other notes."]
+    return "\n".join(dict.fromkeys(lines)) or None
+
+
+def _describe_use(use: Standing) -> str:
+    signals = ", ".join(f"{name} {value:.2f}" for name, value in use.signals.items())
+    state = "promoted" if use.promoted else "not promoted"
+    recalls = f"{count(use.recalls, 'recall')} in {count(use.contexts, 'context')}"
+    return f"score {use.score:.2f} ({signals}); {recalls}; {state}"
+
+
+class _Contexts:
+    """What `dream context` would print here for each project, worked out once."""
+
+    def __init__(self, catalog: Catalog, project: str, user: str | None) -> None:
+        self.catalog, self.project, self.user = catalog, project, user
+        self._shown: dict[str, set[str]] = {}
+
+    def place_of(self, fact: Fact, use: Standing) -> str:
+        projects = self._projects_of(fact)
+        showing = [project for project in projects if fact.id in self._ids(project)]
+        if showing:
+            return "in the context" if showing == projects else f"in the context of {', '.join(showing)}"
+        audience = self._audience(projects[0])
+        if not audience.trusts(fact):
+            return "kept out of the context: it is disputed, or neither a person nor the agent's work vouches for it"
+        if audience.is_anothers_preference(fact):
+            return f"kept out of your context: it follows {fact.who}"
+        if has_expired(fact, use):
+            return f"left out of the context: unused for {use.idle_days} days"
+        return "left out of the context: other facts come first, or say the same"
+
+    def _projects_of(self, fact: Fact) -> list[str]:
+        if self.project or self.user is not None:
+            return [self.project]
+        if fact.project or Flag.CHAT in fact.flags:
+            return [fact.project]
+        return self.catalog.projects() or [""]
+
+    def _audience(self, project: str) -> Audience:
+        if not project and self.user is None:
+            return Audience(self.catalog, View.of(""))
+        return Audience.at(self.catalog, project, None, self.user)
+
+    def _ids(self, project: str) -> set[str]:
+        if project not in self._shown:
+            self._shown[project] = {fact.id for fact in at_start(self._audience(project)).facts}
+        return self._shown[project]
