@@ -224,7 +224,7 @@ def test_xlsx_keeps_the_meaning_of_formats_and_merged_periods(read, problems):
     assert passage.place == "sheet Sheet"
     assert passage.text.splitlines()[::2] == [
         "| Unit | FY24 Margin | FY24 Closed | FY24 Cost |",
-        "| East | 7.3% | 2024-03-04 | -$1,200.5 |",
+        "| East | 7.3% | 2024-03-04 | -$1,201 |",
     ]
     assert "no saved value" in problems[0]
 
@@ -257,9 +257,34 @@ def test_pptx(read):
     slide.shapes.add_table(1, 1, 0, 0, 9, 9).table.cell(0, 0).text = "In a cell"
     slide.notes_slide.notes_text_frame.text = "Unaudited."
     (source,) = read("a.pptx", deck)
-    assert (source.title, find(source, "| Sales | 1.5 | 2.5 |").place) == ("Board Deck", "slide 2 › Growth")
+    assert (source.title, find(source, "| Q2 | 2.5 |").place) == ("Board Deck", "slide 2 › Growth")
     assert "Notes: Unaudited." in text(source)
     assert "In a cell" in text(source)
+
+
+def test_slides_keep_their_numbers_and_reading_order_without_the_hidden_one(read, problems):
+    import pptx
+
+    deck = pptx.Presentation()
+    slides = [deck.slides.add_slide(deck.slide_layouts[6]) for _ in range(3)]
+    slides[0].shapes.add_textbox(0, 0, 9, 9).text = "Draft."
+    slides[0].element.set("show", "0")
+    slides[2].shapes.add_textbox(0, 500, 9, 9).text = "Below."
+    slides[2].shapes.add_textbox(0, 100, 9, 9).text = "Above."
+    (passage,) = read("a.pptx", deck)[0].passages
+    assert (passage.place, passage.text) == ("slide 3", "Above.\n\nBelow.")
+    assert problems == ["the hidden slide 1 was not read"]
+
+
+def test_a_scatter_chart_gives_its_points(read):
+    import pptx
+    from pptx.chart.data import XyChartData
+    from pptx.enum.chart import XL_CHART_TYPE
+
+    deck, chart = pptx.Presentation(), XyChartData()
+    chart.add_series("Cost").add_data_point(0.5, 2.5)
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, 0, 0, 9, 9, chart)
+    assert "| 0.5 | 2.5 |" in text(read("a.pptx", deck)[0])
 
 
 def test_an_email_and_each_attachment_are_sources(read, problems):
@@ -364,7 +389,7 @@ def test_real_agreements_are_covered_verbatim():
     [
         ("edgar-html/apple/aapl-10-k-2024-11-01.html", "| Japan | 25,052 | 3% | 24,257 | (7)% |", "| 2024 | Change |"),
         ("financebench/pdfs/BESTBUY_2023_10K.pdf", "Interest paid $ 31", "$ in millions\nFiscal Years Ended January"),
-        ("office/Financial_Report.xlsx", "| Net sales | $95,359 |", "| 3 Months Ended Mar. 29, 2025 |"),
+        ("office/Financial_Report.xlsx", "| Net sales | $ 95,359 |", "| 3 Months Ended Mar. 29, 2025 |"),
         ("office/2023-half-year-analyses-by-segment.xlsx", "| Zone NA | 12,138 |", "| January–June 2022 Sales (a) |"),
     ],
 )
@@ -401,20 +426,21 @@ def test_word_keeps_a_footnote_mark_and_a_struck_figure_out_of_the_figure(tmp_pa
         (12, '"$"#,##0"m"', "$12m"),
         (1200, '#,##0 "CHF"', "1,200 CHF"),
         (12_500_000, '0.0,,"M"', "12.5M"),
-        (-5, '_("$"* #,##0_);_("$"* \\(#,##0\\)', "-$5"),
+        (-5, '_("$"* #,##0_);_("$"* \\(#,##0\\)', "$(5)"),
+        (-5, "#,##0.00;[Red]#,##0.00", "-5.00"),
+        (-5, "[$€-407]0_);[Red][$€-407]0_)", "-€5"),
         (7, "[$€-407]#,##0", "€7"),
         (7, "General", "7"),
         (2139, "00000", "02139"),
         (21391234, "00000\\-0000", "02139-1234"),
         (42, '"INV-"0000', "INV-0042"),
         (6175550100, "[<=9999999]###\\-####;\\(###\\)\\ ###\\-####", "(617) 555-0100"),
-        (5000, '[>=1000000]0.0,,"M";[>=1000]0.0,"K";0', "5K"),
-        (0.07349, "0.0%", "7.349%"),
+        (5000, '[>=1000000]0.0,,"M";[>=1000]0.0,"K";0', "5.0K"),
+        (0.07349, "0.0%", "7.3%"),
         (2.5, '0.0"x"', "2.5x"),
         (3, 'General" kg"', "3 kg"),
-        (1.5, "# ?/?", "1.5"),
-        (12345, "0.00E+00", "12345"),
-        (0, "#", "0"),
+        (1.5, "# ?/?", "1 1/2"),
+        (12345, "0.00E+00", "1.23E+04"),
     ],
 )
 def test_a_cells_unit_comes_from_its_format(tmp_path, value, style, shown):
@@ -633,7 +659,7 @@ SAVED = ROOT / "tests/documents"
         ("lease.epub", "| A |  | 25 |"),
         ("tracked.odt", "[pending deletion: $5][pending insertion: $9] a_day * 2.[^1] $120^1"),
         ("tracked.odt", "[comment by Ed: Too high?]"),
-        ("hidden.xls", "| a | 02139 | 7.349% | 2024-03-04 | $1,200.5 |"),
+        ("hidden.xls", "| a | 02139 | 7.3% | 2024-03-04 | $1,201 |"),
         ("mail.msg", "The fee is €9."),
     ],
 )
@@ -678,24 +704,34 @@ def test_hidden_rows_and_columns_are_left_out_and_reported(read, problems):
     sheet.row_dimensions[3].hidden = True
     sheet.column_dimensions.group("B", "C", hidden=True)
     assert text(read("a.xlsx", book)[0]) == "| Unit | New |\n| --- | --- |\n| East | 3 |"
-    assert problems == [
-        "hidden rows of sheet 'Sheet' were not read: 3",
-        "hidden columns of sheet 'Sheet' were not read: B, C",
-    ]
+    assert problems == ["hidden rows were not read", "hidden columns were not read"]
+
+
+def test_each_sheet_is_a_place_and_a_hidden_one_is_reported(read, problems):
+    book = openpyxl.Workbook()
+    for name in "Sales", "Old", "Costs":
+        book.create_sheet(name).append([f"All {name}"])
+    book["Old"].sheet_state = "hidden"
+    places = [(passage.place, passage.text) for passage in read("a.xlsx", book)[0].passages]
+    assert places == [("sheet Sales", "All Sales"), ("sheet Costs", "All Costs")]
+    assert problems == ["hidden sheets were not read"]
+
+
+def test_a_workbook_with_too_many_cells_is_refused(read, monkeypatch):
+    monkeypatch.setattr("helpers.sources.documents.sheets.MAX_FILLED_CELLS", 2)
+    (book := openpyxl.Workbook()).active.append([1, 2, 3])
+    with pytest.raises(ValueError, match=r"oversized.*\.csv"):
+        read("a.xlsx", book)
 
 
 def test_what_an_xls_file_hides_is_reported(problems):
     list(read_document(SAVED / "hidden.xls", problems))
-    assert problems == [
-        "hidden rows of sheet 'One' were not read: 3",
-        "hidden columns of sheet 'One' were not read: F",
-        "the hidden sheet 'Two' was not read",
-    ]
+    assert problems == [f"hidden {what} were not read" for what in ("sheets", "rows", "columns")]
 
 
 def test_a_missing_package_gives_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "xlrd", None)
-    with pytest.raises(ValueError, match="needs the package xlrd: pip install"):
+    monkeypatch.setitem(sys.modules, "olefile", None)
+    with pytest.raises(ValueError, match="needs the package olefile: pip install"):
         text_of(SAVED / "hidden.xls")
 
 

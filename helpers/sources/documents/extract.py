@@ -58,8 +58,8 @@ def limit(size: int, most: int, unit: str) -> None:
         raise ValueError(f"oversized: more than {most:,} {unit}")
 
 
-def listed(names: list[int] | list[str]) -> str:
-    """Pages, rows or columns for a message: the first dozen, and how many more there are."""
+def listed(names: list[int]) -> str:
+    """Write page numbers for a message: the first dozen, and how many more there are."""
     shown = ", ".join(map(str, names[:12]))
     return f"{shown} and {len(names) - 12:,} more" if len(names) > 12 else shown
 

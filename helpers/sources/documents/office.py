@@ -1,42 +1,73 @@
-"""Word-processor files and e-books as Markdown. anydoc parses them all, on this machine, into one model."""
+"""Office files and e-books as Markdown. anydoc parses them all, on this machine, into one model."""
 
-from collections.abc import Iterator
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .extract import Extract
 from .tables import Cell, as_line, render
 
+WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+_STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"  # the same markup in a "Strict Open XML" file
 _LARGE_PICTURE = 30_000  # bytes; a smaller one is a logo or a bullet
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
-def convert(data: bytes) -> Extract:
+def parse(data: bytes) -> Any:
+    """Return anydoc's model of a file."""
     import anydoc
 
     try:
-        document = anydoc.to_document(data)
+        return anydoc.to_document(data)
     except anydoc.EncryptedError as error:
         raise ValueError("needs a password") from error
     except anydoc.ResourceLimitError as error:
         raise ValueError(f"oversized: {error}") from error
-    writer = _Writer(document.notes)
-    extract = Extract("\n\n".join(writer.body(document.blocks)))
-    if writer.met_struck_text:
-        extract.problems.append("hidden or struck-out text was not read")
+
+
+def convert(data: bytes) -> Extract:
+    """Read a word-processor file or an e-book."""
+    document = parse(data)
+    writer = Writer(document.notes)
+    extract = Extract("\n\n".join(writer.body(document.blocks)), problems=writer.problems)
     if pictures := sum(len(asset.data) > _LARGE_PICTURE for asset in document.assets):
         extract.problems.append(f"pictures or embedded objects were not read: {pictures}")
     return extract
 
 
-class _Writer:
+def xml_parts(package: zipfile.ZipFile, pattern: str) -> dict[str, Any]:
+    """Parse the parts of a package whose names match."""
+    from lxml import etree
+
+    parser = etree.XMLParser(resolve_entities=False)
+    names = [name for name in package.namelist() if re.fullmatch(pattern, name)]
+    return {name: etree.fromstring(package.read(name).replace(_STRICT, WORD.encode()), parser) for name in names}
+
+
+def edited(package: zipfile.ZipFile, pattern: str, edit: Callable[[Any], None]) -> bytes:
+    """Return a copy of a package in which `edit` has changed the XML parts whose names match."""
+    from lxml import etree
+
+    parts, file = xml_parts(package, pattern), io.BytesIO()
+    for root in parts.values():
+        edit(root)
+    with zipfile.ZipFile(file, "w") as copy:
+        for name in dict.fromkeys(package.namelist()):
+            copy.writestr(name, etree.tostring(parts[name], encoding="utf-8") if name in parts else package.read(name))
+    return file.getvalue()
+
+
+class Writer:
     """Writes anydoc's model as text. Its own Markdown escapes `$` and `*`, which would break exact quotes."""
 
     def __init__(self, notes: list[Any]) -> None:
         self.notes = {note.id: note for note in notes}
         self.numbers: dict[str, int] = {}
         self.cited: list[str] = []  # the notes that are still to be written
-        self.met_struck_text = False
+        self.problems: list[str] = []
 
     def body(self, blocks: list[Any]) -> Iterator[str]:
         """Each paragraph followed by its footnotes, so that they share a passage."""
@@ -93,7 +124,7 @@ class _Writer:
     def inline(self, inline: Any) -> str:
         match inline.kind:
             case "text" if inline.style and inline.style.strike:
-                self.met_struck_text = True
+                self.problems[:] = ["hidden or struck-out text was not read"]
             case "text":
                 return inline.text
             case "link":

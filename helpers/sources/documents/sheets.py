@@ -1,143 +1,95 @@
-"""Excel workbooks. Hidden sheets, rows and columns are left out and reported."""
+"""Excel workbooks, as Excel shows them. anydoc leaves out hidden sheets, rows and columns, and we report them."""
 
 import io
 import re
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import dataclass
+import struct
+from collections.abc import Iterator
 from typing import Any
 
-from .extract import MAX_TEXT, Extract, Kind, limit, listed, open_package, page
-from .numbers import shown
-from .tables import Cell, Row, render
+from .extract import Extract, Kind, limit, open_package, page
+from .office import Writer, edited, parse, xml_parts
 from .web import read_html
 
+MAX_FILLED_CELLS = 500_000  # anydoc needs over 2 KB of memory for each
+_HIDDEN = {
+    "sheets": re.compile(rb'sheet [^>]*\bstate="(?:hidden|veryHidden)"'),
+    "rows": re.compile(rb'row [^>]*\bhidden="(?:1|true)"'),
+    "columns": re.compile(rb'col [^>]*\bhidden="(?:1|true)"'),
+}
 _UNSAVED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+# The records of an .xls file that can hide something: what it is, and the byte and bits that say so.
+_XLS_HIDDEN = {0x85: ("sheets", 4, 0x03), 0x208: ("rows", 12, 0x20), 0x7D: ("columns", 8, 0x01)}
+_XLS_FORMAT = 0x41E
 
 
-@dataclass
-class _Sheet:
-    """A sheet of either format. Rows and columns count from 1."""
-
-    name: str
-    is_visible: bool
-    rows: Iterable[list[str]]
-    merged: dict[tuple[int, int], int]  # a merged cell's row and first column: its last column
-    hidden_rows: set[int]
-    hidden_columns: set[int]
-    has_unsaved_formulas: bool = False
-
-
-def read_xlsx(data: bytes) -> Extract:
-    import openpyxl
-
-    open_package(data)
-    with (
-        warnings.catch_warnings(action="ignore"),  # about styles and extensions, which are not read
-        closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book,
-    ):
-        return _workbook(map(_xlsx_sheet, book.worksheets))
-
-
-def read_xls(data: bytes) -> Extract:
-    import xlrd
-
-    if data.startswith(b"PK"):  # programs export newer workbooks and web pages under this extension
-        return read_xlsx(data)
+def read_workbook(data: bytes) -> Extract:
+    """Read a workbook by its bytes, since programs export newer workbooks and web pages as .xls too."""
     if re.match(rb"(?i)\W*<(?:!doctype|html|meta|table)", data):
         return read_html(data)
-    book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
-    return _workbook(map(_xls_sheet, book.sheets()))
+    return _read_xlsx(data) if data.startswith(b"PK") else _read_xls(data)
 
 
-def _workbook(sheets: Iterable[_Sheet]) -> Extract:
-    extract = Extract(kind=Kind.SLIDES)
-    for sheet in sheets:
-        if not sheet.is_visible:
-            extract.problems.append(f"the hidden sheet {sheet.name!r} was not read")
-            continue
-        extract.text += page(f"sheet {sheet.name}", render(_visible_rows(sheet, extract.problems)))
-        limit(len(extract.text), MAX_TEXT, "characters")
-        if sheet.has_unsaved_formulas:
-            extract.problems.append(f"sheet {sheet.name!r} has formulas with no saved value; open and save it in Excel")
+def _read_xlsx(data: bytes) -> Extract:
+    package = open_package(data)
+    sheets = xml_parts(package, r"xl/workbook\.xml")["xl/workbook.xml"].iter("{*}sheet")
+    names = [sheet.get("name") for sheet in sheets if sheet.get("state", "visible") == "visible"]
+    markup = b"".join(package.read(name) for name in package.namelist() if name.startswith("xl/work"))
+    limit(markup.count(b"</c>"), MAX_FILLED_CELLS, "filled cells; save its sheets as .csv files")
+    hidden = [what for what, pattern in _HIDDEN.items() if pattern.search(markup)]
+    extract = _extract(parse(edited(package, r"xl/styles\.xml", _add_minus_signs)), names[0], hidden)
+    if _UNSAVED.search(markup):
+        extract.problems.append("it has formulas with no saved value; open and save it in Excel")
     return extract
 
 
-def _visible_rows(sheet: _Sheet, problems: list[str]) -> Iterator[Row]:
-    from openpyxl.utils import get_column_letter
-
-    lost_rows, lost_columns = [], set()
-    for number, texts in enumerate(sheet.rows, 1):
-        if number in sheet.hidden_rows:
-            if any(texts):
-                lost_rows.append(number)
-            continue
-        row = []
-        for column, text in enumerate(texts, 1):
-            last = sheet.merged.get((number, column), column)
-            if text and sheet.hidden_columns.issuperset(range(column, last + 1)):
-                lost_columns.add(column)
-            else:
-                row.append(Cell(column, last + 1, text))
-        yield row
-    if lost_rows:
-        problems.append(f"hidden rows of sheet {sheet.name!r} were not read: {listed(lost_rows)}")
-    if lost_columns:
-        letters = [get_column_letter(column) for column in sorted(lost_columns)]
-        problems.append(f"hidden columns of sheet {sheet.name!r} were not read: {listed(letters)}")
+def _read_xls(data: bytes) -> Extract:
+    document, hidden, styles = parse(data), set(), []
+    for kind, record in _xls_records(data):
+        if kind in _XLS_HIDDEN:
+            what, at, bits = _XLS_HIDDEN[kind]
+            if record[at] & bits:
+                hidden.add(what)
+        elif kind == _XLS_FORMAT:
+            styles.append(record[5:].replace(b"\0", b"").decode("latin-1"))  # its signs are ASCII, even in UTF-16
+    extract = _extract(document, "1", [what for what in _HIDDEN if what in hidden])
+    if any(_signed(style) != style for style in styles):
+        extract.problems.append("negative numbers that show no minus sign read as positive; save it as .xlsx")
+    return extract
 
 
-def _xlsx_sheet(sheet: Any) -> _Sheet:
-    """openpyxl's fast mode gives only cells, so the layout comes from the sheet's XML."""
-    from lxml import etree
-    from openpyxl.utils import range_boundaries
-
-    with sheet._get_source() as source:
-        xml = source.read()
-    sheet.reset_dimensions()  # writers often declare them wrongly
-    rows = ([shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows())
-    found = _Sheet(sheet.title, sheet.sheet_state == "visible", rows, {}, set(), set(), bool(_UNSAVED.search(xml)))
-    row = 0
-    for _, element in etree.iterparse(
-        io.BytesIO(xml), tag=("{*}row", "{*}col", "{*}mergeCell"), resolve_entities=False
-    ):
-        is_hidden = element.get("hidden") in ("1", "true") or float(element.get("ht", element.get("width", 1))) == 0
-        if element.tag.endswith("row"):
-            row = int(element.get("r", row + 1))
-            if is_hidden:
-                found.hidden_rows.add(row)
-        elif element.tag.endswith("mergeCell"):
-            left, top, right, _ = range_boundaries(element.get("ref"))
-            found.merged[top, left] = right
-        elif is_hidden:
-            found.hidden_columns.update(range(int(element.get("min")), min(int(element.get("max")), 16_384) + 1))
-        element.clear()
-    return found
+def _extract(document: Any, name: str, hidden: list[str]) -> Extract:
+    """Write each sheet as a page. anydoc does not name a workbook's only sheet, so that one gets `name`."""
+    extract, writer = Extract(kind=Kind.SLIDES), Writer([])
+    for block in document.blocks:
+        if block.kind == "heading":
+            name = writer.line(block.content)
+        else:
+            extract.text += page(f"sheet {name}", "\n\n".join(writer.block(block)))
+    extract.problems += [f"hidden {what} were not read" for what in hidden]
+    return extract
 
 
-def _xls_sheet(sheet: Any) -> _Sheet:
-    return _Sheet(
-        sheet.name,
-        not sheet.visibility,
-        rows=([_xls_text(cell, sheet.book) for cell in row] for row in sheet.get_rows()),
-        merged={(top + 1, left + 1): right for top, _, left, right in sheet.merged_cells},
-        hidden_rows={at + 1 for at, row in sheet.rowinfo_map.items() if row.hidden},
-        hidden_columns={at + 1 for at, column in sheet.colinfo_map.items() if column.hidden},
-    )
+def _add_minus_signs(styles: Any) -> None:
+    for style in styles.iter("{*}numFmt"):
+        style.set("formatCode", _signed(style.get("formatCode")))
 
 
-def _xls_text(cell: Any, book: Any) -> str:
-    import xlrd
+def _signed(style: str) -> str:
+    """Return the number format with a minus sign for negatives, if it only colours them."""
+    positive, _, rest = style.partition(";")
+    negative = re.sub(r"\[.*?]|_.", "", rest.partition(";")[0])
+    is_conditional = re.search(r"\[[<>=]", style)
+    if is_conditional or not re.search("[0#]", negative) or re.search("[-−(]", negative):
+        return style
+    return f"{positive};-{rest}"
 
-    match cell.ctype:
-        case xlrd.XL_CELL_DATE:
-            when = xlrd.xldate_as_datetime(cell.value, book.datemode)
-            return shown(when.time() if cell.value < 1 else when, "")
-        case xlrd.XL_CELL_NUMBER:
-            return shown(cell.value, book.format_map[book.xf_list[cell.xf_index].format_key].format_str or "")
-        case xlrd.XL_CELL_BOOLEAN:
-            return str(bool(cell.value))
-        case xlrd.XL_CELL_ERROR:
-            return xlrd.error_text_from_code[cell.value]
-    return cell.value
+
+def _xls_records(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the type and content of each record in an .xls file."""
+    from olefile import OleFileIO
+
+    file = OleFileIO(io.BytesIO(data))
+    stream = file.openstream("Workbook" if file.exists("Workbook") else "Book")  # the second is Excel 95's
+    while len(header := stream.read(4)) == 4:
+        kind, size = struct.unpack("<HH", header)
+        yield kind, stream.read(size)

@@ -1,48 +1,49 @@
-"""PowerPoint."""
+"""PowerPoint. anydoc runs the slides together, so each is first given a mark to cut at."""
 
-import io
-from collections.abc import Iterator
 from typing import Any
 
 from .extract import Extract, Kind, open_package, page
-from .tables import Cell, render, single_cells
+from .office import Writer, edited, parse
+
+_SHOWN, _HIDDEN = "\ufdd0", "\ufdd1"  # noncharacters, which Unicode keeps for such use
+_TEXT_BOX = """<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main"><txBody>
+<p xmlns="http://schemas.openxmlformats.org/drawingml/2006/main"><r><t>{}</t></r></p></txBody></sp>"""
 
 
 def read_pptx(data: bytes) -> Extract:
-    import pptx
-
-    open_package(data)
-    slides, problems = [], []
-    for number, slide in enumerate(pptx.Presentation(io.BytesIO(data)).slides, 1):
-        if slide.element.get("show") in ("0", "false"):
-            problems.append(f"the hidden slide {number} was not read")
+    document = parse(edited(open_package(data), r"ppt/(slides|charts)/[^/]+\.xml", _prepare))
+    writer = Writer([])
+    slides: list[list[str]] = []
+    for block in document.blocks:
+        text = "\n\n".join(writer.paragraphs([block]))
+        if text in (_SHOWN, _HIDDEN):
+            slides.append([text])
+        elif block.kind == "heading":
+            slides[-1].insert(1, f"# {text.partition(' ')[2]}")
         else:
-            slides.append(page(f"slide {number}", "\n\n".join(_slide(slide)).replace("\v", "\n")))
-    return Extract("".join(slides), Kind.SLIDES, problems=problems)
-
-
-def _slide(slide: Any) -> Iterator[str]:
-    title = slide.shapes.title
-    if title is not None and title.text.strip():
-        yield f"# {' '.join(title.text.split())}"
-    yield from _shapes([shape for shape in slide.shapes if shape != title])
-    notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
-    if notes is not None and notes.text.strip():
-        yield f"Notes: {notes.text}"
-
-
-def _shapes(shapes: Any) -> Iterator[str]:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
-        if shape.has_text_frame:
-            yield shape.text_frame.text
-        elif getattr(shape, "has_table", False):
-            rows = (enumerate(row.cells) for row in shape.table.rows)
-            yield render([Cell(at, at + min(cell.span_width, 100), cell.text) for at, cell in row] for row in rows)
-        elif getattr(shape, "has_chart", False):
-            if shape.chart.has_title:
-                yield shape.chart.chart_title.text_frame.text
-            for plot in shape.chart.plots:
-                grid = [["", *plot.categories], *([series.name, *series.values] for series in plot.series)]
-                yield render(map(single_cells, grid))
+            slides[-1].append(f"Notes: {text}" if text and block.kind == "block_quote" else text)
+    extract = Extract(kind=Kind.SLIDES, problems=writer.problems)
+    for number, (mark, *texts) in enumerate(slides, 1):
+        if mark == _HIDDEN:
+            extract.problems.append(f"the hidden slide {number} was not read")
         else:
-            yield from _shapes(getattr(shape, "shapes", []))
+            extract.text += page(f"slide {number}", "\n\n".join(texts))
+    return extract
+
+
+def _prepare(root: Any) -> None:
+    """Put a slide's shapes in reading order after its mark, and give a scatter chart's points as a table."""
+    from lxml import etree
+
+    for group in list(root.iter("{*}spTree", "{*}grpSp")):
+        group[:] = sorted(group, key=_position)
+    for shapes in root.findall("{*}cSld/{*}spTree"):
+        mark = _HIDDEN if root.get("show") in ("0", "false") else _SHOWN
+        shapes.insert(0, etree.fromstring(_TEXT_BOX.format(mark)))
+    for values in root.iter("{*}xVal", "{*}yVal"):
+        values.tag = values.tag.replace("xVal", "cat").replace("yVal", "val")
+
+
+def _position(shape: Any) -> tuple[float, float]:
+    corner = shape.find(".//{*}off")
+    return (0, 0) if corner is None else (float(corner.get("y")), float(corner.get("x")))

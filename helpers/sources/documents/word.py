@@ -2,16 +2,13 @@
 
 import io
 import re
-import zipfile
-from collections.abc import Callable
 from typing import Any
 
 from ...core.text import pieces
 from .extract import Extract, open_package
-from .office import convert
+from .office import WORD, convert, edited, xml_parts
 
-W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"  # the same markup in a "Strict Open XML" file
+W = f"{{{WORD}}}"
 _MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _ODF = {name: f"urn:oasis:names:tc:opendocument:xmlns:{name}:1.0" for name in ("text", "office", "style")}
 _TEXT, _OFFICE, _STYLE = (f"{{{uri}}}" for uri in _ODF.values())
@@ -34,7 +31,7 @@ def read_docx(data: bytes) -> Extract:
     package = open_package(data)
     comments = {
         comment.get(f"{W}id"): _comment(comment.get(f"{W}author"), _words(comment))
-        for part in _parts(package, r"word/comments\.xml").values()
+        for part in xml_parts(package, r"word/comments\.xml").values()
         for comment in part.iter(f"{W}comment")
     }
 
@@ -45,8 +42,8 @@ def read_docx(data: bytes) -> Extract:
             reference.tag, reference.text = f"{W}t", comments.get(reference.get(f"{W}id"))
             reference.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
-    extract = _convert_edited(package, r"word/(document\d*|footnotes|endnotes|styles)\.xml", prepare)
-    margins = dict.fromkeys(map(_words, _parts(package, r"word/(header|footer)\d*\.xml").values()))
+    extract = _convert_marked(edited(package, r"word/(document\d*|footnotes|endnotes|styles)\.xml", prepare))
+    margins = dict.fromkeys(map(_words, xml_parts(package, r"word/(header|footer)\d*\.xml").values()))
     extract.text += "".join(f"\n\n[page header or footer: {words}]" for words in margins if words.strip("0123456789 "))
     return extract
 
@@ -67,7 +64,7 @@ def read_odt(data: bytes) -> Extract:
         if root.xpath(resumed, namespaces=_ODF):  # anydoc counts the empty outer item
             problems.append("clause numbers after an interrupted list may be too high; save it as .docx")
 
-    extract = _convert_edited(package, r"content\.xml", prepare)
+    extract = _convert_marked(edited(package, r"content\.xml", prepare))
     extract.problems += problems
     return extract
 
@@ -103,27 +100,9 @@ def _read_doc(data: bytes) -> Extract:
     return extract
 
 
-def _parts(package: zipfile.ZipFile, pattern: str) -> dict[str, Any]:
-    from lxml import etree
-
-    parser = etree.XMLParser(resolve_entities=False)
-    names = [name for name in package.namelist() if re.fullmatch(pattern, name)]
-    return {name: etree.fromstring(package.read(name).replace(_STRICT, W[1:-1].encode()), parser) for name in names}
-
-
-def _convert_edited(package: zipfile.ZipFile, pattern: str, edit: Callable[[Any], None]) -> Extract:
-    """The text of a package after `edit` has changed the XML parts whose names match."""
-    from lxml import etree
-
-    parts, file = _parts(package, pattern), io.BytesIO()
-    for root in parts.values():
-        edit(root)
-    with zipfile.ZipFile(file, "w") as edited:
-        for name in dict.fromkeys(package.namelist()):
-            edited.writestr(
-                name, etree.tostring(parts[name], encoding="utf-8") if name in parts else package.read(name)
-            )
-    extract = convert(file.getvalue())
+def _convert_marked(data: bytes) -> Extract:
+    """Convert a file, and label the text between its marks as pending."""
+    extract = convert(data)
     if any(mark in extract.text for mark in _PENDING):
         extract.problems.append("it has tracked changes that are not accepted; they are marked as pending")
     for mark, label in _PENDING.items():
