@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers.core.evidence.literals import literal_faults, states_date, unproven_dates
+from helpers.core.evidence.literals import literal_faults, states_date
 from helpers.core.types import Passage
 
 DAY = "2026-03-04T10:00:00"
@@ -42,6 +42,8 @@ def faults(fact, source, quote=None, speaker="person"):
         ("Der Umsatz war 5,3 Mio. €.", "Revenue was €5.3 million."),
         ("Le prix est de 1 200,50 €.", "The price is €1,200.50."),
         ("预算是3万元,保留三个副本", "The budget is 30,000, with 3 replicas."),
+        ("The fee is ₹12,34,567.", "The fee is INR 1,234,567."),
+        ("Лимит 5 гигабайт.", "The limit is 5,000 MB."),
         ("The timeout is 30s.", "The timeout is 30 seconds."),
         ("The timeout is 120000 ms.", "The timeout is 2 minutes."),
         ("TIMEOUT = 30_000", "The timeout is 30,000 ms."),
@@ -91,9 +93,9 @@ def test_the_same_value_in_another_spelling_passes(source, fact):
         ("Use Python 3.10.", "Use Python 3.1.", "3.1"),
         ("Use lunarharm 0.4.1.", "Use lunarharm 0.4.2.", "0.4.2 is not in"),
         ("Use lunarharm 0.4.1.", "Use lunarharm 4.1.", "4.1 is not in"),
-        ("Retry three times.", "Retry nine times.", "says three times, not nine times"),
-        ("Priya approves the payments.", "Mallory approves the payments.", "says Priya, not Mallory"),
-        ("Payments are approved by Priya.", "Payments are approved by Mallory.", "says Priya, not Mallory"),
+        ("Der Umsatz war 5,3 Mrd. €.", "Revenue was €5.3 million.", "€5.3 million has another"),
+        ("Espere 500 milissegundos.", "Wait 500 seconds.", "500 seconds has another"),
+        ("The fee is SEK 500.", "The fee is NOK 500.", "NOK 500 has another"),
         ("The audit is on 2026-05-04.", "The audit is on 2026-04-05.", "the date is 2026-05-04"),
         ("The audit is on May 4.", "The audit is on May 14.", "14 is not in"),
         ("The audit is soon.", "The audit is on 2026-02-30.", "not a date"),
@@ -206,10 +208,10 @@ def test_a_date_is_not_pieced_together(text):
     assert not states_date("2021-09-15", [Passage("person", text, DAY)])
 
 
-def test_a_resolved_date_is_unproven_and_no_fault():
+def test_a_resolved_date_is_no_fault():
     passage = Passage("person", "Wir sind gestern umgezogen.", DAY)
     fact = "Am 2026-03-04 hieß es, der Umzug war am 2026-03-03."
-    assert (literal_faults(fact, [(passage, "umgezogen")]), unproven_dates(fact, [passage])) == ([], ["2026-03-03"])
+    assert literal_faults(fact, [(passage, "umgezogen")]) == []
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

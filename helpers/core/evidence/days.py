@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from .units import months
+from .units import MONTHS
 
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
 _MONTH = r"(?P<month>[^\W\d_]{3,})\.?"
@@ -40,7 +40,7 @@ def days_in(text: str) -> list[tuple[str, Day]]:
 
 def _spelled(spelling: re.Pattern[str], text: str) -> Iterator[tuple[str, Day]]:
     for found in spelling.finditer(text):
-        month = int(found["month"]) if found["month"].isdigit() else months().get(found["month"].lower(), 0)
+        month = int(found["month"]) if found["month"].isdigit() else MONTHS.get(found["month"].lower(), 0)
         year = int(f"20{found['year']}"[-4:]) if found["year"] else None  # "16" is 2016
         if 1 <= month <= 12 and 1 <= int(found["day"]) <= 31:
             yield found[1], Day(year, month, int(found["day"]))

@@ -1,9 +1,8 @@
-"""Commands, identifiers and names: how to find them in a fact, and whether a source holds them."""
+"""Commands and identifiers: how to find them in a fact, and whether a source holds them."""
 
 import re
 from bisect import bisect_left, bisect_right
 
-from ..text import STOP_WORDS
 from .quotes import occurrences
 
 _CODE = re.compile(r"`+([^`]+)`+")
@@ -57,29 +56,3 @@ def _starts(piece: str, source: str, whole: bool) -> list[int]:
     # `--force` is not in `--force-with-lease`.
     is_flag = piece.rpartition(" ")[2].startswith("--")
     return [at for at in occurrences(piece, source) if not (is_flag and source.startswith("-", at + len(piece)))]
-
-
-def swapped_names(text: str, quoted: str, source: str) -> list[tuple[str, str]]:
-    """Each name that the source lacks, with the name that the quoted sentence has between the same words."""
-    ours, theirs = _names(text), _names(quoted)
-    text, source = text.casefold(), source.casefold()
-    return [
-        (ours[place], theirs[place])
-        for place in ours
-        if place in theirs and ours[place].casefold()[:4] not in source and theirs[place].casefold()[:4] not in text
-    ]
-
-
-def _names(text: str) -> dict[tuple[str, ...], str]:
-    """Capitalised words, by the two words before them and by the two after."""
-    words = [".", ".", *re.findall(r"[^\W\d_]+|[.:!?]", text), ".", "."]
-    found: dict[tuple[str, ...], str] = {}
-    for at, word in enumerate(words):
-        if not word.istitle() or word.casefold() in STOP_WORDS:
-            continue
-        if words[at - 1].isalpha():
-            found["after", *words[at - 2 : at]] = word
-        # Any word is capitalised at the start of a sentence, but only a subject has a verb such as "approves" next.
-        if words[at - 1].isalpha() or words[at + 1].endswith("s"):
-            found["before", *words[at + 1 : at + 3]] = word
-    return {place: word for place, word in found.items() if all(map(str.isalpha, place))}

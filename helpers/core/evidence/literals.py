@@ -9,14 +9,13 @@ from datetime import date
 from ..text import normalise, shorten
 from ..types import Passage
 from .days import Day, days_in
-from .identifiers import holds_code, split_identifiers, swapped_names
+from .identifiers import holds_code, split_identifiers
 from .quantities import Quantity, agrees, declared, quantities
-from .quotes import find_quote, plain, quoted
-from .units import months
+from .quotes import YEAR, find_quote, plain, quoted
+from .units import MONTHS
 
 _FIGURE = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)*")
 _ISO_DATE = re.compile(r"(?<![\w-])\d{4}-\d\d-\d\d(?![\w-])")
-_YEAR = re.compile(r"(19|20)\d\d")
 _PERIOD = re.compile(r"\b(?:[QH][1-4]|[1-4][QH]|FY ?'?\d\d)(?:\d\d){0,2}\b")  # documents seldom spell these so
 _LABEL = re.compile(r"(?:[A-Za-z]+-?|[A-Z][A-Za-z]* #?|#)$")  # what makes a number a name: utf-8, Section 7, #12
 
@@ -29,24 +28,14 @@ def figures(text: str) -> set[str]:
 def literal_faults(text: str, cited: list[tuple[Passage, str]]) -> list[str]:
     """Why a fact's literals are not those of its passages and quotes, in words that a model can repair it from."""
     passages = [passage for passage, _ in cited]
-    prose = split_identifiers(normalise(text))[2]
-    faults = [f"`{name}` is not in the cited passages" for name in missing_identifiers(text, passages)]
-    faults += _date_faults(prose, passages) + _name_faults(prose, cited)
-    faults += number_faults(prose_of(text, passages), cited).values()
-    return list(dict.fromkeys(faults))
-
-
-def missing_identifiers(text: str, passages: list[Passage]) -> list[str]:
-    """The commands and identifiers that are nowhere in the passages. Outside backticks, case does not matter."""
-    code, names, _ = split_identifiers(normalise(text))
+    code, names, prose = split_identifiers(normalise(text))
     held = _held(passages)
     missing = [span for span in code if not holds_code(span, held)]
-    return missing + [name for name in names if not holds_code(name.lower(), held.lower())]
-
-
-def unproven_dates(text: str, passages: list[Passage]) -> list[str]:
-    """The ISO dates that the passages do not state. They may still be right, as a resolved "yesterday" is."""
-    return [day for day in dict.fromkeys(_ISO_DATE.findall(normalise(text))) if not states_date(day, passages)]
+    missing += [name for name in names if not holds_code(name.lower(), held.lower())]  # any case, outside backticks
+    faults = [f"`{name}` is not in the cited passages" for name in missing]
+    faults += _date_faults(prose, passages)
+    faults += number_faults(prose_of(text, passages), cited).values()
+    return list(dict.fromkeys(faults))
 
 
 def states_date(day: str, passages: list[Passage]) -> bool:
@@ -73,10 +62,11 @@ def _held(passages: list[Passage]) -> str:
 
 
 def _date_faults(prose: str, passages: list[Passage]) -> list[str]:
+    """Find impossible dates, and ones with day and month swapped. Any other may be a "yesterday" worked out."""
     faults = []
-    for day in unproven_dates(prose, passages):
+    for day in _ISO_DATE.findall(prose):
         swapped = f"{day[:4]}-{day[8:]}-{day[5:7]}"
-        if any(swapped in passage.text for passage in passages):
+        if any(swapped in passage.text for passage in passages) and not states_date(day, passages):
             faults.append(f"the date is {swapped} in the cited passages, not {day}")
         elif not _iso_day(day):
             faults.append(f"{day} is not a date")
@@ -89,14 +79,6 @@ def _iso_day(text: str) -> Day | None:
     except ValueError:
         return None
     return Day(when.year, when.month, when.day)
-
-
-def _name_faults(prose: str, cited: list[tuple[Passage, str]]) -> list[str]:
-    # A document's "Parent" or "Seller" is rightly replaced by a name that the passage lacks.
-    spoken = [quoted(quote, passage.text) for passage, quote in cited if passage.speaker != "document"]
-    said = " . ".join(statement for found in spoken for statement in found.statements)
-    swaps = swapped_names(prose, said, _held([passage for passage, _ in cited]))
-    return [f"the quoted sentence says {theirs}, not {ours}" for ours, theirs in swaps]
 
 
 def number_faults(prose: str, cited: list[tuple[Passage, str]]) -> dict[Quantity, str]:
@@ -116,10 +98,8 @@ def number_faults(prose: str, cited: list[tuple[Passage, str]]) -> dict[Quantity
     for claim in quantities(prose):
         if any(agrees(claim, source, scaled, money) for source in sources) or any(agrees(claim, q) for q in periods):
             continue
-        if claim.is_spelled:
-            if fault := _miscounted(claim, prose, statements):
-                faults[claim] = fault
-        elif not _is_name(claim, prose, held, passages):
+        # A number in words may be the writer's own count, which only the verifier can judge.
+        if not claim.is_spelled and not _is_name(claim, prose, held, passages):
             faults[claim] = _number_fault(claim, sources, held)
     return faults
 
@@ -139,9 +119,9 @@ def _is_amount(quantity: Quantity) -> bool:
 
 def _is_name(claim: Quantity, prose: str, held: str, passages: list[Passage]) -> bool:
     """Whether the number names something that the passages name too, in any sentence: a year, version or section."""
-    if _YEAR.fullmatch(claim.written):
+    if YEAR.fullmatch(claim.written):
         word_before = "".join(prose[: claim.start].lower().split()[-1:])
-        own_years = [passage.time[:4] for passage in passages if word_before in months()]
+        own_years = [passage.time[:4] for passage in passages if word_before in MONTHS]
         short_year = re.search(rf"(?:FY ?|'){claim.number[2:]}\b", held)
         return claim.number in [*figures(held), *own_years] or bool(short_year)
     if not claim.readings:  # such as 1.2.3
@@ -153,21 +133,6 @@ def _is_name(claim: Quantity, prose: str, held: str, passages: list[Passage]) ->
         return False
     name = re.escape(label[0].strip(" #-")) or "#"
     return bool(re.search(rf"(?i){name}[ #v@-]*{re.escape(claim.number)}(?!\d)", held))
-
-
-def _miscounted(claim: Quantity, prose: str, statements: list[str]) -> str:
-    """A number in words may be the writer's own count, so it is wrong only where the source counts the same thing."""
-    counted = _word_after(claim, prose)
-    for statement in statements:
-        for source in quantities(statement):
-            if counted.endswith("s") and counted == _word_after(source, statement):
-                return f"the quoted sentence says {source.number} {counted}, not {claim.number} {counted}"
-    return ""
-
-
-def _word_after(quantity: Quantity, text: str) -> str:
-    found = re.match(r" (\w+)", text[quantity.end :])
-    return found[1].lower() if found else ""
 
 
 def _number_fault(claim: Quantity, sources: list[Quantity], held: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum
@@ -10,7 +9,7 @@ from functools import lru_cache
 from itertools import product
 
 from ..text import CJK
-from .units import Unit, currencies, scales, units
+from .units import CURRENCIES, SCALES, Unit, units
 
 ONE = Decimal(1)
 CLOSE = Decimal("0.05")  # how far a figure may move when it is both converted and rounded
@@ -29,6 +28,8 @@ _WORDS = {
 _DIGITS = r"\d{1,3}(?: \d{3})+,\d\d?(?!\d)|\d+(?:[.,]\d+|['_]\d{3}(?!\d))*|(?<![\w.])\.\d+"
 _SPELLED = rf"\b(?:(?:{_TENS.replace(' ', '|')})-)?(?:{'|'.join(filter(str.isascii, _WORDS))})\b"
 _NUMBER = re.compile(rf"(?i){_DIGITS}|{_SPELLED}|[零一二两三四五六七八九十]")
+_WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")  # India groups by two
+_WITH_COMMA = re.compile(r"\d+,\d+|[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?")
 _BEFORE = re.compile(r"(?P<minus>(?<![\w)%/-])-)?(?P<currency>\b[A-Z]{3}|[A-Z]{0,2}[$€£¥₹₩₪₫₱])? ?\(?$")
 _WORD_AFTER = re.compile(rf"(?:\)?[ -]?|\. (?=[$€£]))([%$€£¥₹₩]|°?[^\W\d_{CJK}]+|[{CJK}]+)")
 _HEDGE = re.compile(r"(?i)(?:[~≈]|\b(?:about|around|roughly|approximately|nearly|almost)) ?\W?$")
@@ -105,32 +106,29 @@ def _quantity(text: str, match: re.Match[str]) -> Quantity:
 
 
 def _currency(sign: str) -> set[Unit]:
-    return currencies().get(sign) or currencies().get(sign[-1:], set())
+    return CURRENCIES.get(sign) or CURRENCIES.get(sign[-1:], set())
 
 
 @lru_cache(maxsize=4096)
 def _values(number: str) -> list[Decimal]:
     """What the number is worth, read the English way or with a decimal comma. A version such as 1.2.3 has no value."""
-    from babel.numbers import NumberFormatError, parse_decimal
-
     if not number[-1].isdigit():
         return [Decimal(sum(_WORDS.get(word, 0) for word in number.casefold().split("-")))]
     if len(number) > LONGEST_NUMBER:
         return []
     number = re.sub("['_ ]", "", number)
-    if re.fullmatch(r"\d*\.?\d+", number) and not re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", number):
-        return [Decimal(number)]
     values = []
-    for locale in ("en", "en_IN", "de"):
-        with suppress(NumberFormatError):
-            values.append(parse_decimal(number, locale=locale, strict=True))
+    if _WITH_POINT.fullmatch(number):
+        values.append(Decimal(number.replace(",", "")))
+    if _WITH_COMMA.fullmatch(number):
+        values.append(Decimal(number.replace(".", "").replace(",", ".")))
     return values if "." in number else values[:1]  # "1,200" is far more often English
 
 
 def _meanings(text: str, at: int, currency: set[Unit]) -> tuple[list[tuple[Decimal, Unit | None]], int]:
     """Each scale and unit that the words after a number may give it, and where those words end."""
-    scale_word, after_scale = _known_word(text, at, scales())
-    scale = scales().get(scale_word, ONE)
+    scale_word, after_scale = _known_word(text, at, SCALES)
+    scale = SCALES.get(scale_word, ONE)
     if currency:
         return [(scale, unit) for unit in currency], after_scale
     named, end = _unit(text, at)
@@ -148,8 +146,8 @@ def _unit(text: str, at: int) -> tuple[set[Unit], int]:
         return units()[word], end
     found = _WORD_AFTER.match(text, at)
     # In a row such as "$ 695 $ 432", the sign belongs to the next number.
-    if found and found[1] in currencies() and not re.match(r" ?[(\d-]", text[found.end() : found.end() + 2]):
-        return currencies()[found[1]], found.end()
+    if found and found[1] in CURRENCIES and not re.match(r" ?[(\d-]", text[found.end() : found.end() + 2]):
+        return CURRENCIES[found[1]], found.end()
     return set(), at
 
 
@@ -167,7 +165,7 @@ def declared(text: str) -> tuple[set[Decimal], set[Unit]]:
     """The scales and currencies that a text gives to its bare numbers, as "$ in millions" does."""
     words = [found[found.lastindex or 0].lower() for found in _DECLARED.finditer(text)]
     signs = re.findall(r"[$€£¥₹₩]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD)\b", text)
-    return {scales().get(word, Decimal(1000)) for word in words}, set().union(*map(_currency, set(signs)))
+    return {SCALES.get(word, Decimal(1000)) for word in words}, set().union(*map(_currency, set(signs)))
 
 
 def agrees(claim: Quantity, source: Quantity, scaled: Iterable[Decimal] = (), money: Iterable[Unit] = ()) -> bool:

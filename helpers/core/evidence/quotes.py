@@ -10,7 +10,7 @@ from ..text import CJK, normalise, sentences
 _LETTER = re.compile(f"[^\\W{CJK}]")
 _INSIDE_NUMBER = re.compile(r"(?<=\d[.,])\d|(?<=\d)[.,]\d")
 _CELL = re.compile(r"[-+($€£¥]*\d[\d,.]*[)%x]*(?<![.,])|-")
-_YEAR = re.compile(r"(19|20)\d\d")
+YEAR = re.compile(r"(19|20)\d\d")
 _LIST_ITEM = re.compile(r"[-*•#]+ |\d+[.)] ")
 _TABLE_RULE = re.compile(r"[|: ]*-[-|: ]*")
 _ABBREVIATION = re.compile(r"\b(?:[A-Z][a-z]{0,3}|[a-z]\.[a-z]|vs|etc|approx)\.$")  # "Inc." ends no sentence
@@ -102,7 +102,7 @@ def _is_row(line: str, following: str) -> bool:
     if line.startswith("|") or line.count(" | ") > 1:
         return not _TABLE_RULE.fullmatch(following)
     last = [word for word in line.split() if word not in ("$", "€", "£", "%", "%)", "|")][-2:]
-    are_figures = [bool(_CELL.fullmatch(word)) and not _YEAR.fullmatch(word) for word in last]
+    are_figures = [bool(_CELL.fullmatch(word)) and not YEAR.fullmatch(word) for word in last]
     if are_figures == [True, True]:
         return True
     return are_figures[-1:] == [True] and len(line) < SHORT_LINE and not following[:1].islower()

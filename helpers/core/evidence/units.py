@@ -1,13 +1,12 @@
-"""What the words and signs around a number mean. Their spellings in each language come from Babel."""
+"""What the words and signs around a number mean.
 
-import re
-from collections import defaultdict
+The languages are English, German, French, Spanish, Portuguese, Italian, Dutch, Russian, Chinese, Japanese and Korean.
+"""
+
 from decimal import Decimal
 from functools import cache
 from itertools import product
 from typing import NamedTuple
-
-LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "ru", "zh", "ja", "ko")  # the first to use a word decides it
 
 
 class Unit(NamedTuple):
@@ -19,96 +18,115 @@ class Unit(NamedTuple):
         return self.kind.isupper()
 
 
-# Babel's name for a unit: its kind, its size, and the spellings that Babel lacks.
-_UNITS = {
-    "duration-microsecond": ("seconds", "0.000001", "us"),
-    "duration-millisecond": ("seconds", "0.001", "msec millis"),
-    "duration-second": ("seconds", "1", "secs"),
-    "duration-minute": ("seconds", "60", "mins"),
-    "duration-hour": ("seconds", "3600", "hrs"),
-    "duration-day": ("seconds", "86400", ""),
-    "duration-week": ("seconds", "604800", ""),
-    "duration-month": ("months", "1", "mo"),
-    "duration-year": ("months", "12", ""),
-    "digital-byte": ("bytes", "1", ""),
-    "digital-kilobyte": ("bytes", "1e3", "kib"),
-    "digital-megabyte": ("bytes", "1e6", "mib"),
-    "digital-gigabyte": ("bytes", "1e9", "gib"),
-    "digital-terabyte": ("bytes", "1e12", "tib"),
-    "mass-microgram": ("grams", "0.000001", "mcg"),
-    "mass-milligram": ("grams", "0.001", ""),
-    "mass-gram": ("grams", "1", ""),
-    "mass-kilogram": ("grams", "1000", ""),
-    "length-millimeter": ("metres", "0.001", ""),
-    "length-centimeter": ("metres", "0.01", ""),
-    "length-meter": ("metres", "1", "metre metres"),
-    "length-kilometer": ("metres", "1000", ""),
-    "length-mile": ("metres", "1609.344", ""),
-    "volume-milliliter": ("litres", "0.001", ""),
-    "volume-liter": ("litres", "1", "litre litres"),
-    "temperature-celsius": ("celsius", "1", ""),
-    "temperature-fahrenheit": ("fahrenheit", "1", ""),
-    "concentr-percent": ("percent", "1", "pct percentage"),
-    "concentr-permyriad": ("percent", "0.01", "bp bps basis"),
+_PREFIXES = {
+    "1": [""],
+    "1e-6": ["micro", "micros", "mikro", "микро", "微"],
+    "1e-3": ["milli", "mili", "milí", "milis", "милли", "毫", "ミリ", "밀리"],
+    "1e-2": ["centi", "centí", "zenti", "санти", "厘"],
+    "1e3": ["kilo", "kiló", "quilo", "quilô", "chilo", "кило", "千"],
+    "1e6": ["mega", "méga", "мега", "兆"],
+    "1e9": ["giga", "гига", "吉"],
+    "1e12": ["tera", "téra", "тера", "太"],
+}
+# The names that take those prefixes.
+_METRIC = {
+    "seconds": "second seconds seconde secondes seconden secondo secondi sekunde sekunden segundo segundos"
+    " секунда секунды секунд 秒 秒钟 초",
+    "bytes": "byte bytes octet octets байт байта 字节 バイト 바이트",
+    "grams": "gram grams gramm gramme grammes grammo grammi grama gramas gramo gramos грамм грамма 克 グラム 그램",
+    "metres": "meter meters metre metres mètre mètres metro metros metri метр метра метров 米 미터",
+    "litres": "liter liters litre litres litro litros litri литр литра литров 升 리터",
+}
+# Every other spelling, under its kind and size.
+_OTHERS = {
+    "seconds": {
+        "1e-6": "us μs",
+        "1e-3": "ms msec millis",
+        "1": "s sec secs",
+        "60": "m min mins minute minutes minuten minuut minuto minutos minuti минута минуты минут 分 分钟 분",
+        "3600": "h hr hrs hour hours stunde stunden heure heures hora horas ora ore uur час часа часов 小时 時間 시간",
+        "86400": "d day days tag tage jour jours día días dia dias giorno giorni dag dagen день дня дней 天 日 일",
+        "604800": "w wk wks week weeks woche wochen semaine semaines semana semanas settimana settimane weken"
+        " неделя недели недель 周 週間 주",
+    },
+    "months": {
+        "1": "m mo mth mths month months monat monate mois mes meses mês mese mesi maand maanden месяц месяца месяцев"
+        " 个月 か月 개월",
+        "12": "y yr yrs year years jahr jahre an ans año años ano anos anno anni jaar год года лет 年 년",
+    },
+    "bytes": {"1": "b", "1e3": "kb kib", "1e6": "mb mib", "1e9": "gb gib", "1e12": "tb tib"},
+    "grams": {"1e-6": "μg mcg", "1e-3": "mg", "1": "g", "1e3": "kg"},
+    "metres": {
+        "1e-3": "mm",
+        "1e-2": "cm",
+        "1": "m",
+        "1e3": "km 公里",
+        "1609.344": "mi mile miles meile meilen milla millas milha milhas miglio miglia mijl миля мили миль"
+        " 英里 マイル 마일",
+    },
+    "litres": {"1e-3": "ml", "1": "l"},
+    "celsius": {"1": "°c 摄氏度"},
+    "fahrenheit": {"1": "°f 华氏度"},
+    "percent": {
+        "1": "% pct percent percentage prozent procent percento процент процента процентов",
+        "1e-2": "bp bps basis basispunt basispunten",
+    },
+}
+_CODES = """AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF
+CHF CLP CNH CNY COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HTG
+HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK
+MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD
+SCR SDG SEK SGD SHP SLE SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VES VND VUV
+WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG"""
+_SIGNS = {
+    "$": "USD AUD BBD BMD BND BRL BSD BZD CAD FJD GYD HKD JMD KYD LRD MXN NAD NZD SBD SGD SRD TTD TWD XCD",
+    **{"US$": "USD", "A$": "AUD", "R$": "BRL", "CA$": "CAD", "HK$": "HKD", "MX$": "MXN", "NZ$": "NZD", "NT$": "TWD"},
+    **{"EC$": "XCD", "¥": "CNY JPY", "CN¥": "CNY", "€": "EUR", "£": "GBP", "₪": "ILS", "₹": "INR", "₩": "KRW"},
+    **{"₱": "PHP", "₫": "VND"},
 }
 _CURRENCY_NAMES = {"dollar": "$", "euro": "€", "pound": "£", "yen": "¥", "yuan": "¥", "rupee": "₹"}
-_SHORT_SCALES = {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9, "tn": 12}
+_POWERS = {
+    3: "k thousand tausend mille mil mila duizend тысяча тысячи тысяч тыс 천",
+    4: "万 만",
+    6: "m mm mn mi mio mln million millions millionen millón millones milhão milhões milione milioni miljoen"
+    " миллион миллиона миллионов млн",
+    8: "亿 億 억",
+    9: "b bn bi md mld mrd billion milliard milliards milliarde milliarden bilhão bilhões miliardo miliardi miljard"
+    " миллиард миллиарда миллиардов млрд",
+    12: "t tn tri bio bln trillion billions billionen billón billones trilhão trilhões biljoen"
+    " триллион триллиона триллионов трлн 万亿 兆 조",
+}
+_MONTH_NAMES = """january jan januar januari janvier janv enero ene janeiro gennaio gen января янв
+february feb februar februari février févr febrero fevereiro fev febbraio февраля февр
+march mar märz mars marzo março maart mrt марта мар
+april apr avril avr abril abr aprile апреля апр
+may mai mayo maio maggio mag mei мая
+june jun juni juin junio junho giugno giu июня июн
+july jul juli juillet juil julio julho luglio lug июля июл
+august aug augustus août agosto ago августа авг
+september sep sept septembre septiembre setembro settembre set сентября сент
+october oct oktober okt octobre octubre outubro out ottobre ott октября окт
+november nov novembre noviembre novembro ноября нояб
+december dec dezember dezembro dez décembre déc diciembre dicembre dic декабря дек"""
+
+# Each code and sign with the currencies that it may mean: "$" is any dollar, "CA$" only one.
+CURRENCIES = {code: {Unit(code)} for code in _CODES.split()}
+CURRENCIES |= {sign: set(map(Unit, codes.split())) for sign, codes in _SIGNS.items()}
+SCALES = {word: Decimal(10) ** power for power, words in _POWERS.items() for word in words.split()}
+MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.splitlines(), 1) for name in names.split()}
 
 
 @cache
 def units() -> dict[str, set[Unit]]:
-    """Each spelling, in lower case, with the units that it may mean: "m" is metres or minutes."""
-    from babel.units import format_unit
-
+    """Return each spelling, in lower case, with the units that it may mean: "m" is metres or minutes."""
     table: dict[str, set[Unit]] = {}
-    for language in LANGUAGES:
-        spelled = defaultdict(set)
-        lengths = ("long", "short", "narrow") if language == "en" else ("long",)
-        for (name, (kind, size, others)), length, count in product(_UNITS.items(), lengths, (1, 2, 5)):
-            word = format_unit(count, name, length, locale=language).replace(str(count), "")  # type: ignore[arg-type]
-            for spelling in [word.strip().lower(), *others.split()]:
-                spelled[spelling].add(Unit(kind, Decimal(size)))
-        table = spelled | table
+    for (kind, names), (size, prefixes) in product(_METRIC.items(), _PREFIXES.items()):
+        for prefix, name in product(prefixes, names.split()):
+            table[prefix + name] = {Unit(kind, Decimal(size))}
+    for kind, sizes in _OTHERS.items():
+        for size, names in sizes.items():
+            for name in names.split():
+                table.setdefault(name, set()).add(Unit(kind, Decimal(size)))
     for name, sign in _CURRENCY_NAMES.items():
-        table[name] = table[f"{name}s"] = currencies()[sign]
-    return dict(table)
-
-
-@cache
-def currencies() -> dict[str, set[Unit]]:
-    """Each code and sign with the currencies that it may mean: "$" is any dollar, "CA$" only one."""
-    from babel import Locale
-
-    english = Locale("en")
-    table = {code: {Unit(code)} for code in map(str, english.currencies)} | {"US$": {Unit("USD")}}
-    for code, sign in english.currency_symbols.items():
-        for spelling in (sign, sign[-1]):
-            if not spelling[-1].isalpha() and spelling != ".":
-                table.setdefault(spelling, set()).add(Unit(code))
-    table["$"] |= {Unit(str(code)) for code, name in english.currencies.items() if name.endswith("Dollar")}
-    return table
-
-
-@cache
-def scales() -> dict[str, Decimal]:
-    """Each word for a power of ten, in lower case: "million", "bn", "Mio", "万"."""
-    from babel.numbers import format_compact_decimal
-
-    table = {word: Decimal(10) ** power for word, power in _SHORT_SCALES.items()}
-    for language, length, power, count in product(LANGUAGES, ("long", "short"), range(3, 13), (1, 2, 5)):
-        written = format_compact_decimal(count * 10**power, format_type=length, locale=language)  # type: ignore[arg-type]
-        if found := re.fullmatch(rf"{count}\s?([^\W\d]+)\.?", written):
-            table.setdefault(found[1].lower(), Decimal(10) ** power)
-    return table
-
-
-@cache
-def months() -> dict[str, int]:
-    """Each month's names and abbreviations, in lower case, with its number."""
-    from babel.dates import get_month_names
-
-    table = {"sept": 9}
-    for language, width in product(LANGUAGES, ("wide", "abbreviated")):
-        for number, name in get_month_names(width, locale=language).items():  # type: ignore[arg-type]
-            table.setdefault(name.lower().rstrip("."), number)
+        table[name] = table[f"{name}s"] = CURRENCIES[sign]
     return table
