@@ -1,22 +1,20 @@
-"""Checks an answer's figures. Each is quoted, or is worked out here from ones that are."""
+"""Checks an answer's figures. Each is quoted, or is the result of an equation of ones that are."""
 
 import ast
 import operator
 import re
 from collections.abc import Callable, Container, Iterator
 from decimal import Decimal
-from itertools import permutations
 
 from ..core.evidence.literals import number_faults, prose_of
 from ..core.evidence.quantities import ONE, Quantity, Sign, agrees, declared, quantities, rounds_to
-from ..core.evidence.quotes import quoted
+from ..core.evidence.quotes import YEAR
 from ..core.evidence.units import Unit
 from ..core.text import normalise
 from ..core.types import Passage
 
 COUNTS = set(range(13))  # such a number may be the answer's own count, or the number of a list's item
 CONVERSIONS = {4, 7, 12, 24, 52, 60, 100, 360, 365, 1000, 10**6}
-MOST_OPERANDS = 20
 
 _OPERATIONS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
     ast.Add: operator.add,
@@ -27,13 +25,12 @@ _OPERATIONS: dict[type, Callable[[Decimal, Decimal], Decimal]] = {
 }
 _SIGNS = {"×": "*", "·": "*", " x ": "*", "÷": "/", "^": "**", "≈": "=", "~": "", "[": "(", "]": ")"}
 _EQUATION = re.compile(r"(?:#\d+#|[-+*/() ])+(?:=(?:#\d+#|[-+*/() ])+)+")  # each figure is a #number#
-_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str) -> list[str]:
     """Why an answer's figures cannot be trusted, in words that a model can repair it from."""
     prose = prose_of(_without_markdown(answer), [passage for passage, _ in cited])
-    figures = _amounts(prose)
+    figures = [one for one in quantities(prose) if not one.is_spelled and not YEAR.fullmatch(one.written)]
     asked = quantities(normalise(question))
     unproven = {
         figure: fault
@@ -54,14 +51,10 @@ def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str) 
         results.append(result)
         for middle in _named(" ".join(steps[1:]), figures):  # the result is right, however it was reached
             unproven.pop(middle, None)
-    # The figures that the answer itself gives are the likeliest operands; a quoted row may hold many.
-    known = [figure for figure in figures if figure not in unproven and not _is_among(figure, COUNTS)]
-    known = (known if len(known) > 1 else _quoted(cited))[:MOST_OPERANDS]
     return [
         f"{fault}, or show its working as an equation"
         for figure, fault in unproven.items()
-        if _is_other_money(figure, money)
-        or not (_restates(figure, results, scales) or _is_one_step(figure, known, scales))
+        if _is_other_money(figure, money) or not _restates(figure, results, scales)
     ]
 
 
@@ -69,10 +62,6 @@ def _without_markdown(answer: str) -> str:
     """Bold type is no power, a list's dash is no minus, and an equation in backticks is still an equation."""
     answer = re.sub(r"\*\*|`([^`]*\d ?[=≈][^`]*)`", r"\1", answer)
     return re.sub(r"(?m)^\s*(?:[-*] )?", " ; ", answer)
-
-
-def _amounts(text: str) -> list[Quantity]:
-    return [figure for figure in quantities(text) if not figure.is_spelled and not _YEAR.fullmatch(figure.written)]
 
 
 def _is_among(figure: Quantity, numbers: Container[object]) -> bool:
@@ -97,11 +86,6 @@ def _follows(result: Quantity, values: list[Decimal], operands: list[Quantity], 
         values = [100 * value for value in values] + (values if is_in_percent else [])
     scales = scales | {reading.scale for one in operands for reading in one.readings}
     return any(_gives(result, value, scales) for value in values)
-
-
-def _quoted(cited: list[tuple[Passage, str]]) -> list[Quantity]:
-    statements = [statement for passage, quote in cited for statement in quoted(quote, passage.text).statements]
-    return [figure for statement in statements for figure in _amounts(statement)]
 
 
 def _restates(figure: Quantity, results: list[Quantity], scales: set[Decimal]) -> bool:
@@ -189,18 +173,4 @@ def _gives(figure: Quantity, value: Decimal, scales: set[Decimal]) -> bool:
             factors = {scale / reading.scale for scale in scales}
         if any(rounds_to(abs(value) * factor, reading.digits) for factor in factors):
             return True
-    return False
-
-
-def _is_one_step(figure: Quantity, known: list[Quantity], scales: set[Decimal]) -> bool:
-    """Whether it is the sum, difference, ratio or relative change of two known figures, though no working is shown."""
-    for first, second in permutations(known, 2):
-        for a, b in zip(_worths(first), _worths(second), strict=False):
-            values = [a - b, a + b] if _is_percent(first) == _is_percent(figure) == _is_percent(second) else []
-            if b and _is_percent(figure):
-                values += [100 * a / b, 100 * (a - b) / b]
-            elif b and figure.is_bare and "." in figure.number:
-                values.append(a / b)
-            if any(_gives(figure, value, scales) for value in values):
-                return True
     return False
