@@ -112,11 +112,11 @@ def _equations(prose: str, figures: list[Quantity]) -> Iterator[tuple[list[str],
 
 
 def _balanced(step: str) -> str:
-    """A step without the bracket that opened the sentence round it."""
-    step = step.strip().lstrip(") *")
-    while step.startswith("(") and step.count("(") > step.count(")"):
-        step = step[1:].lstrip()
-    return step
+    """Return what follows a bracket that the step does not close, as in "rose by 5 (12 - 7 = 5)"."""
+    step = step.lstrip(") *")
+    while step.count("(") > step.count(")"):
+        step = step.partition("(")[2]
+    return step.strip()
 
 
 def _named(step: str, figures: list[Quantity]) -> list[Quantity]:
