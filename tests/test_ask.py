@@ -40,6 +40,8 @@ def faults(answer):
         "Revenue was $66.6 billion, so it passed 50,000.",
         "66,608 - 62,286 = 4,322",
         "It rose by **$4,322 million** (`66,608 − 62,286 = 4,322`).",
+        "It rose 6.9% ((66,608 - 62,286) / 62,286 = 6.9%).",
+        "Sales (2024) (66,608 - 62,286 = 4,322) rose.",
         "$66,608 million - $62,286 million = $4.3 billion",
         "Growth in 2023-2024 = (66,608 - 62,286) / 62,286 = 4,322 / 62,286 ≈ 6.94%.",
         "(66,608 / 62,286 - 1) × 100 = 6.9%",
@@ -234,9 +236,7 @@ def test_questions_are_read_from_a_file(name, text, encoding):
     assert load_questions(name) == [KEY]
 
 
-@pytest.mark.parametrize(
-    "given", ["Is a/b in a.csv?", ["Is a/b in a.csv?"], '["Is a/b in a.csv?"]', {"question": "Is a/b in a.csv?"}]
-)
+@pytest.mark.parametrize("given", ["Is a/b in a.csv?", ["Is a/b in a.csv?"], {"question": "Is a/b in a.csv?"}])
 def test_a_question_may_be_only_a_text(given):
     assert load_questions(given) == [{"question": "Is a/b in a.csv?", "answer": "", "evidence": []}]
 
@@ -250,7 +250,7 @@ def test_a_text_file_has_a_question_on_each_line(given):
 @pytest.mark.parametrize("given", ["q/sheet.xlsx", "q/", "my questions.csv", ["lost/a.csv"]])
 def test_a_files_name_is_never_taken_for_a_question(given):
     write("q/sheet.xlsx", "")
-    with pytest.raises(UsageError, match="no such file|is not a JSON"):
+    with pytest.raises(UsageError, match="No such file|is not a JSON"):
         load_questions(given)
 
 
@@ -276,10 +276,13 @@ def test_one_quote_of_evidence_is_scored_as_one_quote(deals, evidence, score):
     assert evaluate(deals, [{"question": "fee?", "evidence": evidence}])[-1].score == score
 
 
-@pytest.mark.parametrize("typed", ["q.csv ", '"q.csv"', "['Who?', 'When?']", "Who?\r\nWhen?\n"])
-def test_questions_are_read_as_they_are_pasted(typed):
-    write("q.csv", "question\nWho?\nWhen?\n")
-    assert [one["question"] for one in load_questions(typed)] == ["Who?", "When?"]
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [('"q.csv"', "is not a JSON"), ("['Who?', 'When?']", "give a list"), ("Who?\r\nWhen?\n", "give a list")],
+)
+def test_a_pasted_path_or_list_is_not_taken_for_one_question(typed, cause):
+    with pytest.raises(UsageError, match=cause):
+        load_questions(typed)
 
 
 def test_a_question_of_the_wrong_shape_has_its_field_named():

@@ -1,13 +1,10 @@
 """Reads a set of questions, with or without an answer key, from wherever a person keeps them."""
 
-import ast
 import csv
 import io
 import json
-import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,53 +15,37 @@ from ..core.types import Json
 Questions = str | Path | Json | Sequence[str | Json]
 SUFFIXES = (".json", ".jsonl", ".csv", ".txt")
 SHAPE = 'each is a text, or has "question" and may have "answer" and "evidence" (a quote or a list of quotes)'
-_FILE_ENDING = re.compile(r"(?i)\w\.[a-z]{2,5}$")
+# A path must not be sent to a model as a question, even if it is in quotation marks or there is no such file.
+_PATH_ENDING = re.compile(r"""(?i)\w(?:\.[a-z]{2,5}|[/\\])["'\s]*$""")
+_SEVERAL = re.compile(r"(?s)\A\[.*]\Z|[?？]\s*\n")  # a list as `papermill -p` passes it, or one on each line
 _HEADER = re.compile(r'(?im)^(?:.*[,;\t])?[ "]*question[ "]*(?:[,;\t].*)?$')
 
 
 def load_questions(questions: Questions | None) -> list[Json]:
-    """From one question, a list, or a file. Each has `question`, `answer` and a list `evidence`."""
+    """Read one question, a list or a file. Each result has `question`, `answer` and a list `evidence`."""
     items = []
     for given in _listed(questions):
-        path = given.strip().strip("'\"") if isinstance(given, str) else given  # as "Copy as path" gives it
-        items += _listed(_read(Path(path).expanduser())) if _is_file_name(path) else [given]
+        if isinstance(given, Path) or (isinstance(given, str) and _PATH_ENDING.search(given)):
+            items += _listed(_read(Path(given).expanduser()))
+        elif given is questions and isinstance(given, str) and _SEVERAL.search(given.strip()):
+            raise UsageError("the questions came as one text; give a list, or a text file with one on each line")
+        else:
+            items.append(given)
     return [_question(number, item) for number, item in enumerate(items, 1)]
 
 
 def _listed(given: Any) -> list[Any]:
-    if isinstance(given, str):
-        given = _unpacked(given)
     if isinstance(given, dict):
         given = given.get("questions", [given])
     if isinstance(given, list | tuple):
         return list(given)
-    return [] if given is None or given == "" else [given]
-
-
-def _unpacked(text: str) -> Any:
-    """A list that came as text, as from `papermill -p`, or several questions typed on a line each."""
-    if text.lstrip().startswith("["):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError):
-                return parse(text.strip())
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    return lines if all(line.endswith(("?", "？")) for line in lines) else text
-
-
-def _is_file_name(given: Any) -> bool:
-    """A file's name must not be sent to a model as a question, even if there is no such file."""
-    if not isinstance(given, str):
-        return isinstance(given, Path)
-    is_path = "/" in given or "\\" in given
-    return bool(_FILE_ENDING.search(given)) or (is_path and os.path.exists(os.path.expanduser(given)))
+    return [given] if given else []
 
 
 def _read(path: Path) -> Any:
     suffix = path.suffix.lower()
-    if not os.path.exists(path):
-        raise UsageError(f"the questions in {path} could not be read: there is no such file. End a question with ?")
     if suffix not in SUFFIXES:
-        raise UsageError(f"{path} is not a JSON, JSONL, CSV or text file")
+        raise UsageError(f"{str(path)!r} is not a JSON, JSONL, CSV or text file. If it is a question, end it with ?")
     try:
         text = io.StringIO(decode(path.read_bytes()), newline=None).read()
         lines = [line.strip() for line in text.split("\n") if line.strip()]
