@@ -7,6 +7,18 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
+_MONTH = rf"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]{{,6}}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+# A whole date in running text, for `read_date`. Match it without regard to case.
+WRITTEN_DATE = (
+    rf"(?<!\d)(?:{_MONTH}\s+{_DAY}\s?,?\s+\d{{4}}|{_DAY}\s+(?:(?:day )?of )?{_MONTH},?\s+\d{{4}}"
+    r"|\d{4}[-/._]\d\d?[-/._]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?!\d)"
+)
+
+
+def read_date(written: str) -> str:
+    """Return a `WRITTEN_DATE` as a `moment`. Raises ValueError if it is ambiguous or impossible."""
+    return moment(" ".join(written.replace("day of", "").replace("_", "-").split()))
 
 
 def month_number(name: str) -> int:

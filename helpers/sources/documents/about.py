@@ -2,20 +2,12 @@
 
 import re
 
-from ...core.dates import MONTHS, moment
+from ...core.dates import WRITTEN_DATE, read_date
 from ...core.redact import redact
 from ...core.text import printable, shorten
 from .extract import Extract
 
-_MONTH = rf"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]{{,6}}\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_SPELLINGS = [
-    rf"{_MONTH}\s+{_DAY}\s?,?\s+\d{{4}}",
-    rf"{_DAY}\s+(?:(?:day )?of )?{_MONTH},?\s+\d{{4}}",
-    r"\d{4}-\d\d-\d\d",
-    r"\d\d?[/.]\d\d?[/.]\d{4}",
-]
-_DATE = rf"\b({'|'.join(_SPELLINGS)})(?!\d)"
+_DATE = rf"\b({WRITTEN_DATE})"
 _AS_OF = rf"\s+(?:(?:effective )?as\s+of\s+|on\s+)?(?:the |this )?{_DATE}"
 _OWN_NAME = r"(?:\([^()]*\)|(?!\b(?:the|that|an?|y?our|its|their)\s)[^;(])"  # one step of a name with no article
 # The surest first. "The agreement dated ..." may be another document, and "this agreement, dated ..." is this one.
@@ -75,7 +67,7 @@ def _date(top: str) -> str:
     for pattern in _DATED:
         if found := re.search(pattern, top, re.I | re.M):
             try:
-                return moment(" ".join(found[1].replace("day of", "").split()))[:10]
+                return read_date(found[1])[:10]
             except ValueError:  # ambiguous, or not a date
                 return ""
     return ""

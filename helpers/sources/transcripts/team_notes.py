@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.dates import MONTHS, moment
+from ...core.dates import WRITTEN_DATE, read_date
 from ...core.redact import redact
 from ...core.text import TAG, digest, pieces, printable
 from ...core.types import Passage, Source
@@ -13,16 +13,12 @@ _NOTES = (".md", ".markdown", ".txt", ".rst", "")
 _MEMORY_FILES = ("memory.md", "claude.md", "agents.md", "_index.md")
 # Agents keep plans and tools' output as text files in these folders, beside their transcripts.
 _AGENTS_FOLDERS = ("/.cursor/projects/", "/agent-transcripts/", "/.copilot/", "/.gemini/tmp/", "/share/opencode/")
-_MONTH = rf"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]*\.?"
-_DAY = (
-    r"(?<!\d)(?:\d{4}[-/._]\d\d?[-/._]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
-    rf"|(?:\d\d?\w{{,2}} {_MONTH}|{_MONTH} \d\d?\w{{,2}}),? \d{{4}})(?!\d)"
-)
-_DATE = re.compile(_DAY, re.IGNORECASE)
+_DATE = re.compile(WRITTEN_DATE, re.IGNORECASE)
 _BULLET = r"(?:[-*+]|\d+[.)])\s"
 # A date further into the line is part of what is said, as in "frozen until 1 March 2026".
 _DATED_BULLET = re.compile(
-    rf"(?i)\s*{_BULLET}(?:(?:\[[ x]\])?[\s*_`(\[]*(?P<first>{_DAY})|.*[(\[](?P<last>{_DAY})[)\]][\s.*_]*$)"
+    rf"(?i)\s*{_BULLET}(?:(?:\[[ x]\])?[\s*_`(\[]*(?P<first>{WRITTEN_DATE})"
+    rf"|.*[(\[](?P<last>{WRITTEN_DATE})[)\]][\s.*_]*$)"
 )
 
 
@@ -47,7 +43,7 @@ def read_notes(text: str, path: Path, problems: list[str]) -> Iterator[Source]:
 
     def date_in(line: str) -> str:
         try:
-            return moment(found[0].replace("_", "-")) if (found := _DATE.search(line)) else ""
+            return read_date(found[0]) if (found := _DATE.search(line)) else ""
         except ValueError as error:
             problems.append(f"{error}; the text was kept without it")
             return ""
