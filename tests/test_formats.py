@@ -465,7 +465,7 @@ def test_a_list_on_each_line_is_a_conversation_on_each_line():
     assert len(list(read_transcript(write("a.jsonl", lines([HELLO, HELLO], [HELLO])), []))) == 2
 
 
-def test_a_list_too_large_to_parse_at_once_is_streamed(monkeypatch):
+def test_a_list_too_large_to_parse_at_once_is_read_item_by_item(monkeypatch):
     monkeypatch.setattr(records, "LARGEST_RECORD", 100)
     assert len(read(write("a.json", json.dumps([HELLO] * 9, indent=1).encode("utf-8-sig"))).passages) == 9
 

@@ -15,6 +15,7 @@ from . import openai_agents, openclaw, opencode
 from .records import read_records, zstd
 
 LARGEST_UNPACKED = 1_000_000_000  # bytes
+_ZSTD, _GZIP, _ZIP, _SQLITE = b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"PK\x03\x04", b"SQLite format 3\0"  # first bytes
 _CONVERSATIONS = re.compile(r"(?i)conversations(-\d+)?\.json")
 _DATABASES = {"transcript_events": openclaw.rows, "part": opencode.rows, "agent_messages": openai_agents.rows}
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zstd.ZstdError, zlib.error, EOFError, RuntimeError, sqlite3.Error)
@@ -23,26 +24,21 @@ Part = tuple[str, Iterator[Any]]  # a name, and records as a JSON file of that n
 
 
 def is_container(start: bytes) -> bool:
-    return start.startswith(tuple(_OPENERS))
+    return start.startswith((_ZSTD, _GZIP, _ZIP, _SQLITE))
 
 
 def unpack(path: Path, start: bytes, problems: list[str]) -> Iterator[Part]:
     """The parts of a container, given the bytes that it starts with. Nothing is written to disk."""
-    opener = next(opener for mark, opener in _OPENERS.items() if start.startswith(mark))
     try:
-        yield from opener(path, problems)
+        if start.startswith(_SQLITE):
+            yield from _sqlite(path, problems)
+        elif start.startswith(_ZIP):
+            yield from _zip(path, problems)
+        else:
+            with gzip.open(path) if start.startswith(_GZIP) else zstd.open(path) as file:
+                yield Path(path.stem).stem, _in_memory(file, problems)
     except _DAMAGED as error:
         raise ValueError(f"it could not be opened ({error})") from error
-
-
-def _zstd(path: Path, problems: list[str]) -> Iterator[Part]:
-    with zstd.open(path) as file:
-        yield Path(path.stem).stem, _in_memory(file, problems)
-
-
-def _gzip(path: Path, problems: list[str]) -> Iterator[Part]:
-    with gzip.open(path) as file:
-        yield Path(path.stem).stem, _in_memory(file, problems)
 
 
 def _zip(path: Path, problems: list[str]) -> Iterator[Part]:
@@ -83,6 +79,3 @@ def _sqlite(path: Path, problems: list[str]) -> Iterator[Part]:
             raise ValueError(f"unknown format: a SQLite database with the tables {', '.join(tables[:6])}")
         for name, records in rows(database, problems):
             yield name, iter(records)
-
-
-_OPENERS = {b"\x28\xb5\x2f\xfd": _zstd, b"\x1f\x8b": _gzip, b"PK\x03\x04": _zip, b"SQLite format 3\0": _sqlite}

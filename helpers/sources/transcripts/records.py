@@ -33,9 +33,9 @@ def read_records(file: IO[bytes], problems: list[str]) -> Iterator[Any]:
     file.seek(start)
     if not is_document or _has_a_list_on_each_line(data):
         return _lines(file, problems)
-    if len(data) <= LARGEST_RECORD:
-        return _document(data, problems)
-    return _stream(file, "item" if data.lstrip().startswith(b"[") else "", problems)
+    if len(data) > LARGEST_RECORD:  # item by item, since all of them parsed at once would fill the memory
+        return _salvage(file.read().decode(errors="replace"), "the file", problems)
+    return _document(data, problems)
 
 
 def read_cell(cell: str | bytes, where: str, problems: list[str]) -> list[Any]:
@@ -81,16 +81,6 @@ def _document(data: bytes, problems: list[str]) -> Iterator[Any]:
     except ValueError:
         return _salvage(decode(data), "the file", problems)
     return iter(value if isinstance(value, list) else [value])
-
-
-def _stream(file: IO[bytes], prefix: str, problems: list[str]) -> Iterator[Any]:
-    """The records of a document that is too large to parse at once."""
-    import ijson
-
-    try:
-        yield from ijson.items(file, prefix, use_float=True, multiple_values=True)
-    except (ijson.JSONError, UnicodeError) as error:
-        problems.append(f"the rest of the file is not JSON ({str(error).splitlines()[0]})")
 
 
 def _salvage(text: str, where: str, problems: list[str]) -> Iterator[Any]:
