@@ -250,7 +250,7 @@ def test_a_text_file_has_a_question_on_each_line(given):
 @pytest.mark.parametrize("given", ["q/sheet.xlsx", "q/", "my questions.csv", ["lost/a.csv"]])
 def test_a_files_name_is_never_taken_for_a_question(given):
     write("q/sheet.xlsx", "")
-    with pytest.raises(UsageError, match="No such file|is not a JSON"):
+    with pytest.raises(UsageError, match="no such file|is not a JSON"):
         load_questions(given)
 
 
@@ -278,7 +278,7 @@ def test_one_quote_of_evidence_is_scored_as_one_quote(deals, evidence, score):
 
 @pytest.mark.parametrize(
     ("typed", "cause"),
-    [('"q.csv"', "is not a JSON"), ("['Who?', 'When?']", "give a list"), ("Who?\r\nWhen?\n", "give a list")],
+    [('"q.csv"', "no such file"), ("['Who?', 'When?']", "give a list"), ("Who?\r\nWhen?\n", "give a list")],
 )
 def test_a_pasted_path_or_list_is_not_taken_for_one_question(typed, cause):
     with pytest.raises(UsageError, match=cause):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,8 +45,10 @@ def _listed(given: Any) -> list[Any]:
 
 def _read(path: Path) -> Any:
     suffix = path.suffix.lower()
+    if not os.path.exists(path):
+        raise UsageError(f"the questions in {path} could not be read: there is no such file. End a question with ?")
     if suffix not in SUFFIXES:
-        raise UsageError(f"{str(path)!r} is not a JSON, JSONL, CSV or text file. If it is a question, end it with ?")
+        raise UsageError(f"{path} is not a JSON, JSONL, CSV or text file")
     try:
         text = io.StringIO(decode(path.read_bytes()), newline=None).read()
         lines = [line.strip() for line in text.split("\n") if line.strip()]
