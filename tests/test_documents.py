@@ -350,6 +350,7 @@ LOCK = b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<%s>/U<%s>>>/ID[<00><00>]" % (
         ("a.pdf", lambda: pdf(None), "scanned"),
         ("a.pdf", lambda: pdf(["x"], trailer=LOCK), "password"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(99), "password"),
+        ("a.xlsx", lambda: (SAVED / "locked.xlsx").read_bytes(), "password"),
         ("a.zip", lambda: b"PK junk", "corrupt"),
         ("a.doc", lambda: b"junk", "corrupt"),
         ("a.xls", lambda: b"junk", "corrupt"),

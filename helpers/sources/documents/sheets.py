@@ -43,7 +43,7 @@ def _read_xlsx(data: bytes) -> Extract:
 
 
 def _read_xls(data: bytes) -> Extract:
-    document, hidden, styles = parse(data), set(), []
+    hidden, styles = set(), []
     for kind, record in _xls_records(data):
         if kind in _XLS_HIDDEN:
             what, at, bits = _XLS_HIDDEN[kind]
@@ -51,7 +51,7 @@ def _read_xls(data: bytes) -> Extract:
                 hidden.add(what)
         elif kind == _XLS_FORMAT:
             styles.append(record[5:].replace(b"\0", b"").decode("latin-1"))  # its signs are ASCII, even in UTF-16
-    extract = _extract(document, "1", [what for what in _HIDDEN if what in hidden])
+    extract = _extract(parse(data), "1", [what for what in _HIDDEN if what in hidden])
     if any(_signed(style) != style for style in styles):
         extract.problems.append("negative numbers that show no minus sign read as positive; save it as .xlsx")
     return extract
@@ -89,6 +89,8 @@ def _xls_records(data: bytes) -> Iterator[tuple[int, bytes]]:
     from olefile import OleFileIO
 
     file = OleFileIO(io.BytesIO(data))
+    if file.exists("EncryptedPackage"):  # a locked .xlsx file is wrapped in the older format
+        raise ValueError("needs a password")
     stream = file.openstream("Workbook" if file.exists("Workbook") else "Book")  # the second is Excel 95's
     while len(header := stream.read(4)) == 4:
         kind, size = struct.unpack("<HH", header)
