@@ -40,9 +40,9 @@ def faults(answer):
         "Revenue was $66.6 billion, so it passed 50,000.",
         "66,608 - 62,286 = 4,322",
         "It rose by **$4,322 million** (`66,608 − 62,286 = 4,322`).",
+        "It rose 6.9% ((66,608 - 62,286) / 62,286 = 6.9%).",
+        "Sales (2024) (66,608 - 62,286 = 4,322) rose.",
         "$66,608 million - $62,286 million = $4.3 billion",
-        "Revenue rose by $4,322 million.",
-        "Revenue rose 6.9%, from $62,286 million to $66,608 million.",
         "Growth in 2023-2024 = (66,608 - 62,286) / 62,286 = 4,322 / 62,286 ≈ 6.94%.",
         "(66,608 / 62,286 - 1) × 100 = 6.9%",
         "- -2,222 / 66,608 = -3.3%\n- 1,870 / 62,286 = 3.0%\n\nThe mean is (-3.3% + 3.0%) / 2 = -0.15%.",
@@ -69,7 +69,8 @@ def test_a_figure_that_is_quoted_or_rightly_worked_out_passes(answer):
         ("Revenue was $87 million.", "$87 million is not in"),
         ("There are 60 stores.", "60 is not in"),
         ("Revenue was 300.", "300 is not in the quoted sentence or row"),
-        ("Revenue rose by $4,400 million.", "show its working"),
+        ("Revenue rose by $4,322 million.", "show its working"),
+        ("Revenue rose 3%.", "show its working"),
         ("66,608 / 0 = 55", "55 is not in"),
         ("66,608 ^ 62,286 ^ 66,608 = 55", "55 is not in"),
     ],
@@ -235,9 +236,7 @@ def test_questions_are_read_from_a_file(name, text, encoding):
     assert load_questions(name) == [KEY]
 
 
-@pytest.mark.parametrize(
-    "given", ["Is a/b in a.csv?", ["Is a/b in a.csv?"], '["Is a/b in a.csv?"]', {"question": "Is a/b in a.csv?"}]
-)
+@pytest.mark.parametrize("given", ["Is a/b in a.csv?", ["Is a/b in a.csv?"], {"question": "Is a/b in a.csv?"}])
 def test_a_question_may_be_only_a_text(given):
     assert load_questions(given) == [{"question": "Is a/b in a.csv?", "answer": "", "evidence": []}]
 
@@ -277,10 +276,13 @@ def test_one_quote_of_evidence_is_scored_as_one_quote(deals, evidence, score):
     assert evaluate(deals, [{"question": "fee?", "evidence": evidence}])[-1].score == score
 
 
-@pytest.mark.parametrize("typed", ["q.csv ", '"q.csv"', "['Who?', 'When?']", "Who?\r\nWhen?\n"])
-def test_questions_are_read_as_they_are_pasted(typed):
-    write("q.csv", "question\nWho?\nWhen?\n")
-    assert [one["question"] for one in load_questions(typed)] == ["Who?", "When?"]
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [('"q.csv"', "no such file"), ("['Who?', 'When?']", "give a list"), ("Who?\r\nWhen?\n", "give a list")],
+)
+def test_a_pasted_path_or_list_is_not_taken_for_one_question(typed, cause):
+    with pytest.raises(UsageError, match=cause):
+        load_questions(typed)
 
 
 def test_a_question_of_the_wrong_shape_has_its_field_named():
