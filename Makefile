@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+STORE_TESTS := tests/test_store.py
 
-.PHONY: dream test lab bench agents live notebooks record
+.PHONY: dream test test-store lab bench agents live notebooks record
 
 dream: .venv/installed
 	@$(BIN)/python dreaming_nightly.py --sample
@@ -12,6 +13,12 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto
+
+# The store's tests on another Python, with only the base install: make test-store PYTHON=python3.14
+test-store:
+	$(PYTHON) -m venv --clear .venv/store
+	.venv/store/bin/pip install --quiet --editable . hypothesis pytest
+	.venv/store/bin/pytest -q $(STORE_TESTS)
 
 lab: .venv/installed-lab
 	$(BIN)/jupyter lab dreaming.ipynb
@@ -33,7 +40,7 @@ record: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --requirement requirements.txt
 	@touch $@
 
 .venv/installed-%: .venv/installed

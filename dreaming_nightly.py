@@ -15,20 +15,23 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import papermill
-from filelock import FileLock
+try:
+    import nbformat
+    import papermill
+    from filelock import FileLock
 
-from helpers.core.environment import environment
-from helpers.core.errors import BusyError, DreamError, UsageError
-from helpers.core.redact import redact, redact_all
-from helpers.core.settings import Settings
-from helpers.core.text import printable
-from helpers.core.types import Json
-from helpers.memory.nights import watch
-from helpers.memory.store import Store
-from helpers.notebook.recipes import DREAMING, SAMPLE, WIKI, Recipe, choose
-from helpers.show.view import View, line, page
+    from helpers.core.environment import environment
+    from helpers.core.errors import BusyError, DreamError, UsageError
+    from helpers.core.redact import redact, redact_all
+    from helpers.core.settings import Settings
+    from helpers.core.text import printable
+    from helpers.core.types import Json
+    from helpers.memory.nights import watch
+    from helpers.memory.store import Store
+    from helpers.notebook.recipes import DREAMING, SAMPLE, WIKI, Recipe, choose
+    from helpers.show.view import View, line, page
+except ModuleNotFoundError as error:
+    sys.exit(f'dreaming FAILED: {error}; in the cookbook\'s folder, run pip install ".[notebooks]"')
 
 HERE = Path(__file__).resolve().parent
 

@@ -73,6 +73,13 @@ def test_the_sample_runs_on_the_recordings():
     assert not Path("notes").exists()
 
 
+def test_without_the_notebook_packages_the_job_names_the_extra():
+    write("papermill.py", "raise ModuleNotFoundError('No module named papermill')")
+    done = nightly("--sample")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert 'pip install ".[notebooks]"' in done.stderr
+
+
 def test_the_job_refuses_without_sources():
     assert (nightly().returncode, Path("memory").exists()) == (2, False)
 
