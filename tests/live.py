@@ -64,12 +64,11 @@ def messages(client):
 
 
 def managed(client):
-    """File-tool workers read long tasks to the end and write outputs; a second phase joins the session; costs agree."""
-    with closing(engine := Managed(client, Settings())):
-        runner = Runner(engine, 0.60)
-        lines, one_line = (FILLER * 2 + "\n") * 900, FILLER * 90
-        answers(runner, otter=task("otter", filler=lines), heron=task("heron", filler=one_line))
-        answers(runner, newt=task("newt", "memory-organizer"))
+    """File-tool workers read long tasks to the end and write outputs; each phase is one workflow; costs agree."""
+    runner = Runner(engine := Managed(client, Settings()), 0.60)
+    lines, one_line = (FILLER * 2 + "\n") * 900, FILLER * 90
+    answers(runner, otter=task("otter", filler=lines), heron=task("heron", filler=one_line))
+    answers(runner, newt=task("newt", "memory-organizer"))
     assert len(engine.phases) == 2, f"expected one workflow a phase, got {engine.phases}"
     assert abs(runner.spent - engine.platform_total) < 0.02, f"we count {runner.spent}, not {engine.platform_total}"
     assert any(thread.role == "memory-organizer" for thread in runner.threads), "no usage on the workers' threads"
@@ -106,7 +105,7 @@ def mount(client):
 
 def sessions(client):
     """A session exports with its speakers, and its cursor moves only when the session does."""
-    with closing(box := Sandbox(client, {}, [])):
+    with closing(box := Sandbox(client, {})):
         box.start(agent := box.agent("live-check", WORKER, "Reply in one word.", ("read",)), [], 2)
         plain = client.beta.sessions.create(  # unlike the sandbox's own session, this one is not marked as ours
             agent=agent,

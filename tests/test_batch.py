@@ -60,8 +60,13 @@ def test_batch_resumed_with_other_tasks_pays_for_each_once(platform):
 
 def test_batch_left_behind_is_collected_by_a_run_with_no_tasks(platform):
     saved = stopped(platform, tasks(2))
-    assert len(list(Batch(platform.client()).run([], 5, saved))) == 2
+    assert len(run(Batch(platform.client()), [], saved=saved)[1].threads) == 2
     assert not platform.leftovers() and not saved
+
+
+def test_batch_that_was_paid_for_is_collected_with_no_budget_left(platform):
+    saved = stopped(platform, tasks(2))
+    assert run(Batch(platform.client()), tasks(2), saved=saved, budget=0)[0] == echoes(tasks(2))
 
 
 def test_batch_that_is_gone_is_sent_again(platform):

@@ -2,7 +2,7 @@
 
 import json
 import time
-from contextlib import closing
+from unittest.mock import patch
 
 import anthropic
 import pytest
@@ -34,12 +34,12 @@ def engine(platform):
     return Managed(platform.client(), Settings())
 
 
-def test_managed_runs_two_phases_in_one_session_and_leaves_nothing(platform):
+def test_managed_runs_each_phase_in_a_session_and_leaves_nothing(platform):
     phases = tasks(23), tasks(2, "memory-organizer")
     replies, runner = run(lead := engine(platform), *phases)
     assert replies == echoes(phases[0] + phases[1])
     assert lead.phases == ["transcript-analyzer", "memory-organizer"]
-    assert platform.calls.count("POST sessions") == 1
+    assert platform.calls.count("POST sessions") == 2
     assert runner.spent == pytest.approx(platform.spent, abs=0.005) == pytest.approx(lead.platform_total, abs=0.01)
     assert {thread.role for thread in runner.threads} == {*lead.phases, "memory-distiller", "session time"}
     assert sum(0 < thread.cost_usd < 0.005 for thread in runner.threads if thread.role in lead.phases) == 25
@@ -49,9 +49,10 @@ def test_managed_runs_two_phases_in_one_session_and_leaves_nothing(platform):
 def test_managed_agents_are_confined_and_see_tasks_only_as_redacted_files(platform):
     (task,) = tasks(1)
     task.prompt = "The key is sk-ant-" + "a1B2" * 8
-    with closing(lead := engine(platform)):
-        Runner(lead, 1.0).run([task])
-        (session,), (place,) = platform.sessions.values(), platform.environments.values()
+    made = []
+    platform.before[SEND] = lambda: made.extend([*platform.sessions.values(), *platform.environments.values()])
+    run(engine(platform), [task], budget=1.0)
+    session, place = made
     assert platform.answered == ["The key is [REDACTED]"] and "The key" not in json.dumps(session.events)
     assert [resource["type"] for resource in session.resources] == ["file"]
     assert 50 < int(session.budget["max_list_cost"]["amount"]) < 95
@@ -73,7 +74,7 @@ def test_managed_gets_every_reply_once_despite(platform, mishap, messages):
     replies, runner = run(engine(platform), tasks(3))
     assert replies == echoes(tasks(3)) and len(platform.answered) == 3
     assert platform.calls.count(SEND) == messages and not platform.mishaps
-    assert runner.spent == pytest.approx(platform.spent, abs=0.005)
+    assert runner.spent == pytest.approx(platform.spent, abs=0.005 * messages)  # each session rounds to a cent
     assert not platform.leftovers()
 
 
@@ -84,9 +85,7 @@ def test_managed_says_why_a_task_has_no_reply(platform, mishap, cause):
     assert not replies and cause in runner.failures[tasks(1)[0].id]
 
 
-@pytest.mark.parametrize(
-    "call", ["POST agents", "POST environments", "POST sessions", "POST sessions/*/resources", SEND]
-)
+@pytest.mark.parametrize("call", ["POST agents", "POST environments", "POST sessions", SEND])
 def test_managed_call_that_succeeded_but_timed_out_is_not_paid_twice_or_left_behind(platform, call):
     platform.lost.append(call)
     replies, _ = run(engine(platform), tasks(2), tasks(1, "memory-organizer"))
@@ -96,24 +95,22 @@ def test_managed_call_that_succeeded_but_timed_out_is_not_paid_twice_or_left_beh
 
 def test_managed_starts_another_session_past_the_file_limit_or_for_another_model(platform, monkeypatch):
     monkeypatch.setattr(managed, "MAX_FILES", 4)
-    phases = tasks(6, "wiki-extractor"), tasks(2, "wiki-resolver"), tasks(1, "wiki-organizer", model=SONNET)
+    phases = tasks(6, "wiki-extractor"), tasks(2, "wiki-organizer") + tasks(1, "wiki-organizer", model=SONNET)
     replies, _ = run(engine(platform), *phases)
-    assert len(replies) == 9 and platform.calls.count("POST sessions") == 3
+    assert len(replies) == 9 and platform.calls.count("POST sessions") == 4
     assert not platform.leftovers()
 
 
 def test_managed_stops_within_the_budget_and_keeps_what_was_finished(platform):
     platform.answer = lambda system, prompt, schema: {"echo": "x" * 45_000}
-    lead, work, saved = engine(platform), tasks(30), {}
-    with closing(lead):
-        results = list(lead.run(work, 0.45, saved))
+    results = list(engine(platform).run(tasks(30), 0.45, saved := {}))
     stops = [result.stop for result in results if hasattr(result, "stop")]
     assert 0 < stops.count("end_turn") < 30 == len(stops) and "budget_reached" in results[-1].text
     assert platform.spent <= 0.45 and saved  # the paused run keeps its session alive
 
     (session,) = platform.sessions.values()
     session.open_runs.clear()  # a day later
-    assert list(engine(platform).run([], 5, saved)) == []  # nothing is billed again
+    assert list(engine(platform).resume(saved)) == []  # nothing is billed again
     assert not platform.leftovers() and not saved
 
 
@@ -130,10 +127,25 @@ def test_managed_ctrl_c_cuts_the_budget_and_the_next_run_collects(platform):
     assert runner.spent == pytest.approx(platform.spent, abs=0.01)
 
 
+def test_managed_collects_after_ctrl_c_when_a_notebook_cell_is_run_again(platform):
+    platform.mishaps.append("ctrl-c")
+    runner = Runner(engine(platform), 5)
+    with pytest.raises(KeyboardInterrupt):
+        runner.run(tasks(25))
+    platform.settle()
+    assert runner.run(tasks(25)) == echoes(tasks(25)) and len(platform.answered) <= 26
+
+
+def test_managed_workflows_of_one_phase_share_the_budget(platform, monkeypatch):
+    monkeypatch.setattr(managed, "MAX_FILES", 1)
+    results = list(engine(platform).run(tasks(9), 0.30, {}))
+    assert platform.spent <= 0.30 and "too little of the budget" in results[-1].text
+
+
 def crashed(platform, work):
     """No `close`, as after a power cut."""
     platform.mishaps.append("ctrl-c")
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt), patch.object(managed.Sandbox, "close"):
         Runner(engine(platform), 5, remote=(saved := {})).run(work)
     return json.loads(json.dumps(saved))
 

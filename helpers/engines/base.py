@@ -1,6 +1,6 @@
 """What the runner asks of an engine."""
 
-from collections.abc import Generator, Iterator, MutableMapping
+from collections.abc import Generator, MutableMapping
 
 from ..core.types import Json, Reply, Usage
 from . import prices
@@ -30,21 +30,6 @@ class Engine:
         """
         raise NotImplementedError
 
-    def close(self) -> None:
-        """Release whatever the run held remotely."""
-
-
-class Inbox:
-    """Replies that have arrived. Work resumed after a stop may answer tasks that only a later phase asks for."""
-
-    def __init__(self) -> None:
-        self._replies: dict[str, Reply] = {}
-
-    def add(self, reply: Reply) -> None:
-        self._replies[reply.task] = reply
-
-    def deliver(self, waiting: dict[str, Task]) -> Iterator[Reply]:
-        """Hand over the replies to these tasks, and take each task that is answered out of `waiting`."""
-        for id in [id for id in self._replies if id in waiting]:
-            del waiting[id]
-            yield self._replies.pop(id)
+    def resume(self, remote: Remote) -> Results:
+        """Yield the replies and usage of whatever a stopped run left on the platform, and clean it up."""
+        yield from ()

@@ -11,8 +11,8 @@ import anthropic
 
 from ..core.errors import DreamError
 from ..core.text import digest, pack
-from ..core.types import Json, Reply, Usage
-from .base import Engine, Inbox, Remote, Results
+from ..core.types import Json, Reply
+from .base import Engine, Remote, Results
 from .faults import one_line
 from .messages import diagnose, reply_in, request
 from .prices import metered
@@ -29,19 +29,15 @@ class Batch(Engine):
 
     def __init__(self, client: anthropic.Anthropic, effort: str = "") -> None:
         self.client, self.effort = client, effort
-        self._inbox = Inbox()
+
+    def resume(self, remote: Remote) -> Results:
+        return self.run([], 0, remote)
 
     def run(self, tasks: list[Task], allowance: float, remote: Remote) -> Results:
-        waiting = {task.id: task for task in tasks}
         try:
-            for result in self._collect(waiting, remote):
-                if isinstance(result, Usage):
-                    allowance -= result.cost_usd
-                yield result
-            if sum(map(self.worst_case, waiting.values())) <= allowance + 1e-9:  # else the runner plans anew
-                for group in pack(waiting.values(), lambda task: task.size + 1000, BYTES):
-                    self._submit(group, remote)
-                yield from self._collect(waiting, remote)
+            for group in pack(tasks, lambda task: task.size + 1000, BYTES):
+                self._submit(group, remote)
+            yield from self._collect(remote)
         except anthropic.APIError as error:
             cause = one_line(diagnose(error))
             raise DreamError(f"the batch failed: {cause}. The next run resumes whatever was submitted") from error
@@ -74,7 +70,8 @@ class Batch(Engine):
         newer = takewhile(lambda batch: batch.id != record["after"], self.client.messages.batches.list(limit=100))
         return [batch.id for batch in newer if sum(dict(batch.request_counts).values()) == len(record["tasks"])]
 
-    def _collect(self, waiting: dict[str, Task], remote: Remote) -> Results:
+    def _collect(self, remote: Remote) -> Results:
+        """Wait for each submitted batch, yield its results, and delete it."""
         for key in [key for key in remote if key.startswith(KEY)]:
             record = remote[key]
             for id in self._candidates(record):
@@ -84,13 +81,11 @@ class Batch(Engine):
                         break  # someone else's batch, of the same size
                     ours = True
                     yield from self._read(item, *record["tasks"][item.custom_id])
-                    yield from self._inbox.deliver(waiting)
                 if ours:
                     with suppress(anthropic.APIError):  # at worst it expires after 29 days
                         self.client.messages.batches.delete(id)
                     break
             del remote[key]
-        yield from self._inbox.deliver(waiting)
 
     def _results(self, id: str) -> Iterator[Any]:
         with suppress(anthropic.NotFoundError):  # deleted meanwhile: its tasks are sent again
@@ -99,10 +94,10 @@ class Batch(Engine):
             if batch.results_url and not batch.archived_at:
                 yield from self.client.messages.batches.results(id)
 
-    def _read(self, item: Any, role: str, model: str, about: str = "") -> Iterator[Usage]:
+    def _read(self, item: Any, role: str, model: str, about: str = "") -> Results:
         if item.result.type == "succeeded":
-            self._inbox.add(reply_in(item.result.message, item.custom_id))
             yield metered(role, model, item.result.message.usage, about, self.discount)
+            yield reply_in(item.result.message, item.custom_id)
         else:
             cause = item.result.error.error.message if item.result.type == "errored" else "not run"
-            self._inbox.add(Reply(item.custom_id, f"batch item {item.result.type}: {cause}", "error"))
+            yield Reply(item.custom_id, f"batch item {item.result.type}: {cause}", "error")

@@ -11,7 +11,7 @@ from ..core.errors import DreamError
 from ..core.redact import redact, redact_all
 from ..core.schema import explain
 from ..core.types import Json, Reply, Usage
-from .base import Engine, Remote
+from .base import Engine, Remote, Results
 from .prices import cost_of
 from .task import Answer, Task
 
@@ -32,6 +32,7 @@ class Runner:
     replies: dict[str, Json] = field(default_factory=dict)  # all that this runner has seen, by task id
     failures: dict[str, str] = field(default_factory=dict)  # why a task has no reply, by task id
     malformed: dict[str, list[str]] = field(default_factory=dict)  # items left out of a good reply, by task id
+    early: dict[str, Reply] = field(default_factory=dict)  # resumed replies that a later phase may ask for
 
     @property
     def spent(self) -> float:
@@ -63,22 +64,31 @@ class Runner:
         self.saved_replies.pop(task.id, None)
 
     def run(self, tasks: Sequence[Task[Answer]]) -> dict[str, Answer]:
-        """Valid replies by task id. Why any other task has none is in `failures`."""
+        """Return the valid replies by task id. Why any other task has none is in `failures`."""
         by_id = {task.id: task for task in tasks}
         self.replies.update({id: self.saved_replies[id] for id in by_id if id in self.saved_replies})
         tries = {id: ATTEMPTS for id in by_id if id not in self.replies}
+
+        def receive(results: Results) -> None:
+            with closing(results):
+                for result in results:
+                    if isinstance(result, Usage):
+                        self.threads.append(result)
+                    elif result.task not in tries:
+                        self.early[result.task] = result
+                    elif self._settles(by_id[result.task], result):
+                        del tries[result.task]
+                        if self.progress:
+                            self.progress(tasks[0].role, len(by_id) - len(tries), len(by_id))
+
+        # What a stopped run paid for comes first, and uses up no attempt.
+        receive(self.early.pop(id) for id in by_id if id in self.early)
+        receive(self.engine.resume(self.remote))
         while wave := self._wave([by_id[id] for id, left in tries.items() if left > 0]):
             for task in wave:
                 tries[task.id] -= 1
                 self.failures[task.id] = "no reply came"
-            with closing(self.engine.run(wave, self.budget - self.spent, self.remote)) as results:
-                for result in results:
-                    if isinstance(result, Usage):
-                        self.threads.append(result)
-                    elif result.task in tries and self._settles(by_id[result.task], result):
-                        del tries[result.task]
-                        if self.progress:
-                            self.progress(wave[0].role, len(by_id) - len(tries), len(by_id))
+            receive(self.engine.run(wave, self.budget - self.spent, self.remote))
         return {id: self._parse(task, self.replies[id]) for id, task in by_id.items() if id in self.replies}
 
     def require(self, task: Task[Answer], otherwise: str) -> Answer:
@@ -87,10 +97,6 @@ class Runner:
         if task.id not in replies:
             raise DreamError(f"{otherwise}: {self.failures[task.id]}")
         return replies[task.id]
-
-    def collect(self) -> None:
-        """With no task to run, still let the engine account for and clean up what a stopped run left."""
-        self.threads += [result for result in self.engine.run([], 0, self.remote) if isinstance(result, Usage)]
 
     def _wave(self, tasks: list[Task]) -> list[Task]:
         """The tasks whose worst cases fit, all together, in what is left."""
@@ -121,7 +127,7 @@ class Runner:
             self.failures[task.id] = redact(f"malformed reply: {fault}")
             return False
         self.replies[task.id] = self.saved_replies[task.id] = value
-        del self.failures[task.id]
+        self.failures.pop(task.id, None)
         return True
 
     def _parse(self, task: Task[Answer], value: Json) -> Answer:

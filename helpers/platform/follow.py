@@ -16,14 +16,14 @@ PATIENCE = 25 * 3600  # the platform ends a run after 24 hours
 class Follower:
     """One state machine takes both listed and streamed events, so an ending that fell in a gap is still seen."""
 
-    def __init__(self, client: anthropic.Anthropic, session_id: str, phases: list[str]) -> None:
-        self.client, self.session_id, self.phases = client, session_id, phases
+    def __init__(self, client: anthropic.Anthropic, session_id: str) -> None:
+        self.client, self.session_id = client, session_id
         self.events: dict[str, Any] = {}
         self.busy = False
         self.stop = "end_turn"  # why the work ended
         self.error: Any = None  # the last one that the platform reported
         self.open_runs: set[str] = set()
-        self._names: dict[tuple[str, str], str] = {}
+        self.phases: list[str] = []
         self._asking: dict[str, str] = {}
 
     def send(self, text: str) -> None:
@@ -85,9 +85,7 @@ class Follower:
                 self.busy, self.stop = False, "terminated"
             case "workflow_run.created":
                 self.open_runs.add(event.workflow_run_id)
-                self._names |= {(event.workflow_run_id, phase.id): phase.name for phase in event.phases}
-            case "workflow_run.phase_started":
-                self.phases.append(self._names.get((event.workflow_run_id, event.workflow_run_phase_id), "unnamed"))
+                self.phases += [phase.name for phase in event.phases]
             case "workflow_run.status_ended":
                 self.open_runs.discard(event.workflow_run_id)
                 self.error = getattr(event.result, "error", self.error)

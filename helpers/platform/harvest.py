@@ -3,7 +3,7 @@
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..core.types import Reply, Usage
 from ..engines.prices import cost_of, metered
@@ -13,51 +13,31 @@ from .sandbox import Sandbox, cents
 LEAD = "memory-distiller"
 HOURLY = 0.08  # dollars for a running session
 _NUMBER = re.compile(r"(?:task|reply)-(\d+)\.(?:txt|json)")
-TIME = "time"  # the session's running time, among the threads' ids
 
 
-class Total(NamedTuple):
-    """What one thread has used so far."""
-
-    role: str = ""
-    model: str = ""
-    read: int = 0
-    written: int = 0
-    cost: float = 0.0
-
-
-def harvest(box: Sandbox) -> tuple[list[Usage], list[Reply], dict[str, Any]]:
-    """The usage and replies that are new since the last harvest, and what to note once the runner has them."""
-    billed = {id: Total(*row) for id, row in box.record.get("billed", {}).items()}
-    threads = [t for t in children(box.client, box.session_id) if t.id not in billed or t.status != "terminated"]
+def harvest(box: Sandbox) -> tuple[list[Usage | Reply], float]:
+    """Return a finished session's usage and replies, and the dollars that the platform says it cost."""
+    threads = children(box.client, box.session_id)
     with ThreadPoolExecutor(4) as pool:
         records = list(pool.map(lambda thread: history(box.client, box.session_id, thread.id), threads))
     session = box.beta.sessions.retrieve(box.session_id)
 
-    # Thread totals are rounded to a cent, more than most workers cost, so each request is priced by itself.
-    totals = {LEAD: _total(LEAD, session.agent.model.id, list(box.follower.events.values()))}
-    about, abouts = {}, box.record.get("about", {})
+    usage = [_usage(LEAD, session.agent.model.id, list(box.follower.events.values()))]
+    abouts = box.record.get("about", {})
     for thread, events in zip(threads, records, strict=True):
-        totals[thread.id] = _total(thread.agent.name, thread.agent.model.id, events)
-        about[thread.id] = next((abouts[number] for number in _task_numbers(events) if number in abouts), "")
-    for_tokens = sum(row.cost for id, row in (billed | totals).items() if id != TIME)
+        about = next((abouts[number] for number in _task_numbers(events) if number in abouts), "")
+        usage.append(_usage(thread.agent.name, thread.agent.model.id, events, about))
     total = cents(session.usage.list_cost) / 100
-    for_time = max(total - for_tokens, (session.usage.active_seconds or 0) * HOURLY / 3600)
-    totals[TIME] = Total("session time", cost=max(for_time, billed.get(TIME, Total()).cost))
-
-    usage = []
-    for id, now in totals.items():
-        before = billed.get(id, Total())
-        read, written, cost = now.read - before.read, now.written - before.written, now.cost - before.cost
-        if cost > 1e-12:
-            usage.append(Usage(now.role, now.model, read, written, cost, cost, about.get(id, "")))
-    return usage, _replies(box, records), {"billed": billed | totals, "total": total, "tasks": {}, "about": {}}
+    for_time = max(total - cost_of(usage), (session.usage.active_seconds or 0) * HOURLY / 3600)
+    usage.append(Usage("session time", "", 0, 0, for_time, for_time))
+    return [*(one for one in usage if one.cost_usd), *_replies(box, records)], total
 
 
-def _total(role: str, model: str, events: list[Any]) -> Total:
+def _usage(role: str, model: str, events: list[Any], about: str = "") -> Usage:
+    """Add up a thread's requests. Its own total is rounded to a cent, which is more than most workers cost."""
     calls = [metered(role, model, event.model_usage) for event in events if event.type == "span.model_request_end"]
     read, written = sum(call.input_tokens for call in calls), sum(call.output_tokens for call in calls)
-    return Total(role, model, read, written, cost_of(calls))
+    return Usage(role, model, read, written, cost_of(calls), cost_of(calls), about)
 
 
 def _task_numbers(events: list[Any]) -> list[str]:
@@ -72,7 +52,7 @@ def _task_numbers(events: list[Any]) -> list[str]:
 
 
 def _replies(box: Sandbox, records: list[list[Any]]) -> list[Reply]:
-    tasks, follower = box.record.get("tasks", {}), box.follower  # task ids by file number
+    tasks, follower = box.record["tasks"], box.follower  # task ids by file number
     causes: dict[str, str] = {}
     written: set[str] = set()
     for events in records:

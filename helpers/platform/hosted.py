@@ -26,7 +26,7 @@ def answer_from_store(
     mount = {"type": "memory_store", "memory_store_id": store_id, "access": "read_only"}
     if instructions:
         mount["instructions"] = redact(instructions)
-    with explained("asking an agent"), closing(Sandbox(client, {}, [])) as box:
+    with explained("asking an agent"), closing(Sandbox(client, {})) as box:
         box.start(box.agent("memory-reader", model, READER, ("read", "glob", "grep")), [mount], ANSWER_CENTS)
         box.follower.send(redact(question))
         box.follower.wait()

@@ -31,12 +31,12 @@ def limit(amount: int) -> Any:
 class Sandbox:
     """A tag is saved before anything is created, so `close` also finds what a crash or a timed-out create left."""
 
-    def __init__(self, client: anthropic.Anthropic, remote: Remote, phases: list[str], key: str = "") -> None:
+    def __init__(self, client: anthropic.Anthropic, remote: Remote, key: str = "") -> None:
         self.client, self.beta, self.remote = client, client.beta, remote
         self.key = key or KEY + secrets.token_hex(8)
         self.tag = {OURS: self.key.removeprefix(KEY)}
         self.record: Json = remote.get(self.key) or {"since": time.time(), "session": "", "files": []}
-        self.follower = Follower(client, self.record["session"], phases)
+        self.follower = Follower(client, self.record["session"])
         self.remember()
 
     @property
@@ -66,7 +66,7 @@ class Sandbox:
                 for id in pool.map(send, files):
                     ids.append(id)
         finally:
-            self.remember(files=self.record["files"] + ids)
+            self.remember(files=ids)
         return [{"type": "file", "file_id": id, "mount_path": f"/{name}"} for name, id in zip(files, ids, strict=True)]
 
     def start(self, agent: str, resources: list[Any], budget_cents: int) -> None:
@@ -83,14 +83,6 @@ class Sandbox:
         )
         self.remember(session=session.id)
         self.follower.session_id = session.id
-
-    def extend(self, resources: list[Any], budget_cents: int) -> None:
-        """More files, and this much to spend from here on."""
-        for resource in resources:
-            with suppress(anthropic.ConflictError):  # as above
-                self.beta.sessions.resources.add(self.session_id, **resource)
-        spent = cents(self.beta.sessions.retrieve(self.session_id).usage.list_cost)
-        self.beta.sessions.update(self.session_id, budget=limit(spent + budget_cents))
 
     def close(self) -> None:
         """Never raises: whatever is left stays in `remote` for the next run."""

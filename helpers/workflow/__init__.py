@@ -166,12 +166,7 @@ class Workflow:
                 if work.get("tasks") and engine != self.engine.name and not self.offline:
                     raise DreamError(f"a {engine} run is unfinished, and paid for; collect it with --engine {engine}")
             try:
-                if not tasks and self.store.state.remote:
-                    self.runner.collect()
                 replies = self.runner.run(tasks)
-            except BaseException:
-                self.engine.close()
-                raise
             finally:
                 self.log.update()
         if optional:
@@ -203,7 +198,6 @@ class Workflow:
     def apply(self, changeset: Changeset, review: bool) -> Report:
         """Write a changeset, or with `review` hold it for `dream apply`. What was applied before is left out."""
         report = self.report
-        self.engine.close()
         with self.store.lock():
             unread = self._unread(changeset.read)
             if report.state != State.ESTIMATED and not unread:

@@ -160,11 +160,6 @@ def delete_session(platform, call, id):
     return {"id": id, "type": "session_deleted"}
 
 
-@route("POST", "sessions/*/resources", sessions.ResourceAddParams, BETA)
-def add_resource(platform, call, id):
-    return find(platform.sessions, id).mount(call.body)
-
-
 @route("POST", "sessions/*/events", sessions.EventSendParams, BETA)
 def send(platform, call, id):
     return {"data": [find(platform.sessions, id).receive(event) for event in call.body["events"]]}

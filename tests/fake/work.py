@@ -1,7 +1,5 @@
 """Tasks, a model that answers them, and a run of one engine: what the engine tests share."""
 
-from contextlib import closing
-
 from helpers.core.schema import Shape
 from helpers.engines.runner import Runner
 from helpers.engines.task import Task
@@ -25,7 +23,6 @@ def echoes(tasks):
 
 def run(engine, *phases, saved=None, budget=5.0):
     runner, replies = Runner(engine, budget, remote={} if saved is None else saved), {}
-    with closing(engine):
-        for phase in phases:
-            replies |= runner.run(phase)
+    for phase in phases:
+        replies |= runner.run(phase)
     return replies, runner
