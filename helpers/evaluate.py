@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import mean
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from .ask import answers, look
 from .ask.questions import Questions, load_questions
@@ -35,14 +35,6 @@ class Mark(Shape):
 
 class Reflection(Shape):
     instructions: str
-
-
-class Trial(NamedTuple):
-    """Each question's mark, and what answering them all read and cost."""
-
-    marks: list[float]
-    tokens: int
-    usd: float
 
 
 @dataclass
@@ -80,43 +72,49 @@ def evaluate(
     settings: Settings | None = None,
     **options: Any,
 ) -> list[Score]:
-    """`questions`, a list or a file, have `question`, `answer` and, for use without a client, `evidence` quotes.
+    """Score each way of answering. `models` maps each arm to its model; the default is all four on the worker model.
 
-    `models` maps each arm to try to its model; the default is all four on the worker model.
+    `questions`, a list or a file, have `question`, `answer` and, for use without a client, `evidence` quotes.
     """
-    settings = Settings.of(settings, **options)
+    settings, questions = Settings.of(settings, **options), load_questions(questions)
     runner = direct_runner(client, settings) if client else None
-    return _evaluate(store, load_questions(questions), runner, settings, models, judges, build_usd)
+    models = models or dict.fromkeys(ARMS, settings.analyzer_model)
+    scores = [_score(store, questions, using, model, settings, runner, judges) for using, model in models.items()]
+    without_memory = next((score.score for score in scores if score.using == "none"), 0)
+    for score in scores:
+        score.gain = score.score - without_memory
+        if score.using in ("wiki", "both"):
+            score.break_even_same_model = break_even(store, score.model, build_usd, score.cost_usd)
+            score.break_even_larger_model = break_even(store, settings.model, build_usd, score.cost_usd)
+    return scores
 
 
-def _evaluate(
+def _score(
     store: Store,
     questions: list[Json],
-    runner: Runner | None,
+    using: str,
+    model: str,
     settings: Settings,
-    models: dict[str, str] | None,
+    runner: Runner | None,
     judges: Sequence[str] = (),
-    build_usd: float = 0.0,
-) -> list[Score]:
+) -> Score:
+    """Score one way of answering: by models if there is a runner, and otherwise by the evidence that is found."""
     needed = "answer" if runner else "evidence"
     if not questions or any(one[needed] in ("", []) for one in questions):
         raise UsageError(f"give some questions, each with `question` and `{needed}`")
-    scores = []
-    for using, model in (models or dict.fromkeys(ARMS, settings.analyzer_model)).items():
-        if runner:
-            measure, trial = "judged", _judged(store, questions, using, model, settings, runner, judges)
-        else:
-            measure, trial = "evidence recall", _recalled(store, questions, using, model, settings)
-        share, count = mean(trial.marks), len(questions)
-        score = Score(using, model, measure, share, *interval(share, count), trial.tokens / count, trial.usd / count)
-        score.misses = [one for one, mark in zip(questions, trial.marks, strict=True) if mark < 1]
-        if using in ("wiki", "both"):
-            score.break_even_same_model = break_even(store, model, build_usd, score.cost_usd)
-            score.break_even_larger_model = break_even(store, settings.model, build_usd, score.cost_usd)
-        scores.append(score)
-    for score in scores:
-        score.gain = score.score - next((other.score for other in scores if other.using == "none"), 0)
-    return scores
+    if runner:
+        start = len(runner.threads)
+        given = answers(store, [one["question"] for one in questions], runner, model, using, settings.project)
+        threads = runner.threads[start:]
+        read, usd = sum(one.input_tokens for one in threads), sum(one.list_usd for one in threads)
+        marks = _judge(runner, judges or [settings.model], questions, [one.answer for one in given])
+    else:
+        marks, sizes = _recall(store, questions, using, settings.project)
+        read, usd = sum(map(tokens, sizes)), sum(expected(model, size) for size in sizes)
+    measure = "judged" if runner else "evidence recall"
+    share, count = mean(marks), len(questions)
+    misses = [one for one, mark in zip(questions, marks, strict=True) if mark < 1]
+    return Score(using, model, measure, share, *interval(share, count), read / count, usd / count, misses=misses)
 
 
 def reading_everything(store: Store, model: str) -> float:
@@ -130,30 +128,14 @@ def break_even(store: Store, model: str, build_usd: float, question_usd: float) 
     return math.ceil(build_usd / saving) if saving > 0 else None
 
 
-def _recalled(store: Store, questions: list[Json], using: str, model: str, settings: Settings) -> Trial:
-    """With no model, a question's mark is the share of its key's quotes that one look shows."""
+def _recall(store: Store, questions: list[Json], using: str, project: str) -> tuple[list[float], list[int]]:
+    """Return the share of each question's evidence that one look shows, and the bytes that a model would read."""
     marks, sizes = [], []
     for one in questions:
-        shown = normalise(" ".join(hit.text for hit in look(store, one["question"], using, settings.project)))
+        shown = normalise(" ".join(hit.text for hit in look(store, one["question"], using, project)))
         marks.append(mean(find_quote(quote, shown) for quote in one["evidence"]))
         sizes.append(len((prompt("ask") + shown).encode()))
-    return Trial(marks, sum(map(tokens, sizes)), sum(expected(model, size) for size in sizes))
-
-
-def _judged(
-    store: Store,
-    questions: list[Json],
-    using: str,
-    model: str,
-    settings: Settings,
-    runner: Runner,
-    judges: Sequence[str],
-) -> Trial:
-    start = len(runner.threads)
-    given = answers(store, [one["question"] for one in questions], runner, model, using, settings.project)
-    threads = runner.threads[start:]
-    marks = _judge(runner, judges or [settings.model], questions, [one.answer for one in given])
-    return Trial(marks, sum(one.input_tokens for one in threads), sum(one.list_usd for one in threads))
+    return marks, sizes
 
 
 def _judge(runner: Runner, judges: Sequence[str], questions: list[Json], given: list[str]) -> list[float]:
@@ -182,10 +164,10 @@ def reflect(
     questions = load_questions(questions)
     if not client or len(questions) < 4:
         raise UsageError("reflecting needs a client and at least four questions")
-    runner, arm = direct_runner(client, settings), {using: settings.analyzer_model}
+    runner, model = direct_runner(client, settings), settings.analyzer_model
     seen, unseen = questions[::2], questions[1::2]
     present = settings.instructions or store.state.instructions.get()
-    if not (misses := _evaluate(store, seen, runner, settings, arm)[0].misses):
+    if not (misses := _score(store, seen, using, model, settings, runner).misses):
         return {"instructions": present, "kept": False, "before": None, "after": None}
     cases = [f"{block('Question:', miss['question'])}\n{block('Key:', str(miss['answer']))}" for miss in misses[:30]]
     task = Task(
@@ -197,7 +179,7 @@ def reflect(
         max_tokens=4000,
     )
     reply = runner.require(task, "reflecting failed")
-    before = _evaluate(store, unseen, runner, settings, arm)[0].score
+    before = _score(store, unseen, using, model, settings, runner).score
 
     def build(folder: str) -> Wiki:
         left = max(0, runner.budget - runner.spent)
@@ -207,7 +189,7 @@ def reflect(
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         trial = build(folder)
         runner.threads += trial.run().threads
-        after = _evaluate(trial.store, unseen, runner, settings, arm)[0].score
+        after = _score(trial.store, unseen, using, model, settings, runner).score
     if kept := after > before:
         store.state.replies.update(trial.work.runner.replies)
         build(str(store.path)).run()
