@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import lxml.html
+import pandas
 import pytest
 
 from helpers import show
@@ -16,6 +18,7 @@ HOSTILE = "<img src=x onerror=alert(1)> costs $5 or $6 \x1b[31m DB_PASSWORD=corr
         show.text,
         show.line,
         lambda text: show.table(["A"], [[text]]),
+        lambda text: show.table(["A"], [["a"], [text]], most=1),
         lambda text: show.diff(diff({}, {"a": text})),
     ]
 )
@@ -26,6 +29,26 @@ def shown(request):
 @pytest.mark.parametrize("danger", ["<img", "$5", "\x1b", "correct-horse"])
 def test_source_text_stays_text(shown, danger):
     assert danger not in shown
+
+
+def cells_of(view):
+    return [" ".join(cell.text_content().split()) for cell in lxml.html.fromstring(view.data).iter("td")]
+
+
+@pytest.mark.parametrize("value", ["007", "1e5", "NaN", None, 2**70, 0.123456789, "*a* `b` <c> & $d$", "long " * 300])
+def test_a_table_shows_a_value_as_it_is(value):
+    assert cells_of(show.table(["A"], [[value], [1]])) == [str(value).strip(), "1"]
+
+
+def test_a_line_break_in_a_cell_is_a_space():
+    assert cells_of(show.table(["A"], [["one\ntwo\tthree"]])) == ["one two three"]
+
+
+def test_a_table_says_what_it_leaves_out_whatever_pandas_options_are():
+    with pandas.option_context("display.max_rows", 4, "display.max_colwidth", 8):
+        view = show.table(["A"], [["x" * 3000]] * 130, most=10)
+    assert cells_of(view) == ["x" * 1999 + "…"] * 110
+    assert "and 20 more rows" in view.data
 
 
 def test_the_changed_words_are_marked():

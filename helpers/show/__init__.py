@@ -6,33 +6,3 @@ from .reading import answer, backtest, context, each, evidence, page, payback, r
 from .report import checks, morning
 from .view import box as text
 from .view import line, table
-
-__all__ = [
-    "answer",
-    "backtest",
-    "checks",
-    "context",
-    "costs",
-    "decisions",
-    "diff",
-    "each",
-    "evidence",
-    "line",
-    "material",
-    "morning",
-    "outcome",
-    "page",
-    "payback",
-    "plan",
-    "planted",
-    "progress",
-    "proposals",
-    "reflection",
-    "resolved",
-    "scores",
-    "size",
-    "table",
-    "text",
-    "verdicts",
-    "waiting",
-]

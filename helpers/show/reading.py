@@ -4,7 +4,6 @@ import fnmatch
 import os
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from IPython.display import Markdown
@@ -12,14 +11,12 @@ from IPython.display import Markdown
 from ..ask import Answer
 from ..ask.each import Table
 from ..core.types import Fact, Json
+from ..dream.backtest import Backtest
 from ..evaluate import Score, break_even, reading_everything
 from ..memory.notes.note import Note
 from ..memory.recall.hits import list_hits
 from ..memory.store import Store
 from .view import View, box, folded, labelled, line, plain, table
-
-if TYPE_CHECKING:
-    from ..dream.backtest import Backtest
 
 
 def page(store: Store, pattern: str, most_lines: int = 60) -> Markdown:
@@ -73,7 +70,7 @@ def each(answers: Table) -> View:
     return view if answers.engine == "offline" else labelled(view)
 
 
-def backtest(result: "Backtest") -> View:
+def backtest(result: Backtest) -> View:
     """The mistakes that were repeated, and how many of the repeats a memory would have warned of."""
     if not result.repeats:
         return line(f"No mistake was made in more than one of these {result.sessions} sessions.")

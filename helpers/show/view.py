@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from ..core.redact import redact
 from ..core.text import printable, shorten
 
@@ -16,7 +18,6 @@ BOX = (
     "font:13px/1.5 monospace;white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere;"
     "padding:8px;background-color:rgba(128,128,128,0.1)"
 )
-CELL = "text-align:left;vertical-align:top;padding:4px 8px;border-bottom:1px solid rgba(128,128,128,.3)"
 
 
 @dataclass(repr=False)
@@ -81,31 +82,29 @@ def and_more(count: int, things: str) -> View:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "", most: int = MOST_ROWS) -> View:
-    """`empty` is said in place of a table with no rows."""
-    rows = list(rows)
-    if not rows:
+    """Show the first `most` rows, and fold the others away. With no rows, say `empty` instead."""
+    frame = pd.DataFrame(list(rows), columns=header, dtype=object)
+    if frame.empty:
         return line(empty) if empty else View()
-    view, rest = _table(header, rows[:most]), rows[most:]
-    if rest:
-        more = _table(header, rest[:MOST_FOLDED]) + and_more(len(rest) - MOST_FOLDED, "rows")
+    view, rest = _table(frame[:most]), frame[most:]
+    if len(rest):
+        more = _table(rest[:MOST_FOLDED]) + and_more(len(rest) - MOST_FOLDED, "rows")
         view += folded(f"… and {len(rest):,} more", more)
     return view
 
 
-def _table(header: Sequence[str], rows: list[Sequence[object]]) -> View:
-    cells = [[shorten(plain(cell), LONGEST_CELL) for cell in row] for row in rows]
-    head, body = _row(header, "th"), "".join(_row(row, "td") for row in cells)
-    data = f'<table style="border-collapse:collapse;table-layout:auto;margin:4px 0">{head}{body}</table>'
-    return View(data, "\n".join(" | ".join(row) for row in [header, *cells]))
+def _table(frame: pd.DataFrame) -> View:
+    texts = frame.map(lambda value: shorten(plain(value), LONGEST_CELL))
+    data = texts.map(_cell).rename(columns=_cell).to_html(index=False, escape=False, border=0)
+    return View(data, "\n".join(" | ".join(row) for row in [texts.columns, *texts.values]))
 
 
-def _row(cells: Sequence[str], tag: str) -> str:
-    def cell(text: str) -> str:
-        width = 30 if len(text) > 400 else 12
-        wrap = f"overflow-wrap:anywhere;min-width:{width}em" if len(text) > 24 else "white-space:nowrap"
-        return f'<{tag} style="{CELL};{wrap}">{escape(text)}</{tag}>'
-
-    return f"<tr>{''.join(map(cell, cells))}</tr>"
+def _cell(text: str) -> str:
+    """Escape a cell's text and set it to the left. The style is inline, since notebook viewers remove style sheets."""
+    text = " ".join(text.split())  # pandas would print a line break as \n
+    width = 30 if len(text) > 400 else 12
+    wrap = f"overflow-wrap:anywhere;min-width:{width}em" if len(text) > 24 else "white-space:nowrap"
+    return f'<div style="text-align:left;{wrap}">{escape(text)}</div>'
 
 
 def folded(title: str, view: View) -> View:
@@ -121,6 +120,10 @@ def page(view: View) -> str:
 <meta name="color-scheme" content="light dark">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <title>Morning report</title>
+<style>
+table {{border-collapse:collapse;margin:4px 0}}
+th, td {{vertical-align:top;padding:4px 8px;border-bottom:1px solid rgba(128,128,128,.3)}}
+</style>
 <body style="font:15px/1.5 system-ui,sans-serif;max-width:70em;margin:2em auto;padding:0 1em">
 {view.data}
 """
