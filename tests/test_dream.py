@@ -356,10 +356,10 @@ def test_an_unfinished_batch_is_not_paid_for_again_on_another_engine():
     assert dream(platform=platform, engine="batch").counts["added"] == 1
 
 
-def test_a_managed_night_with_repeated_mistakes_takes_one_session():
+def test_a_managed_night_explains_repeated_mistakes_and_leaves_nothing():
     report = Dream(SAMPLE, store="memory", engine="managed", client=(platform := Platform(model)).client()).run()
     assert "mistake-explainer" in {thread.role for thread in report.threads}
-    assert platform.calls.count("POST sessions") == 1
+    assert platform.leftovers() == []
 
 
 def test_a_dream_keeps_its_own_patterns_though_another_was_set_up_after_it():
