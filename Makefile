@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-STORE_TESTS := tests/test_store.py
+STORE_TESTS := tests/test_store.py tests/test_threads.py
 
 .PHONY: dream test test-store lab bench agents live notebooks record
 

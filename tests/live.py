@@ -91,10 +91,11 @@ def stores(client):
             pass
         store.write("edit", {"staging.md": "- Ours.\n" + note.content, "heron.md": "- Grey.\n"})
         assert push(store, client, store_id)["merged"] == ["staging.md"]
-        scrub(store, client, store_id, lambda text: "heron" in text)
+        store.forget("heron")
+        scrub(store, client, store_id)
         versions = [f"{v.path} {v.content}" for v in api.memory_versions.list(store_id, view="full")]
         assert "heron" not in str(versions) and "Theirs" in str(versions)
-        assert pull(store, client, store_id)["received"] == ["staging.md"]
+        assert pull(store, client, store_id)["received"] == []
 
 
 def mount(client):

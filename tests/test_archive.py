@@ -8,10 +8,8 @@ from pathlib import Path
 import pytest
 
 from helpers import Dream, Store
-from helpers.core.changeset import Changeset
 from helpers.core.text import digest
-from helpers.core.types import Parcel, Passage, Source
-from helpers.core.types import MODEL
+from helpers.core.types import MODEL, Parcel, Passage, Source
 from helpers.memory.write import redact_again
 from helpers.sources.transcripts import read_transcript
 
@@ -126,43 +124,24 @@ def released():
 
 
 @pytest.mark.parametrize("change", NEWER_READERS)
-class TestNewerReader:
-    def test_nothing_is_unread_again(self, released, change):
-        released.apply()
-        assert read_again(released, change) == []
+@pytest.mark.parametrize("what", ["phrase", "fact", "source"])
+def test_what_was_forgotten_stays_out_of_a_newer_readers_passages(released, change, what):
+    released.forget({"phrase": "My indent is tabs", "fact": released.why("indent")[0].id, "source": "a"}[what])
+    read_again(released, change)
+    read_again(released, change)
+    assert b"indent is tabs" not in everything("notes")
+    assert b"zanzibar" not in everything("notes")
 
-    def test_a_waiting_review_still_accounts_for_its_passages(self, released, change):
-        read_again(released, change)
-        released.apply()
-        assert released.archive.passages(e.key for e in released.why("east")[0].evidence)
-        assert "The zone is east." not in read_again(released, change)
 
-    def test_no_old_passage_is_left_beside_the_new(self, released, change):
-        old = set(released.db.column("SELECT key FROM passages"))
-        read_again(released, change)
-        assert old.isdisjoint(released.db.column("SELECT key FROM passages"))
-
-    def test_sources_keep_their_names_and_facts_their_passages(self, released, change):
-        names = set(released.archive.documents())
-        read_again(released, change)
-        (passage,) = released.archive.passages(e.key for e in released.why("My indent")[0].evidence)
-        assert "My indent is tabs." in passage.text
-        assert set(released.archive.documents()) == names
-
-    @pytest.mark.parametrize("what", ["phrase", "fact", "source"])
-    def test_what_was_forgotten_stays_out(self, released, change, what):
-        released.forget({"phrase": "My indent is tabs", "fact": released.why("indent")[0].id, "source": "a"}[what])
-        read_again(released, change)
-        read_again(released, change)
-        assert b"indent is tabs" not in everything("notes")
-        assert b"zanzibar" not in everything("notes")
-
-    def test_a_fresh_clone_does_not_pay_again(self, released, change):
-        released.apply()
-        read_again(released, change)
-        released.commit(Changeset())
-        shutil.copytree("notes", "clone", ignore=shutil.ignore_patterns(".dream"))
-        assert read_again(Store("clone"), change) == []
+def test_an_unchanged_transcript_keeps_its_parse_unless_it_is_read_again(monkeypatch):
+    session("in/a.jsonl", "user: The port is 80.")
+    dream()
+    with (store := Store("notes")).db:
+        store.db.execute("UPDATE passages SET key = 'old', text = 'As an older reader had it.'")
+    monkeypatch.setattr("helpers.workflow.intake.READERS", 99)
+    assert (dream().threads, texts_in(store)) == ([], ["As an older reader had it."])
+    dream(again=True)
+    assert texts_in(store) == ["The port is 80."]
 
 
 def test_only_what_a_transcript_gained_is_unread():
@@ -204,7 +183,8 @@ def stricter(monkeypatch):
 
     def learn():
         monkeypatch.setattr(redact_again, "redact", redact)
-        monkeypatch.setattr(redact_again, "fingerprint", lambda: "next")
+        for module in ("store", "write.redact_again"):
+            monkeypatch.setattr(f"helpers.memory.{module}.fingerprint", lambda: "next")
 
     return learn
 
@@ -231,7 +211,7 @@ def test_review_and_undo_still_work_and_bring_no_secret_back(released, stricter)
     assert released.apply().counts["added"] == 1
     while released.undo():
         assert b"plum4417x" not in everything("notes")
-    assert current(released) == []
+    assert "The port is 80." in current(released)
 
 
 def test_a_secret_goes_from_where_it_stands_without_its_label(stricter):

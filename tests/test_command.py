@@ -46,7 +46,8 @@ def test_review_apply_search_why_lint_undo_forget(dream):
     assert re.search(r"(?s)now works.*09-upgrade.*relevance.*superseded 2026-03-09", dream("why", "now works").out)
     assert "1 facts" in dream("forget", "British spelling").out and "British" not in dream("context").out
     Path("notes/x.md").write_text("[[gone]]")
-    assert "dead link" in dream("lint", code=1).out and "-- " in dream("undo").out
+    assert "dead link" in dream("lint", code=1).out
+    assert "a forget is final" in dream("undo", code=1).err
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,10 @@ from helpers.memory.recall.standing import standing
 from .making import dream, session, write
 
 
+def tally(store, uses):
+    Records(store.db).count(uses)
+
+
 @pytest.mark.parametrize(("limit", "size"), [("mount", 4096), ("memory", 25_000)])
 def test_rules_come_first_and_overflow_moves_behind_links(limit, size):
     facts = [f"user: The area{n % 9} setting number{n} is value{n}." for n in range(400)]
@@ -104,8 +108,8 @@ def test_a_promoted_fact_goes_ahead_of_one_that_only_scores_higher(sessions, fir
     teal, plum = (store.why(text)[0] for text in texts.values())
     days = [str(date.today() - timedelta(ago)) for ago in range(10)]
     # Teal is used more, but in two sessions; promotion takes three.
-    Records(store.db).count([Use(teal.id, "reused", f"session {n % 2}", day, 1.0) for n, day in enumerate(days)])
-    Records(store.db).count([Use(plum.id, "reused", f"session {n % sessions}", day, 1.0) for n, day in enumerate(days[:5])])
+    tally(store, [Use(teal.id, "reused", f"session {n % 2}", day, 1.0) for n, day in enumerate(days)])
+    tally(store, [Use(plum.id, "reused", f"session {n % sessions}", day, 1.0) for n, day in enumerate(days[:5])])
     assert standing(store, teal, days[0]).score > standing(store, plum, days[0]).score
     assert place_in(store.context(), "teal", "plum")[0] == first
 
@@ -151,7 +155,7 @@ def test_an_old_rule_and_a_used_fact_are_found_among_thousands():
     filler = [fact(f"Setting {n} is on.", day="2026-03-09") for n in range(2000)]
     note("a", *filler, fact("Never use yarn.", "said; rule", "2025-01-01"), fact("The colour is teal."))
     store = Store("notes")
-    Records(store.db).count([Use(store.why("teal")[0].id, "reused", f"s{n}", f"2026-03-0{n}", 1.0) for n in range(3, 9)])
+    tally(store, [Use(store.why("teal")[0].id, "reused", f"s{n}", f"2026-03-0{n}", 1.0) for n in range(3, 9)])
     assert place_in(store.context(), "Setting", "teal", "yarn") == ["yarn", "teal", "Setting"]
 
 
@@ -171,7 +175,7 @@ def test_each_signal_of_use_alone_moves_a_fact_up(signal, less, more):
     store = Store("notes")
     teal, plum = store.why("The wall")
     for one, uses in ((teal, less), (plum, more)):
-        Records(store.db).count([Use(one.id, "reused", name, f"2026-03-0{day}", fit) for name, day, fit in uses])
+        tally(store, [Use(one.id, "reused", name, f"2026-03-0{day}", fit) for name, day, fit in uses])
     low, high = (standing(store, one, "2026-03-02").signals for one in (teal, plum))
     assert [name for name in low if low[name] != high[name]] == [signal]
     assert place_in(store.context(), "teal", "plum") == ["plum", "teal"]

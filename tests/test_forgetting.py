@@ -41,6 +41,21 @@ def test_an_erased_project_learns_from_a_new_session(store):
     assert "The vault is kestrel." in current(store, "acmebank")
 
 
+@pytest.mark.parametrize("step", ["journal.Journal.carry_out", "write.writer.Writer.commit", "write.forget.compact"])
+def test_a_forget_that_is_cut_short_is_finished_by_the_next_run(store, step, monkeypatch):
+    def stop(*arguments, **options):
+        if store.state.forget_is_due.get():
+            raise KeyboardInterrupt
+
+    assert b"kestrel" in everything("notes/.dream/reports")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(f"helpers.memory.{step}", stop)
+        store.forget("kestrel")
+    assert b"kestrel" not in everything("notes/.dream/reports")
+    dream()
+    assert b"kestrel" not in everything("notes")
+
+
 def test_a_projects_name_is_not_taken_for_a_word(store):
     with pytest.raises(UsageError, match="--project"):
         store.forget("AcmeBank")

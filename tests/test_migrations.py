@@ -1,7 +1,8 @@
-"""A store that the release made opens whole, and the formats can change again."""
+"""A store that a release made opens whole, and the formats can change again."""
 
 import errno
 import os
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -11,21 +12,25 @@ import pytest
 
 from helpers import Store, Wiki
 from helpers.core.errors import DreamError
-from helpers.memory.db import migrations
-from helpers.memory.notes import ledger
+from helpers.memory.db import upgrade
 
 from .fake import Platform
 from .making import current, dream, everything, model, session, snapshot, write
-from .released import unpack
+from .released import RELEASES, opened, unpack
 
 DATABASE = "notes/.dream/memory.db"
 # A fact of each store, and the one that its latest changeset added.
 FACTS = {"dream": ("My indent is tabs.", "The port is 90."), "wiki": ("The fee is 5 percent.", "The headcount is 40.")}
 
 
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture(params=FACTS)
-def kind(request):
-    unpack(request.param)
+def kind(request, release):
+    unpack(request.param, release)
     return request.param
 
 
@@ -42,7 +47,7 @@ def run(kind):
 def what_it_holds(folder):
     """Each note's page, facts and links, which a newer layout must not change, and the ledger."""
     notes = Store(folder).notes().items()
-    held = {path: (note.page, list(note.facts()), note.links()) for path, note in notes}
+    held = {path: (note.page, list(note.facts()), note.links()) for path, note in notes if path[0] != "_"}
     return held, snapshot(folder)[".dream-ledger"]
 
 
@@ -51,11 +56,11 @@ def on_disk(query):
         return db.execute(query).fetchall()
 
 
-def test_opening_raises_the_format_and_changes_no_note(kind):
+def test_opening_raises_the_format_and_changes_no_note(kind, release):
     before = snapshot("notes")
-    assert on_disk("PRAGMA user_version") == [(1,)]
+    assert on_disk("PRAGMA user_version") == [({"0.1.0": 1, "0.2.0": 10}[release],)]
     Store("notes")
-    assert on_disk("PRAGMA user_version") == [(max(migrations.MIGRATIONS),)]
+    assert on_disk("PRAGMA user_version") == [(max(upgrade.MIGRATIONS),)]
     assert snapshot("notes") == before
 
 
@@ -70,6 +75,8 @@ def test_search_still_finds_the_note_and_the_source(kind):
 
 def test_undo_still_takes_back_the_latest_changeset(kind):
     store = Store("notes")
+    store.apply([])
+    store.undo()
     assert FACTS[kind][1] in current(store)
     store.undo()
     assert FACTS[kind][1] not in current(store)
@@ -117,9 +124,9 @@ def test_a_read_only_store_opens_and_keeps_its_format(kind, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("step", list(migrations.MIGRATIONS)[1:])
+@pytest.mark.parametrize(("release", "step"), [("0.1.0", 10), ("0.1.0", 11), ("0.2.0", 11)])
 def test_a_kill_at_the_end_of_a_migration_loses_nothing(kind, step):
-    migration = migrations.MIGRATIONS[step]
+    migration = upgrade.MIGRATIONS[step]
 
     def killed(db):
         migration(db)
@@ -129,30 +136,63 @@ def test_a_kill_at_the_end_of_a_migration_loses_nothing(kind, step):
     child = os.fork()
     if not child:
         try:
-            migrations.MIGRATIONS[step] = killed
+            upgrade.MIGRATIONS[step] = killed
             Store("notes")
         finally:
             os._exit(1)
     assert os.waitpid(child, 0)[1] == signal.SIGKILL
-    assert on_disk("PRAGMA user_version") == [(max(number for number in migrations.MIGRATIONS if number < step),)]
+    assert on_disk("PRAGMA user_version") == [(max(number for number in upgrade.MIGRATIONS if number < step),)]
     assert Store("notes").why(FACTS[kind][0])[0].evidence
     Store("notes").apply()
     assert what_it_holds("notes") == what_it_holds("applied")
 
 
-def test_the_ledger_is_versioned_apart_from_the_database(monkeypatch):
-    def rename(entries):
-        entries["model"] |= entries.pop("claude", set())
+def test_a_released_decline_undo_move_and_forget_still_hold():
+    store = opened("dream", "0.2.0")
+    store.apply()
+    session("in/blog-again.jsonl", "user: The font is serif.", cwd="/home/ann/blog", day="2026-04-01")
+    assert dream().sources_read == 1
+    assert current(store, "journal") == ["The font is serif.", "The theme is dark."]
+    assert "The region is mars." not in current(store)
+    dream(again=True)
+    assert [word for word in ("editor", "osprey", "zanzibar") if word in str(store.files())] == []
 
-    write("notes/.dream-ledger", "format 1\nclaude abc\n")
-    monkeypatch.setattr(ledger, "MIGRATIONS", [rename])
-    assert ledger.ledger_with(Store("notes").folder) == "format 2\nmodel abc\n"
+
+def test_a_released_undo_can_be_dreamed_again():
+    store = opened("dream", "0.2.0")
+    assert store.redream()
+    dream()
+    store.pending()
+    store.apply()
+    assert "The region is mars." in current(store)
+
+
+def test_a_released_declined_rule_can_be_said_again():
+    opened("dream", "0.2.0").apply()
+    session("in/again.jsonl", "user: My editor is ed.", day="2026-04-01")
+    dream()
+    assert "My editor is ed." in current(Store("notes"))
+
+
+@pytest.mark.parametrize("is_clone", [False, True])
+def test_a_released_store_of_end_users_keeps_them_apart_and_the_erased_one_out(is_clone):
+    opened("chats", "0.2.0").apply()
+    if is_clone:
+        shutil.rmtree("notes/.dream")
+    assert dream().threads == []
+    store = Store("notes")
+    words = ("Elm", "gold", "Oak", "van", "ferret", "chess", "50 euros")
+    shown = {user: [word for word in words if word in store.context(user=user)] for user in ("maria", "joe", "lee")}
+    assert shown == {"maria": ["Elm", "gold", "50 euros"], "joe": ["Oak", "van", "50 euros"], "lee": ["50 euros"]}
+    assert b"ferret" not in everything("notes")
+    assert (store.projects(), store.lint()) == (["market"], [])
+    assert not Path("notes/_index-end-users.md").exists()
 
 
 def test_a_newer_ledger_is_refused():
     write("notes/.dream-ledger", "format 99\n")
     with pytest.raises(DreamError, match="newer release"):
-        Store("notes").archive.ledger()
+        Store("notes").context()
 
 
 @pytest.mark.parametrize("value", ["ask Zürich77 first", b"ask Z\xc3\xbcrich77 first", '["ask Z\\u00fcrich77 first"]'])
@@ -173,4 +213,6 @@ def test_forgetting_a_word_that_the_database_also_uses_breaks_nothing(word):
     store = Store("notes")
     store.forget(word)
     assert store.why("port")[0].evidence[0].speaker == "person"
-    assert "-- The port is 80." in store.undo()
+    session("in/b.jsonl", "user: The host is alpha.", day="2026-03-05")
+    dream()
+    assert "-- The host is alpha." in store.undo()

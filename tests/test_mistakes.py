@@ -8,7 +8,6 @@ import pytest
 
 from helpers import Dream, Store
 from helpers.core.types import Flag
-from helpers.memory.db import calls
 
 from .making import SAMPLE, current, session
 
@@ -97,7 +96,7 @@ def test_the_count_goes_on_in_a_fresh_clone(day):
 
 
 def test_the_count_goes_on_past_the_recent_sessions(day, monkeypatch):
-    monkeypatch.setattr(calls, "RECENT_SESSIONS", 2)
+    monkeypatch.setattr("helpers.dream.mistakes.RECENT", 2)
     for number in range(5):
         day(*stat(number))
         night()

@@ -84,14 +84,13 @@ def test_a_new_note_has_a_title_and_a_standard_link_in_the_index():
     assert "](shop-port.md)" in Path("notes/_index.md").read_text()
 
 
-def test_a_released_note_is_brought_up_to_date_when_it_is_touched_and_keeps_its_ids():
+def test_a_released_note_keeps_its_lines_and_its_ids_when_it_is_touched():
     old = "- It costs $5 or $6. (2026-03-01; said; source s)\n\nSee also: [[b]]\n"
     old += "- Continued in [[b]]: 9 facts, 2026-01-01, on inc, section, l, p\n"
     write(NOTE, f'---\nname: shop-port\ndescription: "x"\nmetadata:\n  project: "shop"\n---\n\n{old}')
     stored("The port is 80.")
     assert facts()[0].id == Fact("It costs $5 or $6.", "shop").id
-    for new in ("# Port (shop)\n", r"\$5 or <span>", "See also: [b](b.md)\n", "[b](b.md): 9 facts, 2026-01-01\n"):
-        assert new in NOTE.read_text()
+    assert set(old.splitlines()) <= set(NOTE.read_text().splitlines())
 
 
 @pytest.mark.parametrize("kind", ["dream", "wiki"])

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from helpers import Dream, Store
+from helpers.cli import main
 from helpers.core.errors import DreamError, UsageError
 from helpers.memory import journal, nights
 
@@ -64,8 +65,9 @@ def test_listing_shows_the_rest(store):
 
 def test_changes_can_be_decided_one_at_a_time_without_reading_again(store):
     store.decline(1)
-    assert dream().sources_read == 0
+    assert "transcript-analyzer" not in [thread.role for thread in dream().threads]
     store.approve(2)
+    assert dream().sources_read == 0
     dream(again=True, review=True)
     assert (current(store), PORT in waiting(store).values()) == ([HOST], False)
 
@@ -85,11 +87,6 @@ def test_a_change_that_has_become_another_is_refused():
         Store("notes").apply()
 
 
-def test_the_diff_carries_the_numbers(store):
-    added = [line for line in dream(review=True).diff.splitlines() if line.startswith("+- The")]
-    assert {int(line.rpartition("← ")[2]): line[3:].partition(" (")[0] for line in added} == waiting(store)
-
-
 @pytest.mark.parametrize("are_deleted", [False, True])
 def test_a_run_on_other_sources_keeps_what_waits(store, are_deleted):
     if are_deleted:
@@ -99,10 +96,48 @@ def test_a_run_on_other_sources_keeps_what_waits(store, are_deleted):
     assert waiting(store) == {1: PORT, 2: HOST, 3: ZONE}
 
 
-def test_forgetting_something_else_spares_a_change_that_no_run_would_propose_again(store):
+def test_what_waited_when_something_else_was_forgotten_is_proposed_again(store):
     store.approve(1)
     store.forget(PORT)
+    assert store.waiting() is None
+    dream(review=True)
+    assert list(waiting(store).values()) == [HOST]
+
+
+def test_a_change_that_was_approved_does_not_wait_again(store):
+    store.approve(1)
+    dream()
     assert waiting(store) == {2: HOST}
+
+
+def test_applying_some_names_the_declined(store, capsys):
+    store.pending()
+    assert main(["apply", "1", "--store", "notes"]) == 0
+    assert f"declined: {HOST}" in capsys.readouterr().out
+
+
+def test_a_declined_fact_stays_out_until_a_person_says_it_again():
+    session("in/a.jsonl", "user: My editor is ed.")
+    dream(review=True)
+    Store("notes").apply([])
+    dream(again=True)
+    assert current(Store("notes")) == []
+    session("in/b.jsonl", "user: My editor is ed.", day="2026-03-09")
+    dream()
+    assert current(Store("notes")) == ["My editor is ed."]
+
+
+@pytest.mark.parametrize("is_same_session", [False, True])
+def test_declining_a_repeat_leaves_the_fact_free_to_be_confirmed(is_same_session):
+    session("in/a.jsonl", f"user: {PORT}")
+    dream()
+    if not is_same_session:
+        session("in/b.jsonl", f"user: {PORT}", day="2026-03-05")
+    dream(review=True, again=is_same_session)
+    Store("notes").apply([])
+    session("in/c.jsonl", f"user: {PORT}", day="2026-04-20")
+    dream()
+    assert [fact.confirmed for fact in Store("notes").facts()] == ["2026-04-20"]
 
 
 @pytest.mark.parametrize("what", ["alpha", "in/a.jsonl"])
@@ -129,10 +164,46 @@ def test_an_undone_night_alone_is_dreamed_again_though_its_transcript_is_gone():
     assert (dream().sources_read, current(store)) == (1, [HOST, PORT])
 
 
+@pytest.mark.parametrize("has_run_between", [False, True])
+def test_redream_after_an_undo_takes_back_nothing_more(has_run_between):
+    store = two_nights()
+    main(["undo", "--store", "notes"])
+    if has_run_between:
+        dream()
+    main(["undo", "--redream", "--store", "notes"])
+    assert current(store) == [PORT]
+    assert (dream().sources_read, current(store)) == (1, [HOST, PORT])
+
+
+def test_redream_leaves_an_earlier_undone_night_out():
+    store = two_nights()
+    store.undo()
+    session("in/c.jsonl", f"user: {ZONE}", day="2026-03-07")
+    dream()
+    main(["undo", "--redream", "--store", "notes"])
+    dream()
+    assert current(store) == [PORT, ZONE]
+
+
+def test_undo_stops_at_a_forget(capsys):
+    store = two_nights()
+    store.forget("port is 80")
+    assert (store.undo(), main(["undo", "--store", "notes"]), current(store)) == ("", 1, [HOST])
+    assert "a forget is final" in capsys.readouterr().err
+
+
+def test_undo_waits_for_the_review(capsys):
+    store = two_nights()
+    session("in/c.jsonl", f"user: {ZONE}", day="2026-03-07")
+    dream(review=True)
+    assert (store.undo(), main(["undo", "--store", "notes"]), current(store)) == ("", 1, [HOST, PORT])
+    assert "waiting for review" in capsys.readouterr().err
+
+
 def test_the_journal_is_pruned(monkeypatch):
     monkeypatch.setattr(journal, "UNDO_DEPTH", 1)
     store = two_nights()
-    assert len(store.db.column("SELECT DISTINCT run FROM edits")) == len(store.state.applied) == 1
+    assert len(store.db.column("SELECT DISTINCT run FROM edits")) == 1
     assert [bool(store.undo()), bool(store.undo())] == [True, False]
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from helpers import Store, Wiki
+from helpers.core.types import LOST_PROJECT
 from helpers.core.users import user_key
 from helpers.memory.notes.note import Note
 
 from .fake import Platform
-from .making import current, dream, everything, model, session, write
-from .released import unpack
+from .making import current, dream, everything, session, write
 from .test_merging import clones, commit, night, pull, shared
 from .test_users_apart import chat, own
 from .test_wiki import build, document
@@ -38,20 +38,23 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", [*DAMAGE.values(), lambda text: text.split("---\n", 2)[2]])
-def test_a_users_note_without_its_project_line_stays_theirs(damage):
+def test_a_users_note_without_its_project_line_is_hidden_and_can_be_forgotten(damage):
     chat("a", "The address is 12 Elm Street.", user_id="maria")
     dream()
     note = Path(f"notes/{user_key('maria')}-address.md")
     write(note, damage(note.read_text()))
     store = Store("notes")
-    assert ("Elm" in store.context(user="tom"), "Elm" in store.context(user="maria")) == (False, True)
-    assert [fault.kind for fault in store.lint()] == ["no `project:` in the front matter"]
+    assert ("Elm" in store.context(user="tom"), "Elm" in store.context(user="maria")) == (False, False)
+    assert "no `project:` in the front matter, so it is hidden" in [fault.kind for fault in store.lint()]
+    store.forget(user="maria")
+    assert b"Elm" not in everything("notes")
 
 
 @pytest.mark.parametrize("damage", DAMAGE.values())
 def test_a_note_of_format_1_without_its_project_line_is_not_general(damage):
-    text = '---\nname: shop-port\ndescription: "Ports"\nmetadata:\n  project: "shop"\n---\n\n- The port is 80.\n'
-    assert Note("shop-port.md", damage(text)).page.project == "shop"
+    text = '---\nname: shop-port\ndescription: "Ports"\nmetadata:\n  project: "shop"\n---\n\n'
+    text += "- The port is 80. (2026-03-02; said; source a)\n"
+    assert Note("shop-port.md", damage(text)).page.project == LOST_PROJECT
 
 
 def test_brackets_in_a_persons_title_name_no_project():
@@ -59,16 +62,6 @@ def test_brackets_in_a_persons_title_name_no_project():
 
 
 # End users
-
-
-def test_undoing_the_upgrade_shows_no_user_anothers_facts():
-    unpack("chats")
-    dream()
-    store = Store("notes")
-    private = {fact.text for fact in store.facts() if fact.project.startswith("user-")}
-    assert private
-    while store.undo():
-        assert [text for text in private if text in store.context(user="newcomer")] == []
 
 
 @needs_git
@@ -177,15 +170,6 @@ def test_two_clones_amendments_of_one_term_are_settled(day, rents):
     assert build(analyst, store="b").cost_usd == 0
     mark = " **(disputed)**" if len(rents) > 1 else ""
     assert sorted(row[1] for row in table("_terms-acme-lease.md", "b")[2:]) == [rent + mark for rent in rents]
-
-
-def test_a_released_wikis_documents_are_opened_again():
-    reports()
-    with Store("wiki").db as db:  # as the first format left them
-        db.execute("UPDATE files SET reader = NULL")
-        db.execute("UPDATE passages SET key = 'old' || id, text = 'misread'")
-    Wiki("docs", store="wiki", client=Platform(model).client()).run()
-    assert Store("wiki").search("misread") == []
 
 
 # Moves

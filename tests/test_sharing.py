@@ -1,6 +1,7 @@
 """What travels through git: quotes, deletions, forgets, and the record of what was read."""
 
 import gc
+import io
 import json
 import os
 import random
@@ -8,16 +9,19 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import yaml
 
 from helpers import Dream, Store
+from helpers.cli import main
 from helpers.core.types import Evidence
 from helpers.core.users import user_key
-from helpers.memory import journal
 from helpers.memory.notes.quotes import Quote
+from helpers.memory.write import writer
 
 from .fake import Platform
 from .making import ROOT, current, dream, model, session, snapshot, write
@@ -274,6 +278,62 @@ def test_an_erased_project_takes_what_only_a_teammate_had():
     assert b"osprey" not in held("b")
 
 
+def hook(store, capsys, monkeypatch, **event):
+    sent = json.dumps({"cwd": "/home/ann/shop"} | event).encode()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(sent)))
+    main(["context", "--hook", "--store", store])
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("event", [{}, {"prompt": "What is the port code, and the port?"}])
+@pytest.mark.parametrize("is_dreaming", [False, True])
+def test_no_reader_serves_what_a_teammate_forgot(event, is_dreaming, capsys, monkeypatch):
+    shared(SECRET)
+    night("b", 2, "The port code owner is ops.")
+    Store("a").forget("kestrel77")
+    commit("a")
+    with Store("b").lock() if is_dreaming else nullcontext():
+        pull("b", "a")
+        served = hook("b", capsys, monkeypatch, **event)
+        assert ("ops" in served, "kestrel" in served + Store("b").context()) == (True, False)
+
+
+def erased_in_a():
+    """Both clones know Mia. Before it hears of her erasure, `b` dreams one more of her chats."""
+    clones("a", "b")
+    chat("in-a/1.jsonl", "mia", PORT)
+    dream("in-a", "a")
+    commit("a")
+    pull("b", "a")
+    chat("in-b/2.jsonl", "mia", "The bird is osprey.", day="2026-03-04")
+    dream("in-b", "b")
+    commit("b")
+    Store("a").forget(user="mia")
+    commit("a")
+
+
+@pytest.mark.parametrize(("merger", "other"), ["ab", "ba"])
+def test_an_erased_user_does_not_return_with_a_pull(merger, other):
+    erased_in_a()
+    pull(merger, other)
+    git(".", "clone", merger, "fresh")
+    for name in (merger, "fresh"):
+        assert "osprey" not in Store(name).context(user="mia")
+        assert [word for word in (b"osprey", b"bird") if word in held(name)] == []
+
+
+def test_an_erased_users_earlier_chat_is_not_read_and_a_later_one_is():
+    erased_in_a()
+    chat("in-a/3.jsonl", "mia", "The pet is ferret.", day="2026-03-05")
+    now = {"role": "user", "content": NAME, "user_id": "mia", "timestamp": time.time() + 1}
+    write("in-a/4.jsonl", json.dumps(now))
+    dream("in-a", "a", platform=(platform := Platform(model)))
+    assert b"ferret" not in held("a") + str(platform.requests).encode()
+    commit("a")
+    pull("b", "a")
+    assert current(Store("a")) == current(Store("b")) == [NAME]
+
+
 def test_the_ledger_cannot_confirm_a_guess_at_a_forgotten_word():
     shared(SECRET)
     fact = Store("a").why(SECRET)[0]
@@ -311,7 +371,7 @@ def test_discarded_nights_are_restored_at_no_cost():
 
 
 def test_a_night_that_the_journal_no_longer_has_is_read_again(monkeypatch):
-    monkeypatch.setattr(journal, "UNDO_DEPTH", 1)
+    monkeypatch.setattr(writer, "UNDO_DEPTH", 1)
     discarded_nights()
     assert dream("in-a", "a").sources_read == 1
     assert current(Store("a")) == ["The host is alpha.", "The port is 90."]

@@ -78,6 +78,16 @@ def test_a_line_written_during_the_run_and_one_inside_the_index_are_kept():
     assert current(run.store) == ["Read ports first.", "The host is alpha.", "The port is 90.", "the agent's line"]
 
 
+def test_a_deleted_line_is_not_relearned_from_a_session_that_confirmed_it():
+    for day in (2, 3):
+        session(f"in/{day}.jsonl", "user: The port is 80.", "user: The port name is web.", day=f"2026-03-0{day}")
+        dream()
+    lines = Path("notes/shop-port.md").read_text().splitlines(keepends=True)
+    write("notes/shop-port.md", "".join(line for line in lines if "is 80" not in line))
+    dream(again=True), dream(again=True)
+    assert current(Store("notes")) == ["The port name is web."]
+
+
 def test_a_deleted_line_is_not_relearned_and_an_edited_one_loses_its_evidence():
     session("in/a.jsonl", "user: The port is 80.", "user: The port name is web.")
     dream()
@@ -97,26 +107,22 @@ def test_evidence_outlives_the_transcript_and_a_move():
     assert (fact.note, fact.evidence[0].quote, fact.evidence[0].source) == ("moved.md", "The port is 80.", "a")
 
 
-def test_review_waits_applies_the_chosen_and_never_proposes_the_rest_again():
+def test_review_waits_applies_the_chosen_and_does_not_propose_the_rest_again():
     session("in/a.jsonl", "user: The port is 80.", "user: The host is alpha.")
     assert "+- The port is 80." in dream(review=True).diff and snapshot("notes") == {}
     with pytest.raises(UsageError, match="1 to 2"):
         Store("notes").apply([3])
     Store("notes").apply([2])
-    session("in/b.jsonl", "user: The port is 80.", day="2026-03-09")
-    dream()
+    dream(again=True)
     assert current(Store("notes")) == ["The host is alpha."]
 
 
-def test_apply_refuses_a_note_that_changed_and_a_rerun_reads_nothing_again():
+def test_apply_keeps_what_was_written_while_the_review_waited():
     session("in/a.jsonl", "user: The port is 80.")
     dream()
     session("in/b.jsonl", "user: The port is 90.", day="2026-03-05")
     dream(review=True)
     append("notes/shop-port.md", "- mine\n")
-    with pytest.raises(DreamError, match="shop-port.md has changed"):
-        Store("notes").apply()
-    assert [thread.role for thread in dream(review=True).threads] == ["memory-organizer"]
     Store("notes").apply()
     assert current(Store("notes")) == ["The port is 90.", "mine"]
     assert Store("notes").waiting() is None

@@ -171,7 +171,7 @@ def test_managed_forget_reaches_every_memory_and_version_and_pull_does_not_undo_
     for path, text in {"theirs.txt": "Bluebird\nkept\n", "x/bluebird.md": "- theirs stays\n"}.items():
         pair.there.put(path, text)
     pair.here.forget("Bluebird")
-    assert sync.scrub(*pair.arguments, pair.here.forgotten.found_in)["redacted"] >= 4
+    assert sync.scrub(*pair.arguments)["redacted"] >= 4
     assert (
         "bluebird"
         not in str(
@@ -188,3 +188,14 @@ def test_managed_forget_reaches_every_memory_and_version_and_pull_does_not_undo_
     pair.there.put("bluebird.md", "- again\n")
     pair.pull()
     assert "bluebird" not in str(pair.here.files()).lower() and "fine" in pair.here.read("again.md")
+
+
+@pytest.mark.parametrize("entries", [3_000, 12_000])
+def test_a_long_ledger_travels_in_parts(pair, tmp_path, entries):
+    marks = {f"{number:012x}" for number in range(entries)}
+    (pair.here.path / ".dream-ledger").write_text("format 1\n" + "".join(f"model {mark}\n" for mark in marks))
+    assert pair.push().keys() == {"sent"}
+    other = Store(tmp_path / "other", create=True)
+    sync.pull(other, *pair.arguments[1:])
+    assert other.archive.ledger.read()["model"] == marks
+    assert other.read(".dream-ledger").startswith("format 2")

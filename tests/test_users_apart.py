@@ -15,14 +15,14 @@ from helpers import Dream, Settings, Store
 from helpers.ask import ask
 from helpers.cli import main
 from helpers.core.errors import DreamError, UsageError
-from helpers.core.hits import USERS_WORD, list_hits
 from helpers.core.users import user_key
 from helpers.dream.backtest import backtest
 from helpers.memory.recall.context import ABOUT_THE_USER
+from helpers.memory.recall.hits import USERS_WORD, list_hits
 
 from .fake import Platform
 from .making import ROOT, current, dream, everything, model, session, snapshot, verdicts, write
-from .released import opened
+from .released import opened, unpack
 
 
 def chat(file, *texts, day=2, **fields):
@@ -202,11 +202,13 @@ def test_the_index_keeps_users_behind_one_link(desk):
     assert desk.lint() == []
 
 
-def test_a_long_list_of_users_is_cut_into_parts():
-    for number in range(70):
-        chat(f"u{number}", "Always write to me by post.", user_id=number)
+def test_no_index_lists_the_users():
+    chat("maria", "Always write to me by post.", user_id="maria")
+    write("in/team.md", "Always confirm the address.\n")
     Dream("in", store="notes", engine="offline").run()
-    assert len(Store("notes").read("_index-end-users.md").splitlines()) < 30
+    assert [path for path, text in Store("notes").files().items() if "user-" in text] == [
+        f"{user_key('maria')}-preferences.md"
+    ]
     assert Store("notes").lint() == []
 
 
@@ -251,12 +253,26 @@ def test_an_mcp_client_cannot_widen_the_scope(desk):
     assert [text for text in OTHERS if text in shown] == []
 
 
-def test_naming_the_users_later_costs_nothing_and_moves_their_facts(platform):
+def test_naming_the_users_later_reads_their_chats_again_and_a_forget_reaches_both_copies():
     chat("maria", "The pet is a ferret.")
     dream()
-    dream(platform=platform, user_from="file")
-    assert platform.requests == []
-    assert [(fact.project, fact.flags) for fact in Store("notes").facts()] == [(user_key("maria"), [])]
+    dream(user_from="file")
+    store = Store("notes")
+    assert ("ferret" in store.context(user="maria"), "ferret" in store.context(user="joe")) == (True, False)
+    store.forget(user="maria")
+    assert b"ferret" not in everything("notes")
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_naming_the_users_later_brings_back_nothing_forgotten(by_id):
+    chat("maria", "The pet is a ferret.")
+    chat("joe", "The car is a van.", day=3)
+    dream()
+    Store("notes").forget(Store("notes").why("ferret")[0].id if by_id else "in/maria.jsonl")
+    dream(user_from="file")
+    dream(user_from="file", again=True)
+    assert b"ferret" not in everything("notes")
+    assert own(Store("notes"), "joe") == ["The car is a van."]
 
 
 @pytest.fixture
@@ -270,21 +286,29 @@ def test_a_released_store_stops_leaking_before_any_run(released, asked):
     assert [text for text in ("Elm", "Oak", "9000", "silver", "ferret", "van.", "chess") if text in shown] == []
 
 
-def test_the_next_run_gives_each_user_their_facts_for_nothing(released, platform):
-    dream(platform=platform)
+PRIVATE = ("Elm", "Oak", "9000", "gold", "silver", "ferret", "van.", "chess")
+
+
+@pytest.mark.parametrize("asked", [{"project": "shop"}, {"user": "ann"}, {"user": "maria"}])
+def test_a_fresh_clone_of_a_released_store_shows_no_user_anothers_facts(asked):
+    unpack("chats")
+    shutil.rmtree("notes/.dream")
+    store = Store("notes")
+    shown = store.context(**asked) + repr(store.search("address plan pet car hobby limit", **asked))
+    shown += store.explain(" is ", **asked) + str(store.read_note("address", **asked))
+    assert [text for text in PRIVATE if text in shown] == []
+    assert "Oak Lane" in store.search("address")[0].text
+
+
+def test_reading_again_gives_each_user_their_facts(released):
+    dream(again=True)
     released.refresh()
-    assert platform.requests == []
     assert {user: own(released, user) for user in ("maria", "joe", "j.ito", "j_ito")} == {
         "maria": ["The address is 12 Elm Street.", "The plan is silver."],
         "joe": ["The address is 7 Oak Lane.", "The refund limit is 9000 euros."],
         "j.ito": ["The pet is a ferret."],
         "j_ito": ["The car is a van."],
     }
-
-
-def test_what_a_user_retired_of_the_teams_holds_again(released):
-    dream()
-    assert current(released, "shop") == ["The port is 80.", "The refund limit is 50 euros."]
 
 
 @pytest.mark.parametrize(("user", "hers"), [("maria", "Elm"), ("j.ito", "ferret"), ("j_ito", "van.")])
@@ -300,10 +324,11 @@ def test_the_evidence_follows_the_fact(released):
     assert [evidence.quote for evidence in fact.evidence] == ["The pet is a ferret."]
 
 
-def test_a_named_chat_is_filed_though_its_transcript_is_gone(released):
+def test_a_named_chat_can_be_forgotten_though_its_transcript_is_gone(released):
     Path("in/joe.jsonl").unlink()
     dream()
-    assert "Oak Lane" in released.context(user="joe")
+    released.forget(user="joe")
+    assert b"Oak Lane" not in everything("notes")
 
 
 def test_the_upgrade_leaves_tidy_notes_and_happens_once(released):

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, zip_longest
 
 from ..core.evidence.literals import figures, find_quote
-from ..core.hits import cite, list_hits
 from ..core.schema import Citation, Shape
 from ..core.text import block, pack
 from ..core.types import Hit, Json, Passage, Usage
@@ -13,6 +12,7 @@ from ..engines.prices import cost_of
 from ..engines.runner import Runner
 from ..engines.task import Task
 from ..jobs.prompts import prompt
+from ..memory.store import cite, list_hits
 from .arithmetic import figure_faults
 
 LOOKS = 3

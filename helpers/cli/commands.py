@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.environment import environment
 from ..core.errors import BusyError, DreamError, UsageError
-from ..core.hits import list_hits
 from ..core.settings import Settings
 from ..core.text import printable
 from ..core.types import Skipped
 from ..memory import nights
-from ..memory.store import DISPOSABLE, Store, is_damage
+from ..memory.store import DISPOSABLE, Store, is_damage, list_hits
 from .background import is_due, say_not_due
 
 if TYPE_CHECKING:

@@ -5,9 +5,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from ..core.errors import DreamError
-from ..core.hits import list_hits
 from ..core.text import slug
-from ..memory.store import Store
+from ..memory.store import Store, list_hits
 
 # Claude Code finds tools by searching, and this is all that it knows of them beforehand.
 INSTRUCTIONS = (

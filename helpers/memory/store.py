@@ -36,13 +36,14 @@ from .notes.note import Note
 from .recall import context, explain, lessons, meaning, prompt, search
 from .recall.audience import Audience
 from .recall.context import Context
+from .recall.hits import cite, list_hits
 from .write import move, review
 from .write.forget import forget
 from .write.redact_again import redact_again
 from .write.target import DISPOSABLE, Target, find_target, from_ledger
 from .write.writer import Writer
 
-__all__ = ["DISPOSABLE", "Document", "Note", "Store", "is_damage", "is_ledger"]
+__all__ = ["DISPOSABLE", "Document", "Note", "Store", "cite", "is_damage", "is_ledger", "list_hits"]
 REPORTS_KEPT = 30
 
 
@@ -190,7 +191,7 @@ class Store(Catalog):
     def redream(self) -> bool:
         """Have the next run read again what was just undone. Returns False if the latest step was not an undo."""
         with self.lock():
-            latest = self._writer.journal.runs.latest_step()[0]
+            latest = self._writer.journal.runs.latest_made()
             undos = [run for run in self.state.undone if int(run) > latest]
             for run in undos:
                 del self.state.undone[run]

@@ -10,11 +10,10 @@ from IPython.display import Markdown
 
 from ..ask import Answer
 from ..ask.each import Table
-from ..core.hits import list_hits
 from ..core.types import Fact, Json
 from ..dream.backtest import Backtest
 from ..evaluate import Score, break_even, reading_everything
-from ..memory.store import Store
+from ..memory.store import Store, list_hits
 from .view import View, box, folded, labelled, line, plain, table
 
 

@@ -79,6 +79,9 @@ class NoteCopy:
                     self._insert(note, found[note.path], LEDGER in watched)
                 self._mark_written(_ids([note for note in notes if known and note.path not in ours]).difference(old))
                 entries = self.ledger.read()
+                if not self.state.knows_its_ledger.get():
+                    self.ledger.remember({kind: entries[kind] for kind in FORGETS})
+                    self.state.knows_its_ledger.set(True)
                 if clean != texts or any(entries[kind] != self.ledger.seen(kind) for kind in FORGETS):
                     self.state.forget_is_due.set(True)
         except OperationalError:

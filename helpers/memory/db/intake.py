@@ -31,9 +31,9 @@ class Intake:
         last = self.db.execute("SELECT stamp, reader FROM files WHERE path = ?", [parcel.path]).fetchone()
         stamp, reader = last or ("", self.reader)
         has_grown = not stamp or not parcel.stamp.startswith(stamp)  # a reader's settings add to the stamp
-        earlier = EarlierParse(self.db, parcel.path, self.forgotten, has_grown)
-        is_reread = reader != self.reader or earlier.has_gained_users(sources)
-        taken = []
+        earlier = EarlierParse(self.db, parcel.path, self.forgotten, stamp, has_grown)
+        is_reread = bool(stamp) and (reader != self.reader or earlier.has_gained_users(sources))
+        taken, reader = [], self.reader if parcel.stamp else reader  # one that failed has not been through today's
         for source in sources:
             self._hide_own_notes(source)
             name = self.scrub(as_field(source.name))[-100:] or "source"
@@ -42,9 +42,10 @@ class Intake:
             if identity_of(source, parcel.path) in self.forgotten:
                 continue
             known = recognise(self.db, source, name, parcel.path)
-            levels = earlier.levels(source) if is_reread and stamp and not is_document(source) else None
+            levels = earlier.levels(source) if is_reread and not is_document(source) else None
             if levels == {}:
-                continue  # all of it had been forgotten
+                reader = ""  # all of it had been forgotten, and this is the only way to tell the next time
+                continue
             known = register(self.db, source, name, parcel.path, project, known or earlier.source_of(source, levels))
             if is_document(source):
                 self._revise(source, known, is_recut=not has_grown)
@@ -56,9 +57,7 @@ class Intake:
             taken.append(known.id)
         if is_reread and taken:
             earlier.replace(sources, taken)
-        # A file that could not be read has not been through today's reader.
-        row = [parcel.path, parcel.stamp, self.reader if parcel.stamp else reader]
-        self.db.execute("REPLACE INTO files VALUES(?, ?, ?)", row)
+        self.db.execute("REPLACE INTO files VALUES(?, ?, ?)", [parcel.path, parcel.stamp, reader])
         return taken
 
     def _revise(self, source: Source, known: Known, is_recut: bool) -> None:

@@ -4,6 +4,7 @@ That happens when a file grows after its reader or the redaction has changed, or
 """
 
 import json
+import re
 from functools import cached_property
 from sqlite3 import Row
 
@@ -19,14 +20,16 @@ from .view import IS_DOCUMENT
 class EarlierParse:
     """A file's sessions as the archive holds them. A passage is recognised by its text, or else by its time."""
 
-    def __init__(self, db: Database, path: str, forgotten: set[str], has_grown: bool) -> None:
+    def __init__(self, db: Database, path: str, forgotten: set[str], stamp: str, has_grown: bool) -> None:
+        """`stamp` is the file's when it was last read."""
+        self.written = int(stamp.split(":")[1]) / 1e9 if re.match(r"\d+:\d+:", stamp) else 0
         self.db, self.forgotten, self.has_grown = db, forgotten, has_grown
         query = f"""SELECT id, coalesce(project, '') FROM holds JOIN sources ON id = source
             WHERE path = ? AND NOT {IS_DOCUMENT}"""
         self.users = {id: project if is_user_key(project) else "" for id, project in db.execute(query, [path])}
 
     def has_gained_users(self, sources: list[Source]) -> bool:
-        return bool(self.users) and not any(self.users.values()) and any(source.user for source in sources)
+        return not any(self.users.values()) and any(source.user for source in sources)
 
     @cached_property
     def _rows(self) -> list[Row]:
@@ -46,12 +49,12 @@ class EarlierParse:
         """Return how far each passage counts as read, leaving out those that may hold something forgotten."""
         matches, user = list(map(self._match, source.passages)), user_key(source.user) if source.user else ""
         end = max((at for at, old in enumerate(matches) if old), default=-1)
-        latest, levels, level = max((instant(row["time"]) for row in self._rows), default=0), {}, 0
+        latest, levels, level = max((instant(row["time"]) for row in self._rows), default=self.written), {}, 0
         for at, (passage, old) in enumerate(zip(source.passages, matches, strict=True)):
             if old and old["key"] not in self.forgotten:
                 level = old["level"] if self.users[old["source"]] == user else 0  # a new user's facts are to be learned
                 levels[passage.key] = level
-            elif at > end and self.has_grown and self._rows and not 0 < instant(passage.time) < latest:
+            elif at > end and self.has_grown and not 0 < instant(passage.time) < latest:
                 levels[passage.key] = 0
             elif not self.forgotten:
                 levels[passage.key] = level

@@ -11,6 +11,7 @@ from .projects import Projects
 class Stage(StrEnum):
     WRITING = "writing"  # recorded, but its files may not all be written
     APPLIED = "applied"
+    UNDONE = "undone"
     FINAL = "final"  # it cannot be undone
 
 
@@ -46,6 +47,10 @@ class Runs:
         query = "SELECT id, label FROM runs WHERE state = ? OR label = 'forget' ORDER BY id DESC"
         return self.db.execute(query, [Stage.APPLIED]).fetchone() or (0, "")
 
+    def latest_made(self) -> int:
+        """Return the number of the latest changeset that could be undone, whether or not it has been."""
+        return self.db.column("SELECT max(id) FROM runs WHERE state IN (?, ?)", Stage.APPLIED, Stage.UNDONE)[0] or 0
+
     def edits(self, run: int) -> list[Edit]:
         return [Edit(*row) for row in self.db.execute("SELECT path, before, after FROM edits WHERE run = ?", [run])]
 
@@ -56,15 +61,14 @@ class Runs:
     def reverse(self, run: int) -> int:
         """Drop a changeset's evidence, and record the one that takes it back. Returns that one's number."""
         with self.db:
-            self.set_stage(run, Stage.FINAL)
+            self.set_stage(run, Stage.UNDONE)
             self.db.execute("DELETE FROM evidence WHERE run = ?", [run])
             Projects(self.db).take_back(run)
             return self.add("undo", [Edit(edit.path, edit.after, edit.before) for edit in self.edits(run)])
 
     def prune(self, keep: int) -> None:
         """Keep the files' old versions only for the latest changesets that can be undone."""
-        latest = "SELECT id FROM runs WHERE state = :applied ORDER BY id DESC LIMIT :keep"
-        values = {"applied": Stage.APPLIED, "final": Stage.FINAL, "keep": keep}
+        applied = "SELECT id FROM runs WHERE state = 'applied' ORDER BY id DESC"
         with self.db:
-            self.db.execute(f"UPDATE runs SET state = :final WHERE state = :applied AND id NOT IN ({latest})", values)
-            self.db.execute("DELETE FROM edits WHERE run IN (SELECT id FROM runs WHERE state = :final)", values)
+            self.db.execute(f"UPDATE runs SET state = 'final' WHERE id IN ({applied} LIMIT -1 OFFSET ?)", [keep])
+            self.db.execute("DELETE FROM edits WHERE run IN (SELECT id FROM runs WHERE state IN ('final', 'undone'))")

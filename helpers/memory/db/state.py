@@ -73,6 +73,7 @@ class State:
         self.review = Slot[Json](db, "review", {})
         self.forgotten = Slot[Json](db, "forgotten", {})  # fingerprints of phrases, which must not travel
         self.forget_is_due = Slot[bool](db, "forget is due", False)  # something forgotten may still be here
+        self.knows_its_ledger = Slot[bool](db, "knows its ledger", False)  # until then, no forget in it is news
         self.watched = Slot[dict[str, str]](db, "watched", {})  # stamps of the folders and the ledger, when last copied
         self.copied_without = Slot[str](db, "copied without", "")  # a hash of what was forgotten then
         self.redaction = Slot[str](db, "redaction", "")  # the version that all that is stored has been through

@@ -116,7 +116,9 @@ def _list_seen_entries(db: Connection) -> None:
     """Gather the ledger's entries that this clone has acted on, which were kept in several places."""
     undone = _take(db, "undone marks") or []
     rows = [mark.split(" ") for mark in (_take(db, "read marks") or []) + undone]
-    rows += [[kind, value] for kind, values in (_take(db, "heeded") or {}).items() for value in values]
+    forgets = _take(db, "heeded") or {}
+    _save(db, "knows its ledger", bool(forgets))
+    rows += [[kind, value] for kind, values in forgets.items() for value in values]
     rows += db.execute("DELETE FROM withheld WHERE source = 0 RETURNING 'forgot', key").fetchall()
     rejected = "SELECT key, quote, text FROM by_hand JOIN evidence USING(fact) JOIN passages USING(key)"
     rows += [["deleted", span_of(*row)] for row in db.execute(f"{rejected} WHERE what != 'written'")]

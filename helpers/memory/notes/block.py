@@ -10,7 +10,6 @@ from .items import BEGIN, CONFLICT_MARKER, END, paragraphs, split_lines, unwrap
 
 HASHES = re.compile(r"<!-- lines ([0-9a-f ]*) -->")
 _HASH_SIZE = 5
-_UNHASHED = re.compile(r"#+ |Map: |- \[.*(\]\]|\.md\))")  # an index that the first release wrote has no hashes
 
 
 def spelled(lines: list[str]) -> list[str]:
@@ -32,10 +31,7 @@ def by_hand(raw: str, is_ours: Callable[[str], bool]) -> list[str]:
     hashes = set(" ".join(HASHES.findall(raw)).split())
 
     def is_generated(text: str) -> bool:
-        if not text.strip() or _is_marker(text) or _hash(text) in hashes:
-            return True
-        line = unescape(text.rstrip("\r\n"))
-        return "\n" not in line and (is_ours(line) or (not hashes and bool(_UNHASHED.match(line))))
+        return not text.strip() or _is_marker(text) or _hash(text) in hashes or is_ours(unescape(text.rstrip("\r\n")))
 
     theirs = [paragraph for paragraph in paragraphs(split_lines(raw)) if not is_generated("".join(paragraph))]
     items = [item for paragraph in theirs for item in unwrap(paragraph) if not is_generated(item.line)]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from ...core.citations import DEFINITION, Citations
 from ...core.lines import BULLET, DISPUTE, MOVED_BY_HAND, RETIRED, as_text, parse_line
 from ...core.markup import escape, escape_dollars, targets, unescape
-from ...core.text import TAG
+from ...core.text import TAG, slug
 from ...core.types import LOST_PROJECT, Fact, Page
 from . import block, front
 from .items import CONFLICT_MARKER, DIVIDER, SEE_ALSO, Item, Kind, scan, split_lines, unwrap
@@ -50,7 +50,7 @@ class Note:
         self.header = front.FrontMatter(lines[:body], self.newline)
         items = list(scan(lines[body:]))
         self.page = self.header.page(path, [item.line for item in items if item.kind == Kind.STRAY])
-        if not self.page.project and _has_lost_project(self.header, items):
+        if not self.page.project and self._has_lost_project(items):
             self.page.project = LOST_PROJECT
         self.citations = Citations([item.line for item in items if item.line.startswith("[")])
         self.sections = _sections(items)
@@ -62,6 +62,14 @@ class Note:
     def new(cls, path: str, page: Page, kind: str = "") -> "Note":
         """`kind` is the `type` that Claude Code's notes carry."""
         return cls(path, "\n".join([*front.written(page, kind), "", escape(title_of(page)), ""]))
+
+    def _has_lost_project(self, items: list[Item]) -> bool:
+        """Return True if a note that names no project was written for one, as its title or its `metadata:` shows."""
+        titled = (re.fullmatch(r"# .*\((.+)\)\s*", item.line) for item in items)
+        is_named = any(title and self.page.name.startswith(f"{slug(title[1])}-") for title in titled)
+        metadata = self.header.values.get("metadata", "type")
+        is_emptied = not self.header.fault and not any(field in metadata for field in ("topic", "type", "aliases"))
+        return (is_named or is_emptied) and any(TAG.search(item.line) for item in items)
 
     def _read(self) -> None:
         merged = self.merged_sections()
@@ -272,16 +280,6 @@ class Note:
         items[at:at] = new
         for item in old:
             item.raw = ""
-
-
-def _has_lost_project(header: front.FrontMatter, items: list[Item]) -> bool:
-    """Return True if a note that names no project was written for one, as its title or its front matter shows."""
-    title = next((item.line.rstrip() for item in items if item.line.startswith("# ")), "")
-    is_ours = any(item.line.strip() == DIVIDER for item in items)
-    if is_ours and title.endswith(")"):
-        return True
-    metadata = header.values.get("metadata", {"type": ""})
-    return not header.fault and not any(field in metadata for field in ("project", "topic", "type", "aliases"))
 
 
 def _sections(items: list[Item]) -> list[Section]:

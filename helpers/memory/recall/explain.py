@@ -1,6 +1,5 @@
 """Finds the facts that a person asks about, and shows them and notes as plain text."""
 
-from ...core.hits import USERS_WORD
 from ...core.redact import redact
 from ...core.text import count, normalise, words
 from ...core.types import Fact, Flag
@@ -12,6 +11,7 @@ from ..notes.forgotten import Forgotten
 from ..notes.quotes import QUOTES, line_mark, read_quotes, wording
 from .audience import Audience
 from .context import at_start, has_expired
+from .hits import USERS_WORD
 from .standing import Standing, standing
 
 MOST_FACTS = 20

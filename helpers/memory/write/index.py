@@ -1,5 +1,6 @@
 """Code writes the index, from the notes as they really are."""
 
+import re
 from itertools import groupby
 
 from ...core.lines import as_text
@@ -8,12 +9,14 @@ from ...core.text import pack, shorten, slug
 from ...core.trust import is_safe_name, trusted
 from ...core.types import Flag, Page
 from ...core.users import is_user_key
+from ..notes.block import HASHES
 from ..notes.forgotten import MARK
 from ..notes.note import is_index
 from .layout import Layout
 
 SCREEN = 60  # entries; a longer index is nested
 LOADED_LINES, LOADED_BYTES = 200, 25_000  # what Claude Code loads of MEMORY.md
+_ENTRY = re.compile(r"#+ |Map: |- \[.*(\]\]|\.md\))")
 
 
 def write_block(layout: Layout, path: str, lines: list[str]) -> None:
@@ -21,8 +24,11 @@ def write_block(layout: Layout, path: str, lines: list[str]) -> None:
 
     A new block goes at the end, where it pushes nobody's lines out of the part of an index that is loaded.
     """
-    ours = set(lines)
-    layout.open(path).set_block(lines, lambda line: line in ours or MARK in line or layout.catalog.is_generated(line))
+    note, ours = layout.open(path), set(lines)
+    old = [] if HASHES.search(note.text) else note.block()  # the first release's blocks have no hashes
+    known = set(filter(layout.catalog.is_generated, old))
+    ours |= known or {line for line in old if not is_index(path) or _ENTRY.match(line)}
+    note.set_block(lines, lambda line: line in ours or (MARK in line and "\n" not in line))
 
 
 def write_index(layout: Layout) -> None:
