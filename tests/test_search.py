@@ -5,7 +5,7 @@ import pytest
 from helpers import Dream, Store, Wiki
 from helpers.core.types import Parcel, Passage, Source
 from helpers.memory.db.tokens import searchable
-from helpers.memory.db.upgrade import index_unspaced_scripts
+from helpers.memory.db.upgrade import reindex
 
 from .benchmarks import retrieval
 from .benchmarks.data import SHARED
@@ -249,10 +249,12 @@ def test_a_folder_that_differs_by_one_letter_chooses_the_document(store):
 
 
 def test_an_index_with_unsplit_thai_is_rebuilt(store):
-    store.db.connection.create_function("searchable", 1, str.casefold)  # as the first release indexed it
+    store.db.connection.create_function(
+        "searchable", -1, lambda text, user: text.casefold()
+    )  # as the first release indexed it
     apart(store, "โปรดตรวจสอบรายงานการขายของเดือนนี้", "Lunch is at noon")
-    store.db.connection.create_function("searchable", 1, searchable)
-    index_unspaced_scripts(store.db.connection)
+    store.db.connection.create_function("searchable", -1, searchable)
+    reindex(store.db.connection)
     assert [len(store.search(query)) for query in ("รายงาน", "lunch")] == [1, 1]
 
 

@@ -3,10 +3,12 @@
 import hashlib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -119,6 +121,14 @@ def shorten(text: str, limit: int) -> str:
 def block(header: str, text: str) -> str:
     """Text for a prompt. Only our headers start a line, so a source cannot forge one."""
     return f"{header} " + "\n ".join(line for line in text.splitlines() if line.strip())
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """Return the items by their keys, in the order in which they came."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def pack(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Literal
 
 from .text import digest, normalise
@@ -127,10 +128,15 @@ class Fact:
 
     @property
     def id(self) -> str:
-        return digest(self.project, normalise(self.text).casefold())
+        return _id_of(self.project, self.text)
 
     def without(self, flag: Flag) -> "Fact":
         return replace(self, flags=[other for other in self.flags if other != flag])
+
+
+@lru_cache(maxsize=100_000)
+def _id_of(project: str, text: str) -> str:
+    return digest(project, normalise(text).casefold())
 
 
 @dataclass

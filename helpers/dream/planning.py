@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..core.dates import instant
-from ..core.text import first_that_fit, pack
+from ..core.text import first_that_fit, grouped, pack
 from ..core.types import Fact, Passage
 from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, skimmed, weight, within
 from ..memory.store import Store
@@ -20,8 +20,8 @@ Shown = list[tuple[Passage, str]]  # each passage with one of those remarks
 def batches(work: Workflow, unread: list[list[Passage]]) -> list[Job]:
     """Long sessions are split and short ones packed together, in time order, one project to a job."""
     jobs = []
-    for project in sorted({session[0].project for session in unread}):
-        sessions = sorted((s for s in unread if s[0].project == project), key=lambda s: instant(s[0].time))
+    in_order = sorted(unread, key=lambda session: (session[0].project, instant(session[0].time)))
+    for sessions in grouped(in_order, lambda session: session[0].project).values():
         parts = (part for session in sessions for part in _parts(work.store, skimmed(session)))
         for group in pack(parts, _weight, work.batch_bytes or PASSAGE_BYTES + EARLIER_BYTES + LATER_BYTES):
             shown = [item for part in group for item in part]

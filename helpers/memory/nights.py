@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -69,7 +69,7 @@ def record(store: str | Path, night: Night) -> None:
     with suppress(OSError):  # as on a full disk, where the run's own error matters more
         path.parent.mkdir(0o700, exist_ok=True)
         draft.touch(0o600)
-        draft.write_text(json.dumps([asdict(one) for one in nights[-KEPT:]]))
+        draft.write_text(json.dumps([vars(one) for one in nights[-KEPT:]]))
         draft.replace(path)
 
 

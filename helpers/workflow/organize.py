@@ -10,7 +10,7 @@ from typing import Any
 from ..core.dates import instant
 from ..core.lines import as_field
 from ..core.schema import Shape
-from ..core.text import block, first_that_fit, note_key, pack, shorten, slug, words
+from ..core.text import block, first_that_fit, grouped, note_key, pack, shorten, slug, words
 from ..core.types import Change, Fact, Flag, Json, Page
 from ..engines.task import Task
 from ..jobs import show_fact
@@ -57,6 +57,7 @@ class Organizer:
         """`blank` is the task without its material. It shows `longest` characters of a fact, and pages of `topic`."""
         self.work, self.blank, self.rules, self.longest, self.topic = work, blank, rules, longest, topic
         self.existing = {path: page for path, page in work.store.pages().items() if not path.startswith("_")}
+        self.by_project = grouped(self.existing.items(), lambda item: item[1].project)
         # Every name and alias leads to one page; the first claim on it holds.
         self.names = {
             note_key(page.project, name): page.name
@@ -68,8 +69,8 @@ class Organizer:
         """`doubted` are known facts that an analyzer found contradicted."""
         proposals = sorted(proposals, key=lambda fact: instant(fact.time or fact.as_of) or math.inf)
         groups = []
-        for project in sorted({fact.project for fact in proposals}):
-            groups += self._groups([fact for fact in proposals if fact.project == project], doubted)
+        for _, own in sorted(grouped(proposals, lambda fact: fact.project).items()):
+            groups += self._groups(own, doubted)
         replies = self.work.ask([group.task for group in groups])
         result, decided = Organized(), {}
         for group in groups:
@@ -131,7 +132,7 @@ class Organizer:
         """The notes nearest to hand, and the topics that other organizers are filing under."""
         touched, topics = {fact.note for fact in known}, Counter(fact.note for fact in proposals)
         wanted, project = set(words(" ".join(topics))), proposals[0].project
-        pages = {path: p for path, p in self.existing.items() if p.project == project and p.topic in ("", self.topic)}
+        pages = {path: page for path, page in self.by_project[project] if page.topic in ("", self.topic)}
 
         def distance(path: str) -> tuple[bool, int, str]:
             return path not in touched, -len(wanted & set(words(pages[path].name))), path

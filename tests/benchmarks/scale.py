@@ -44,9 +44,9 @@ def with_users(users):
 
 
 def with_days(days):
-    """Three sessions a day. Each makes one of twenty mistakes, among ten calls that work."""
+    """Three sessions a day. Each makes a mistake, of which there is a new one every third day, and ten good calls."""
     for number in range(3 * days):
-        tool = f"tool{'abcdefghijklmnopqrst'[number % 20]}"
+        tool = f"tool{''.join(chr(ord('a') + int(digit)) for digit in str(number // 9))}"
         calls = [("Bash", f"make part{number}x{step}", "done") for step in range(10)]
         calls += [("Bash", f"{tool} --all", f"{tool}: unknown flag: --all", True), ("Bash", f"{tool} -A", "done")]
         day = date(2026, 1, 1) + timedelta(number // 3)

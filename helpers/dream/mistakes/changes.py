@@ -63,8 +63,19 @@ class Review:
                 else:
                     self._follow(old, [failure.passage for failure in lesson.failures])
         for old in self.facts:
-            if old.id not in followed and (old in self.known or _RELEASED_WORKAROUND in old.text):
+            is_lesson = Flag.MISTAKE in old.flags or _RELEASED_WORKAROUND in old.text
+            if is_lesson and old.id not in followed and self._is_touched(old):
                 self._follow(old, [call for call in self._failed if is_for(old.text, call)])
+
+    @cached_property
+    def _tonight(self) -> list[Passage]:
+        return [call for session in self.sessions for call in session if call.key in self.new]
+
+    def _is_touched(self, old: Fact) -> bool:
+        """Return True if tonight's calls may repeat or retire this lesson. A tidy has none, and looks at all."""
+        programs = [form.split()[0] for form in failing_forms(_as_lesson(old))]
+        calls = (call for call in self._tonight if failed(call) and is_for(old.text, call))
+        return not self.new or any(calls) or any(one in call.call for call in self._tonight for one in programs)
 
     def _learn(self, lesson: Lesson, old: Fact | None) -> None:
         """Write a lesson, in place of the `old` line for its mistake and of any that contradict it."""
@@ -92,7 +103,7 @@ class Review:
             again = replace(old, time=failures[-1].time, evidence=cited, sessions=sessions, grade=Grade.SHOWN)
             self.changes.append(Change("confirm", again, [old.id]))
         since = max([self.store.last_known(old), *(instant(passage.time) for passage in failures)])
-        if repaired := repair(_as_lesson(old), failures, since, self.sessions):
+        if self._is_touched(old) and (repaired := repair(_as_lesson(old), failures, since, self.sessions)):
             self._retire(old, *repaired)
 
     def _count(self, old: Fact, failures: list[Passage]) -> int:

@@ -3,6 +3,8 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from copy import copy
+from functools import lru_cache
 from itertools import accumulate
 from sqlite3 import Row
 from typing import NamedTuple
@@ -17,7 +19,7 @@ from ...core.users import is_user_key, user_key
 from ..notes.folder import Folder
 from .database import EACH, Database
 from .tokens import tokens_of
-from .view import IS_CHAT, IS_PROJECT, View
+from .view import IS_CHAT, IS_PROJECT, View, prefixes
 
 RANKED_FOR_EACH = 100  # `related` ranks about this many lines for each that it returns, however large the store
 CANDIDATES_FOR_EACH = 5
@@ -75,18 +77,18 @@ class Catalog:
 
     def related(self, text: str, project: str | View, limit: int, matching: bool = False) -> list[Fact]:
         """The current facts that bear most on a text. A project with few facts gives all, unless `matching`."""
-        seen, values = _seen(project)
-        values["limit"] = limit
+        view = View.of(project)
+        seen, values = view.facts, view._asdict() | {"limit": limit}
         if not matching:
             rows = self.db.execute(f"SELECT * FROM facts WHERE {seen} AND current LIMIT :limit + 1", values).fetchall()
             if len(rows) <= limit:
                 return [_fact(row) for row in rows]
         common = " ".join(word for word, _ in Counter(words(text)).most_common(120))
         budget = RANKED_FOR_EACH * limit
-        counts = {token: self.holders(token, budget + 1) for token in dict.fromkeys(tokens_of(common))}
+        counts = {token: self.holders(token, view, budget + 1) for token in dict.fromkeys(tokens_of(common))}
         held = sorted(filter(counts.get, counts), key=counts.__getitem__)
         totals = accumulate(counts[token] for token in held)
-        rarest = [f'"{token}"' for token, total in zip(held, totals, strict=True) if total <= budget]
+        rarest = [_match(token, view) for token, total in zip(held, totals, strict=True) if total <= budget]
         query = f"""SELECT facts.* FROM fact_index CROSS JOIN facts ON facts.row = fact_index.rowid
             WHERE fact_index MATCH :match AND current AND {seen} ORDER BY {{}} LIMIT :limit"""
         any_rare = " OR ".join(rarest) or '""'
@@ -94,17 +96,17 @@ class Catalog:
             return [_fact(row) for row in self.db.execute(query.format("rank"), values | {"match": any_rare})]
         # Some words are too common to rank by. They still choose among the best lines and the newest that hold them.
         values["limit"] = CANDIDATES_FOR_EACH * limit
-        rest = " ".join(f'"{token}"' for token in held[len(rarest) :])
+        rest = " AND ".join(_match(token, view) for token in held[len(rarest) :])
         rows = self.db.execute(query.format("rank"), values | {"match": any_rare}).fetchall()
         rows += self.db.execute(query.format("fact_index.rowid DESC"), values | {"match": rest}).fetchall()
         candidates = {row["row"]: row for row in rows}.values()
         best = sorted(candidates, key=lambda row: -len(counts.keys() & words(row["text"])))
         return [_fact(row) for row in best[:limit]]
 
-    def holders(self, word: str, most: int) -> int:
+    def holders(self, word: str, view: View, most: int) -> int:
         """How many lines hold a word, counting no further than `most`."""
         query = "SELECT count(*) FROM (SELECT 1 FROM fact_index WHERE fact_index MATCH ? LIMIT ?)"
-        return self.db.column(query, f'"{word}"', most)[0]
+        return self.db.column(query, _match(word, view), most)[0]
 
     def size(self) -> int:
         return self.db.column("SELECT count(*) FROM facts")[0]
@@ -262,5 +264,14 @@ def _seen(scope: str | View | None) -> tuple[str, Json]:
     return view.facts, view._asdict()
 
 
+def _match(word: str, view: View) -> str:
+    return "({})".format(" OR ".join(f'"{prefix}{word}"' for prefix in prefixes(view)))
+
+
 def _fact(row: Row) -> Fact:
-    return parse_line(row["line"], row["project"], row["note"])
+    fact = copy(_parsed(row["line"], row["project"], row["note"]))  # the caller may change it
+    fact.flags, fact.evidence = list(fact.flags), []
+    return fact
+
+
+_parsed = lru_cache(maxsize=50_000)(parse_line)

@@ -55,11 +55,14 @@ class NoteCopy:
 
     def refresh(self, is_reader: bool = False) -> set[str]:
         """Copy the notes that have changed. A reader leaves out those that a run is writing, and may give up."""
+        watched = {path: self.folder.stamp(path) for path in self.folder.ledger_paths()}
+        found = self.folder.stamps(watched)
+        known = dict(self.db.execute("SELECT path, stamp FROM notes").fetchall())
+        if found == known and watched == self.state.watched.get():
+            return set()
         from ..notes.note import Note
 
-        watched = {path: self.folder.stamp(path) for path in self.folder.ledger_paths()}
-        found, forgotten = self.folder.stamps(watched), self.forgotten()
-        known = dict(self.db.execute("SELECT path, stamp FROM notes").fetchall())
+        forgotten = self.forgotten()
         ours = set(self.db.column("SELECT path FROM edits JOIN runs ON id = run WHERE state = 'writing'"))
         changed = {path for path, _ in known.items() ^ found.items()} - (ours if is_reader else set())
         forgets = digest(str(forgotten.phrases), *sorted([*forgotten.hashes, *forgotten.erased.values()]))

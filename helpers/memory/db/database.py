@@ -108,7 +108,7 @@ def _open(path: Path, scratch: bool, copy: bool) -> Database:
 def _connection(path: str | Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=WAIT_SECONDS, check_same_thread=False)
     connection.row_factory = sqlite3.Row
-    connection.create_function("searchable", 1, searchable, deterministic=True)  # for the indexes' triggers
+    connection.create_function("searchable", -1, searchable, deterministic=True)  # for the indexes' triggers
     try:
         connection.executescript(f"""PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;
             PRAGMA trusted_schema = ON; PRAGMA cache_size = -{CACHE_KB}""")

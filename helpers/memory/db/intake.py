@@ -9,6 +9,7 @@ from ...core.lines import as_field
 from ...core.redact import MARK
 from ...core.text import digest
 from ...core.types import Parcel, Passage, Source
+from ...core.users import user_key
 from ..notes.forgotten import Forgotten
 from .copy import NoteCopy
 from .database import EACH
@@ -16,6 +17,7 @@ from .names import Known, identity_of, is_document, key_of, recognise, register
 from .reread import EarlierParse, follow_quotes
 
 ROWS_AT_ONCE = 500  # the search index is flushed after each statement, so one holds many rows
+_ROW = f"({', '.join('?' * 14)})"
 _NOTE_PATH = re.compile(r"""[^\s"'=]+\.md\b""")
 
 
@@ -80,19 +82,19 @@ class Intake:
     def _add(self, source: Source, known: Known, levels: dict[str, int]) -> None:
         """Insert the new passages, and update the positions of the others. Another source's are left alone."""
         scrub, withheld = self.scrub, set(self.db.column("SELECT key FROM withheld WHERE source = ?", known.id))
-        so_far, rows = "", []
+        so_far, rows, user = "", [], user_key(source.user) if source.user else ""
         for seq, p in enumerate(source.passages):
             key = key_of(p, known.name)
             if p.ok is not None or p.text != p.call:  # a call still waiting for its result will change
                 so_far = digest(so_far, key)
             if key not in self.forgotten and key not in withheld:
-                where = key, known.id, seq, levels.get(key, 0), so_far, scrub(p.place)
+                where = key, known.id, seq, levels.get(key, 0), so_far, scrub(p.place), user
                 about = p.speaker, p.time, scrub(p.name), scrub(p.branch), p.ok
                 rows.append((*where, *about, scrub(p.call, MARK), scrub(p.text, MARK)))
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = rows[start : start + ROWS_AT_ONCE]
-            statement = f"""INSERT INTO passages(key, source, seq, level, chain, place, speaker, time, name, branch, ok,
-                call, text) VALUES {", ".join(["(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"] * len(some))}
+            statement = f"""INSERT INTO passages(key, source, seq, level, chain, place, user, speaker, time, name,
+                branch, ok, call, text) VALUES {", ".join([_ROW] * len(some))}
                 ON CONFLICT(key) DO UPDATE SET seq = excluded.seq, chain = excluded.chain, place = excluded.place
                 WHERE source = excluded.source"""
             self.db.execute(statement, list(chain(*some)))

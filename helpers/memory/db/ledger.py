@@ -4,14 +4,14 @@ The database lists the entries that this clone has acted on, so that what git ha
 """
 
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from ...core.errors import DreamError
 from ..notes.folder import LEDGER, Folder
 from .database import Database
 
-Entries = defaultdict[str, set[str]]  # hashes, by kind
+Entries = dict[str, set[str]]  # hashes, by kind
 
 KINDS = (
     "declined",  # a line that was refused in review
@@ -34,7 +34,7 @@ class Ledger:
 
     def read(self) -> Entries:
         """Return the entries in the ledger's files."""
-        return parse_ledger(self.folder.read(path) or "" for path in self.folder.ledger_paths())
+        return parse_ledger("\n".join(self.folder.read(path) or "" for path in self.folder.ledger_paths()))
 
     def seen(self, kind: str) -> set[str]:
         """Return the entries that this clone has acted on."""
@@ -52,9 +52,7 @@ class Ledger:
     def with_forgets(self) -> Entries:
         """Return the entries, with any forgets that git has taken out of the files."""
         entries = self.read()
-        for kind in FORGETS:
-            entries[kind] |= self.seen(kind)
-        return entries
+        return entries | {kind: entries[kind] | self.seen(kind) for kind in FORGETS}
 
     def texts(self, **more: Iterable[str]) -> dict[str, str | None]:
         """Return the files that change when these entries are added. Sorted, two clones' additions merge."""
@@ -71,11 +69,13 @@ class Ledger:
         return {path: text for path, text in texts.items() if lines and text != self.folder.read(path)}
 
 
-def parse_ledger(texts: Iterable[str]) -> Entries:
-    entries: Entries = defaultdict(set)
-    for line in "\n".join(texts).splitlines():
+@lru_cache(maxsize=2)
+def parse_ledger(text: str) -> Entries:
+    """Return the entries by kind. Callers share the result, and must not change it."""
+    entries: Entries = {kind: set() for kind in (*KINDS, "format")}
+    for line in text.splitlines():
         kind, _, value = line.strip().partition(" ")
-        entries[kind].add(value)
+        entries.get(kind, set()).add(value)
     if entries["format"] - {"1", "2"}:
         raise DreamError(f"{LEDGER} is from a newer release; upgrade dreaming-cookbook")
     return entries

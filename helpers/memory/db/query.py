@@ -47,14 +47,12 @@ class Term(NamedTuple):
     loose: bool = False
     is_prefix: bool = False
 
-    @property
-    def match(self) -> str:
-        if self.loose:
-            return f'"{self.words[0][:STEM]}"*'
-        phrase = f'"{" ".join(self.words)}"'
-        if self.is_prefix or (self.words and is_character(self.words[-1])):
-            return f"{phrase}*"  # a lone character is indexed as the start of a pair or triple
-        return phrase
+    def match(self, prefixes: list[str]) -> str:
+        """Return the index's query for this term under any of these prefixes."""
+        words = [self.words[0][:STEM]] if self.loose else self.words
+        # A lone character is indexed as the start of a pair or triple.
+        end = "*" if self.loose or self.is_prefix or (words and is_character(words[-1])) else ""
+        return " OR ".join(f'"{" ".join(prefix + word for word in words)}"{end}' for prefix in prefixes)
 
 
 def with_periods(text: str) -> str:

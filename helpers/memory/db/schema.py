@@ -1,9 +1,9 @@
-"""The tables: those of format 1, then what was added. A released script never changes; see upgrade.py."""
+"""The tables: those of format 1, then what was added. upgrade.py runs them."""
 
 from .view import IS_PROJECT
 
 _TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
-_TABLES = f"""
+FORMAT_1 = f"""
 CREATE TABLE saved(key TEXT PRIMARY KEY, value TEXT);
 
 -- What was read. level: 0 unread, 1 read by rules, 2 read by a model. chain: a hash of the source up to here.
@@ -41,24 +41,28 @@ CREATE TABLE uses(fact TEXT, kind TEXT, context TEXT, day TEXT, relevance REAL, 
 CREATE TABLE runs(id INTEGER PRIMARY KEY, label TEXT, time TEXT, state TEXT);
 CREATE TABLE edits(run INTEGER, path TEXT, before BLOB, after BLOB, PRIMARY KEY(run, path));
 """
-# Table, its index, its row id, and the heading that is searched along with the text.
+# Table, its index, its row id, the heading that is searched along with the text, and the column with any user's key.
 INDEXED = [
-    ("passages", "passage_index", "id", "iif({0}.speaker = 'document', {0}.place, '')"),
-    ("facts", "fact_index", "row", "replace({0}.note, '.md', '')"),
+    ("passages", "passage_index", "id", "iif({0}.speaker = 'document', {0}.place, '')", "user"),
+    ("facts", "fact_index", "row", "replace({0}.note, '.md', '')", "project"),
 ]
 
 
-def _triggers(table: str, index: str, row: str, head: str) -> str:
-    old, new = (f"{side}.{row}, searchable({side}.text), searchable({head.format(side)})" for side in ("old", "new"))
-    add = f"INSERT INTO {index}(rowid, body, head) VALUES({new});"
-    remove = f"INSERT INTO {index}({index}, rowid, body, head) VALUES('delete', {old});"
-    return f"""CREATE TRIGGER {table}_added AFTER INSERT ON {table} BEGIN {add} END;
+def indexed_row(name: str, row: str, head: str, user: str) -> str:
+    return f"{name}.{row}, searchable({name}.text, {name}.{user}), searchable({head.format(name)}, {name}.{user})"
+
+
+def _triggers(table: str, index: str, row: str, head: str, user: str) -> str:
+    add = f"INSERT INTO {index}(rowid, body, head) VALUES({indexed_row('new', row, head, user)});"
+    remove = f"INSERT INTO {index}({index}, rowid, body, head) VALUES('delete', {indexed_row('old', row, head, user)});"
+    return f"""DROP TRIGGER IF EXISTS {table}_added;
+        DROP TRIGGER IF EXISTS {table}_removed;
+        DROP TRIGGER IF EXISTS {table}_changed;
+        CREATE TRIGGER {table}_added AFTER INSERT ON {table} BEGIN {add} END;
         CREATE TRIGGER {table}_removed AFTER DELETE ON {table} BEGIN {remove} END;
         CREATE TRIGGER {table}_changed AFTER UPDATE ON {table}
         WHEN old.text != new.text OR {head.format("old")} != {head.format("new")} BEGIN {remove} {add} END;"""
 
-
-FORMAT_1 = _TABLES + "\n".join(_triggers(*table) for table in INDEXED)
 
 ADDED_IN_FORMAT_10 = """
 ALTER TABLE files ADD reader TEXT;  -- the version of the readers and of redaction
@@ -86,6 +90,7 @@ ADDED_IN_FORMAT_11 = f"""
 DROP TABLE strays;
 ALTER TABLE sources DROP reread;
 ALTER TABLE notes ADD user TEXT DEFAULT '';  -- the key of the end user whose note it is
+ALTER TABLE passages ADD user TEXT DEFAULT '';
 ALTER TABLE facts ADD reach INTEGER DEFAULT 0;  -- see view.py
 CREATE TABLE ledger(kind TEXT, value TEXT, PRIMARY KEY(kind, value)) WITHOUT ROWID;  -- the entries acted on here
 CREATE INDEX notes_by_user ON notes(user);
@@ -93,4 +98,4 @@ CREATE INDEX sources_by_project ON sources(project);
 CREATE INDEX sources_by_first_name ON sources(first_name);
 CREATE INDEX sources_of_projects ON sources(project) WHERE {IS_PROJECT};
 CREATE INDEX facts_of_projects ON facts(project) WHERE {IS_PROJECT};
-"""
+""" + "\n".join(_triggers(*table) for table in INDEXED)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from math import log
 from sqlite3 import Row
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ...core.lines import as_field
 from ...core.text import normalise
 from .database import Database
 from .query import Term
-from .view import IS_DOCUMENT, View
+from .view import IS_DOCUMENT, View, prefixes
 
 # A passage is known by its position, so that its neighbours are one more and one less.
 _POSITION = "(source << 32) + seq"
@@ -56,7 +57,9 @@ class SearchIndex:
         self.filters = {"since": since or ("0" if until else ""), "until": until or "9"}
         self.scope = _DAYS
         self.seen_sources = self.seen_facts = "true"
-        self.is_users = bool(view and view.is_users)
+        self.is_users, self.prefixes = bool(view and view.is_users), prefixes(view)
+        self.size = self._column("SELECT count(*) FROM passage_index_docsize")[0]
+        self._counts: dict[Term, list[int]] = {}  # under each prefix
         if view:
             self.filters |= view._asdict()
             self.seen_sources, self.seen_facts = view.sources, view.facts
@@ -84,11 +87,10 @@ class SearchIndex:
     def leave_out(self, sources: Iterable[int]) -> None:
         self.scope += f" AND +source NOT IN ({','.join(map(str, sources))})"
 
-    def size(self) -> int:
-        return self._column("SELECT count(*) FROM passage_index_docsize")[0]
-
     def count(self, term: Term) -> int:
-        return self._column("SELECT count(*) FROM passage_index(:match)", match=term.match)[0]
+        query = "SELECT count(*) FROM passage_index(:match)"
+        self._counts[term] = [self._column(query, match=term.match([prefix]))[0] for prefix in self.prefixes]
+        return sum(self._counts[term])
 
     def latest_turn(self) -> str:
         return self._column(f"SELECT max(time) FROM passages WHERE {_SPOKEN}")[0] or ""
@@ -119,12 +121,14 @@ class SearchIndex:
         return self._rows(f"""SELECT {_POSITION}, vectors FROM vectors
             CROSS JOIN passages INDEXED BY passages_in_brief ON id = passage WHERE {self.scope}""")
 
-    def postings(self, term: Term, rarity: float | None, newest: int = 0, among: Iterable[int] = ()) -> list[Row]:
+    def postings(self, term: Term, is_weighed: bool, newest: int = 0, among: Iterable[int] = ()) -> list[Row]:
         """Position, frequency, id and stretch of the passages that hold a term: all, the newest, or those `among` ids.
 
-        The frequency is BM25 with `rarity` divided out, or 1 without it.
+        If it `is_weighed`, the frequency is BM25 less FTS5's own rarity, which is nil for a word in half the passages.
         """
-        frequency = "-bm25(passage_index, 1, 3) / :rarity" if rarity else "1"
+        rarities = [max(log((self.size - count + 0.5) / (count + 0.5)), 1e-6) for count in self._counts[term]]
+        rarity = f"iif(user = '', {rarities[0]}, {rarities[-1]})" if self._counts[term][1:] > [0] else rarities[0]
+        frequency = f"-bm25(passage_index, 1, 3) / {rarity}" if is_weighed else "1"
         query = f"""SELECT {_POSITION}, {frequency}, id, iif(speaker = 'document', place, substr(time, 1, 10))
             FROM passage_index(:match) CROSS JOIN passages INDEXED BY passages_in_brief ON id = passage_index.rowid
             WHERE {self.scope}"""
@@ -134,7 +138,7 @@ class SearchIndex:
             query += f" AND +passage_index.rowid IN ({','.join(map(str, among))})"
         if newest:
             query += f" ORDER BY passage_index.rowid DESC LIMIT {newest}"
-        return self._rows(query, match=term.match, exact=term.exact, rarity=rarity)
+        return self._rows(query, match=term.match(self.prefixes), exact=term.exact)
 
     def said_by(self, names: Iterable[str]) -> list[int]:
         condition = f"{_SPOKEN} AND name IN (SELECT value FROM json_each(:names)) ORDER BY id DESC LIMIT 300"
@@ -158,7 +162,7 @@ class SearchIndex:
         if term.exact:
             indexed = f" AND row IN ({query})" if term.words else ""
             query = f"SELECT row FROM facts WHERE instr(lower(text), lower(:exact)){indexed}"
-        return self._column(query, match=term.match, exact=term.exact)
+        return self._column(query, match=term.match(self.prefixes), exact=term.exact)
 
     def facts(self, rows: list[int], most: int) -> list[Row]:
         """The first of these facts that pass the filters."""

@@ -5,18 +5,30 @@ import unicodedata
 from functools import lru_cache
 
 from ...core.text import WORD, spaced
+from ...core.users import is_user_key
 
 UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
+ANY_USER = "9" * 10
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}][{UNSPACED}]*")  # several times faster to search for than with a +
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2}|\d{4})")
 _HUMPED = re.compile(r"\b[A-Za-z][a-z\d]*+[A-Z][A-Za-z\d]*", re.ASCII)
 
 
-def searchable(text: str) -> str:
-    """The text as it is indexed: folded, CJK in pairs, and followed by the parts of its camelCase words."""
+def searchable(text: str, scope: str = "") -> str:
+    """The text as it is indexed: folded, CJK in pairs, and followed by the parts of its camelCase words.
+
+    An end user's words are indexed under two prefixes, theirs and the owner's, so a search reads no other user's.
+    """
     text = unicodedata.normalize("NFKC", text)
     parts = " ".join(filter(None, map(_camel_parts, _HUMPED.findall(text))))
-    return _split(f"{text} {parts}").casefold()
+    text = _split(f"{text} {parts}").casefold()
+    if not is_user_key(scope):
+        return text
+    return " ".join(prefix + word for prefix in (prefix_of(scope), ANY_USER) for word in WORD.findall(text))
+
+
+def prefix_of(user: str) -> str:
+    return f"{int(user[-8:], 16):010}"  # digits, which do not change how a word is stemmed
 
 
 def tokens_of(text: str) -> list[str]:

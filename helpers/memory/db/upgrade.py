@@ -10,20 +10,15 @@ from ...core.changeset import Changeset
 from ...core.lines import parse_line
 from ...core.markup import unescape
 from ...core.text import digest, slug
-from ...core.users import user_key
+from ...core.users import KEY_GLOB, user_key
 from ..notes.quotes import span_of
-from .schema import ADDED_IN_FORMAT_10, ADDED_IN_FORMAT_11, FORMAT_1, INDEXED
+from .schema import ADDED_IN_FORMAT_10, ADDED_IN_FORMAT_11, FORMAT_1, INDEXED, indexed_row
 from .tokens import UNSPACED
-from .view import IS_CHAT, IS_DOCUMENT
-
-
-def create_tables(db: Connection) -> None:
-    _run_script(db, FORMAT_1)
+from .view import IS_CHAT, IS_DOCUMENT, IS_PROJECT
 
 
 def upgrade_format_1(db: Connection) -> None:
     _run_script(db, ADDED_IN_FORMAT_10)
-    index_unspaced_scripts(db)
     _pin_named_projects(db)
     _unescape_facts(db)
     if review := _take(db, "review"):
@@ -41,6 +36,7 @@ def upgrade_format_10(db: Connection) -> None:
     _run_script(db, ADDED_IN_FORMAT_11)
     _list_seen_entries(db)
     _catch_up_on_first_release(db)
+    reindex(db)
     for refusal in (_take(db, "refused") or {}).values():
         for key in refusal["keys"]:
             _save(db, f"attempts:{refusal['model']} {key}", 1)
@@ -50,7 +46,11 @@ def upgrade_format_10(db: Connection) -> None:
 
 
 # Each format, and what makes it from the one before. Formats 2 to 9 were never released.
-MIGRATIONS: dict[int, Callable[[Connection], None]] = {1: create_tables, 10: upgrade_format_1, 11: upgrade_format_10}
+MIGRATIONS: dict[int, Callable[[Connection], None]] = {
+    1: lambda db: _run_script(db, FORMAT_1),
+    10: upgrade_format_1,
+    11: upgrade_format_10,
+}
 
 
 def upgrade(db: Connection) -> None:
@@ -83,13 +83,14 @@ def _save(db: Connection, key: str, value: object) -> None:
     db.execute("REPLACE INTO saved VALUES(?, ?)", [key, json.dumps(value)])
 
 
-def index_unspaced_scripts(db: Connection) -> None:
-    """Rebuild a search index that holds Thai or its neighbours, which were indexed as whole sentences."""
-    for table, index, row, head in INDEXED:
-        head = head.format(table)
-        if db.execute(f"SELECT 1 FROM {table} WHERE text || {head} GLOB ?", [f"*[{UNSPACED}]*"]).fetchone():
+def reindex(db: Connection) -> None:
+    """Rebuild a search index that holds end users' words, or Thai and its neighbours. Both were indexed otherwise."""
+    db.execute(f"UPDATE passages SET user = project FROM sources s WHERE s.id = source AND NOT {IS_PROJECT}")
+    for table, index, row, head, user in INDEXED:
+        query = f"SELECT 1 FROM {table} WHERE text || {head.format(table)} GLOB ? OR {user} GLOB ?"
+        if db.execute(query, [f"*[{UNSPACED}]*", KEY_GLOB]).fetchone():
             db.execute(f"INSERT INTO {index}({index}) VALUES('delete-all')")
-            rows = f"SELECT {row}, searchable(text), searchable({head}) FROM {table}"
+            rows = f"SELECT {indexed_row(table, row, head, user)} FROM {table}"
             db.execute(f"INSERT INTO {index}(rowid, body, head) {rows}")
 
 

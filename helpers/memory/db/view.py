@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ...core.users import KEY_GLOB, is_user_key
+from .tokens import ANY_USER, prefix_of
 
 # Conditions on a row of `sources`. Team notes are documents, and a chat is a transcript with no working folder.
 IS_DOCUMENT = "EXISTS (SELECT 1 FROM passages WHERE speaker = 'document' AND source = sources.id)"
@@ -49,3 +50,10 @@ class View(NamedTuple):
         # A line of history may quote the chat that replaced it.
         shared = f"reach = {Reach.EVERYONE} AND current" if self.is_users else f"reach <= {Reach.TEAM}"
         return f"(project IN (:own, :project, '') AND iif(project IS :own, reach < {Reach.OWNER}, {shared}))"
+
+
+def prefixes(view: View | None) -> list[str]:
+    """Return the prefixes under which the search index holds the words that a view, or the owner, may find."""
+    if view is None:
+        return ["", ANY_USER]
+    return ["", prefix_of(view.own or "")] if view.is_users else [""]

@@ -21,7 +21,11 @@ def for_prompt(audience: Audience, prompt: str, given: Collection[str] = ()) -> 
     asked, most = set(words(prompt)), max(5, int(COMMON * catalog.size()))
     near = catalog.related(prompt, audience.view, CANDIDATES, matching=True)
     shared = set().union(*(_stems(fact) for fact in near))
-    telling = {stem_of(word) for word in asked if stem_of(word) in shared and catalog.holders(word, most + 1) <= most}
+
+    def is_rare(word: str) -> bool:
+        return catalog.holders(word, audience.view, most + 1) <= most
+
+    telling = {stem_of(word) for word in asked if stem_of(word) in shared and is_rare(word)}
     relevant = [fact for fact in near if len(telling & _stems(fact)) >= _needed(len(asked), len(_stems(fact)))]
     found = {fact.id: fact for fact in (*lessons.for_text(catalog, prompt, audience.view), *relevant)}
     return [fact for fact in found.values() if fact.id not in given and audience.admits(fact)][:MOST_FACTS]

@@ -74,7 +74,7 @@ class Ranking:
         names = [token for name in self.speakers if not name.islower() for token in tokens_of(name)]
         self.aside = {*words(frame)} - {*words(self.question)} | {*names}
 
-        self.size = index.size()
+        self.size = index.size
         self.common = 1000 + self.size // 25  # passages
         self.counts = self._count(terms_of(query))
         rarest_first = sorted(self.counts, key=lambda term: (term.loose, self.counts[term], -term.weight))
@@ -163,10 +163,8 @@ class Ranking:
         return self.naming.fit | {id: self.naming.fit[id] * ASIDE for id in inside}
 
     def _postings(self, term: Term, newest: int = 0, among: Sequence[int] = ()) -> list[Row]:
-        # FTS5's own rarity is nil for a word in half of the passages, so it is divided out. Phrases are slow to weigh.
-        rarity = max(log((self.size - self.counts[term] + 0.5) / (self.counts[term] + 0.5)), 1e-6)
-        is_weighed = len(term.words) == 1 or self.naming.fit
-        return self.index.postings(term, rarity if is_weighed else None, newest, among)
+        is_weighed = len(term.words) == 1 or bool(self.naming.fit)  # phrases are slow to weigh
+        return self.index.postings(term, is_weighed, newest, among)
 
     def _implied(self, matched: bool) -> Scores:
         """Passages that may answer without holding a word of the query."""

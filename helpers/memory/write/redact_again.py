@@ -44,7 +44,7 @@ def redact_again(writer: Writer) -> None:
             state.plans[id] = plan | {"pinned": True}
         texts = _redact_notes(writer, clean) | _redacted_quotes(writer)
         writer.journal.record("clean", {}, texts)
-        state.copied_without.set("")  # so that the notes are copied afresh
+        writer.db.execute("UPDATE notes SET stamp = ''")  # so that they are copied afresh
     writer.journal.carry_out()
     if texts:
         writer.commit(Changeset(), label="clean")  # writes the index and the quotes afresh

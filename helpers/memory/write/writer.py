@@ -109,7 +109,7 @@ class Writer:
         edits = self.journal.runs.edits(run)
         old = {edit.path: text_of(edit.before or b"") for edit in edits}
         new = {edit.path: text_of(edit.after or b"") for edit in edits}
-        was, now = (parse_ledger(text for path, text in texts.items() if is_ledger(path)) for texts in (old, new))
+        was, now = (parse_ledger("\n".join(texts[path] for path in new if is_ledger(path))) for texts in (old, new))
         kept = set(map(wording, _current_in(old)))
         lines = [undone_mark(fact) for fact in _current_in(new) if wording(fact) not in kept]
         read = (now["rules"] - was["rules"]) | (now["model"] - was["model"])
