@@ -52,11 +52,12 @@ def run_until(line, client):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("seed", range(4))
-def test_50_random_kills_leave_the_old_store_or_the_new_and_pay_nothing_twice(seed):
+def test_50_random_kills_leave_the_old_store_or_the_new_and_pay_nothing_twice(seed, monkeypatch):
+    monkeypatch.setattr("helpers.memory.notes.folder.CLOCK_TICK", 3600)  # or the lines that run depend on the clock
     two_nights()
     shutil.copytree("old", "notes")
     lines, outcomes = run_until(0, Platform(model).client()), set()
-    for line in random.Random(seed).sample(range(1, lines - 20), 50):
+    for line in random.Random(seed).sample(range(1, lines * 98 // 100), 50):
         shutil.rmtree("notes")
         shutil.copytree("old", "notes")
         if not (child := os.fork()):

@@ -9,9 +9,8 @@ import pytest
 from helpers import Dream, Store
 from helpers.core.errors import DreamError, UsageError
 from helpers.core.types import Parcel, Passage, Source
-from helpers.memory.places.git import remote_of
 from helpers.memory.places.grouping import group
-from helpers.memory.places.place import Place
+from helpers.memory.places.place import Place, remote_of
 from helpers.sources import files
 from helpers.sources.version import READERS
 

@@ -246,7 +246,7 @@ def test_a_forget_reaches_the_history_that_names_the_fact():
     pull("b", "a")
     night("b", 3, PORT)
     delete_line("b", SECRET)
-    write("b/kept.md", "---\nproject: shop\n---\n" + Store("b").retired_by(SECRET)[0][1])
+    write("b/kept.md", "---\nproject: shop\n---\n" + Store("b").history()[0].line)
     commit("b")
     Store("a").forget("kestrel77")
     commit("a")

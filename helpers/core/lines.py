@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from typing import NamedTuple
 
 from .markup import CODE
 from .redact import redact
@@ -14,6 +15,26 @@ MOVED_BY_HAND = " — withdrawn undated: it was moved to History by hand"  # how
 _TAGGED = re.compile(f"(.*){TAG.pattern}(.*)")
 BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _FIELDS = {"as of ": "as_of", "confirmed ": "confirmed", "branch ": "branch", "source ": "source"}
+
+
+class Retirement(NamedTuple):
+    """A line of history. `by` is the text that replaced its fact, or the reason that it was withdrawn."""
+
+    line: str
+    fact: Fact
+    is_superseded: bool
+    day: str
+    by: str
+
+    @classmethod
+    def of(cls, line: str, fact: Fact) -> "Retirement":
+        how, day, by = RETIRED.findall(line)[0] if RETIRED.search(line) else ("", "", "")
+        return cls(line, fact, how == "superseded", day, by.strip())
+
+    @property
+    def successor(self) -> str:
+        """The id of the fact that replaced it, if any."""
+        return Fact(self.by, self.fact.project).id if self.is_superseded else ""
 
 
 def as_text(text: str) -> str:

@@ -1,11 +1,13 @@
 """Every write is a journalled changeset: recorded whole, then carried out, so it survives a kill and can be undone."""
 
 import difflib
+from datetime import datetime
+from typing import NamedTuple
 
 from ..core.merge import merge
 from ..core.redact import redact
 from .db.copy import NoteCopy
-from .db.runs import Edit, Runs, Stage
+from .db.projects import Projects
 from .notes.folder import bytes_of, text_of
 from .notes.note import Note
 from .notes.quotes import HEADING, QUOTES
@@ -24,13 +26,24 @@ def diff(before: Texts, after: Texts) -> str:
     return redact("\n".join(lines))
 
 
+class Edit(NamedTuple):
+    """A file's bytes before and after a changeset. None stands for no file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
 class Journal:
+    """A changeset is `writing` until all its files are written. Then it is `applied`, or `final`, or later `undone`."""
+
     def __init__(self, copy: NoteCopy) -> None:
-        self.copy, self.folder, self.runs = copy, copy.folder, Runs(copy.db)
+        self.copy, self.folder, self.db = copy, copy.folder, copy.db
 
     def write(self, label: str, before: Texts, after: Texts) -> None:
-        self.record(label, before, after)
-        self.carry_out()
+        if after:
+            self.record(label, before, after)
+            self.carry_out()
 
     def record(self, label: str, before: Texts, after: Texts) -> int:
         """Record a changeset and return its number. `before` is what the new texts were made from."""
@@ -43,20 +56,53 @@ class Journal:
             edits.append(_only_changed_lines(edit) if path == QUOTES else edit)
         if label in ("move", "rename"):  # replaying an earlier night would take it back
             self.copy.state.applied.clear()
-        return self.runs.add(label, edits)
+        return self._add(label, edits)
+
+    def _add(self, label: str, edits: list[Edit]) -> int:
+        now = datetime.now().isoformat(timespec="seconds")
+        with self.db:
+            (run,) = self.db.column("INSERT INTO runs VALUES(NULL, ?, ?, 'writing') RETURNING id", label, now)
+            self.db.executemany("INSERT INTO edits VALUES(?, ?, ?, ?)", [(run, *edit) for edit in edits])
+        return run
+
+    def edits(self, run: int) -> list[Edit]:
+        return [Edit(*row) for row in self.db.execute("SELECT path, before, after FROM edits WHERE run = ?", [run])]
+
+    def unfinished(self) -> list[tuple[int, str]]:
+        return self.db.execute("SELECT id, label FROM runs WHERE state = 'writing' ORDER BY id").fetchall()
 
     def carry_out(self) -> None:
         """Write the files of every recorded changeset. Safe to repeat."""
-        for run, label in self.runs.unfinished():
-            self.runs.flush()  # before any note changes
-            edits = self.runs.edits(run)
+        for run, label in self.unfinished():
+            self.db.execute("PRAGMA wal_checkpoint")  # the record must reach the disk before any note changes
+            edits = self.edits(run)
             for edit in edits:
                 self.folder.put(edit.path, self._result(edit))
             self.copy.refresh()
             # A night that changed no note is no step to take back, but a person's decision is.
             is_step = label in ("move", "review") or any(_is_note(edit.path) for edit in edits)
-            self.runs.set_stage(run, Stage.APPLIED if is_step and label not in _FINAL else Stage.FINAL)
-            self.runs.prune(UNDO_DEPTH)
+            state = "applied" if is_step and label not in _FINAL else "final"
+            with self.db:
+                self.db.execute("UPDATE runs SET state = ? WHERE id = ?", [state, run])
+                self.prune(UNDO_DEPTH)
+
+    def prune(self, keep: int) -> None:
+        """Keep the files' old versions only for this many changesets."""
+        applied = "SELECT id FROM runs WHERE state = 'applied' ORDER BY id DESC"
+        self.db.execute(f"UPDATE runs SET state = 'final' WHERE id IN ({applied} LIMIT -1 OFFSET ?)", [keep])
+        self.db.execute("DELETE FROM edits WHERE run IN (SELECT id FROM runs WHERE state IN ('final', 'undone'))")
+
+    def latest_step(self, undone_too: bool = False) -> tuple[int, str]:
+        """Return the number and label of the latest changeset that can be undone, or of a forget that came after it."""
+        query = "SELECT id, label FROM runs WHERE state IN ('applied', ?) OR label = 'forget' ORDER BY id DESC"
+        return self.db.execute(query, ["undone" if undone_too else None]).fetchone() or (0, "")
+
+    def reverse(self, run: int) -> int:
+        """Drop a changeset's evidence, and record the one that takes it back. Returns that one's number."""
+        self.db.execute("UPDATE runs SET state = 'undone' WHERE id = ?", [run])
+        self.db.execute("DELETE FROM evidence WHERE run = ?", [run])
+        Projects(self.db).take_back(run)
+        return self._add("undo", [Edit(edit.path, edit.after, edit.before) for edit in self.edits(run)])
 
     def _result(self, edit: Edit) -> bytes | None:
         """What the file should hold: the edit, merged with anything written since it was recorded."""

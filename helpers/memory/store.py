@@ -18,16 +18,15 @@ from ..core.redact import fingerprint
 from ..core.types import Fact, Hit, Listing
 from ..core.users import user_key
 from . import lint
-from .db import damage, database
+from .db import database
 from .db.archive import Archive
 from .db.catalog import Catalog
 from .db.copy import NoteCopy
-from .db.damage import is_damage
+from .db.database import is_damage
 from .db.documents import Document, Documents
 from .db.ledger import FORGETS
 from .db.records import Records
 from .db.search_index import SearchIndex
-from .db.vectors import Vectors
 from .db.view import View
 from .journal import Texts
 from .notes.folder import Folder, is_ledger
@@ -65,14 +64,16 @@ class Store(Catalog):
         self.private, self.reports = folder.private, folder.reports
         self.scratch = scratch or not folder.prepare()
         db = database.connect(self.private / "memory.db", self.scratch, verify=verify)
-        self.damage = "" if self.scratch else damage.take_notice(self.private)
+        self.damage = "" if self.scratch else database.take_notice(self.private)
         if self.damage:
             logging.getLogger(__name__).warning("dream: %s", self.damage)
         super().__init__(db, folder)
+        self.read, self.files, self.is_taken = folder.read, folder.files, folder.is_taken
+        self.note, self.notes = folder.note, folder.notes
         self._copy = NoteCopy(db, folder)
         self.archive, self.documents, self.state = Archive(self._copy), Documents(db), self._copy.state
         self._writer = Writer(self, self.archive, self._views)
-        if self._writer.journal.runs.unfinished():
+        if self._writer.journal.unfinished():
             self._try_lock()
 
     def close(self) -> None:
@@ -132,10 +133,8 @@ class Store(Catalog):
         with self.lock():
             if any(not (path.endswith(".md") or is_ledger(path)) or path.startswith(".dream/") for path in texts):
                 raise DreamError("only notes can be written to a store")
-            if texts:
-                self._writer.journal.write(label, {}, texts)
-            if parts := self._copy.ledger.texts():  # a merge may have made one too large
-                self._writer.journal.write("clean", {}, parts)
+            self._writer.journal.write(label, {}, texts)
+            self._writer.journal.write("clean", {}, self._copy.ledger.texts())  # a merge may have made a part too large
 
     def commit(self, changes: Changeset) -> Outcome:
         """Write a run's changes, with their evidence and the record of what was read."""
@@ -173,7 +172,7 @@ class Store(Catalog):
 
     def why_no_undo(self) -> str:
         """Return the reason that nothing can be undone now, or "" if something can."""
-        run, label = self._writer.journal.runs.latest_step()
+        run, label = self._writer.journal.latest_step()
         if self.waiting():
             return "changes are waiting for review; apply or decline them first"
         if label == "forget":
@@ -186,12 +185,12 @@ class Store(Catalog):
             if reason := self.why_no_undo():
                 logging.getLogger(__name__).warning("dream: nothing was undone: %s", reason)
                 return ""
-            return self._writer.undo(self._writer.journal.runs.latest_step()[0])
+            return self._writer.undo(self._writer.journal.latest_step()[0])
 
     def redream(self) -> bool:
         """Have the next run read again what was just undone. Returns False if the latest step was not an undo."""
         with self.lock():
-            latest = self._writer.journal.runs.latest_made()
+            latest = self._writer.journal.latest_step(undone_too=True)[0]
             undos = [run for run in self.state.undone if int(run) > latest]
             for run in undos:
                 del self.state.undone[run]
@@ -243,29 +242,11 @@ class Store(Catalog):
             old.unlink()
         return path
 
-    # Files
+    # Reading
 
     @property
     def index_name(self) -> str:
         return self.folder.index_name
-
-    def is_taken(self, path: str) -> bool:
-        return self.folder.is_taken(path)
-
-    def read(self, path: str) -> str | None:
-        return self.folder.read(path)
-
-    def files(self) -> dict[str, str]:
-        """Everything that travels: the notes, the index and the ledger."""
-        return self.folder.files()
-
-    def notes(self) -> dict[str, Note]:
-        return self.folder.notes()
-
-    def note(self, path: str) -> Note:
-        return Note(path, self.read(path) or "")
-
-    # Reading
 
     @contextmanager
     def _reading(self, project: str, user: str | None) -> Iterator[set[str]]:
@@ -307,7 +288,7 @@ class Store(Catalog):
 
     def embed(self, model: str = "", progress: Callable[[str, int, int], None] | None = None) -> None:
         """Prepare the new documents for search by meaning, if its extra is installed."""
-        meaning.embed_documents(Vectors(self.db), model, progress)
+        meaning.embed_documents(self.documents, model, progress)
 
     def context(
         self,

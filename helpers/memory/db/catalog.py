@@ -1,8 +1,8 @@
 """Looks up facts, their evidence and their history in the database's copy of the notes."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import lru_cache
 from itertools import accumulate
@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from ...core.dates import instant, today
 from ...core.errors import UsageError
-from ...core.lines import RETIRED, last_day, names_in, parse_line
+from ...core.lines import Retirement, last_day, names_in, parse_line
 from ...core.redact import MARK
-from ...core.text import digest, normalise, slug, words
-from ...core.types import LOST_PROJECT, Evidence, Fact, Flag, Json, Page
+from ...core.text import digest, grouped, normalise, slug, words
+from ...core.types import LOST_PROJECT, Evidence, Fact, Flag, Page
 from ...core.users import is_user_key, user_key
 from ..notes.folder import Folder
 from .database import EACH, Database
@@ -71,9 +71,13 @@ class Catalog:
 
     def facts(self, project: str | View | None = None, history: bool = False) -> list[Fact]:
         """All facts, or a project's own together with the general ones."""
-        seen, values = _seen(project)
-        query = f"SELECT * FROM facts WHERE {seen} AND (current OR :history) ORDER BY note, row"
-        return [_fact(row) for row in self.db.execute(query, values | {"history": history})]
+        view = None if project is None else View.of(project)
+        return list(map(_fact, self._seen(view, "facts", f"(current OR {history}) ORDER BY note, row")))
+
+    def _seen(self, view: View | None, table: str, condition: str) -> Iterable[Row]:
+        """Return the rows that meet a condition, of those that a view or else the owner may see."""
+        query = f"SELECT * FROM {table} WHERE {view.facts if view else 'true'} AND {condition}"
+        return self.db.execute(query, view._asdict() if view else {})
 
     def related(self, text: str, project: str | View, limit: int, matching: bool = False) -> list[Fact]:
         """The current facts that bear most on a text. A project with few facts gives all, unless `matching`."""
@@ -113,9 +117,7 @@ class Catalog:
 
     def lessons(self, wanted: Callable[[str], bool], view: View | None) -> list[Fact]:
         """The current lessons whose text passes a test, the most repeated first."""
-        seen, values = _seen(view)
-        query = f"SELECT * FROM facts INDEXED BY lessons WHERE instr(line, '; {Flag.MISTAKE}') AND current AND {seen}"
-        rows = self.db.execute(query, values)
+        rows = self._seen(view, "facts INDEXED BY lessons", f"instr(line, '; {Flag.MISTAKE}') AND current")
         facts = [_fact(row) for row in rows if wanted(row["text"])]
         return sorted((fact for fact in facts if Flag.MISTAKE in fact.flags), key=lambda fact: -fact.sessions)
 
@@ -204,19 +206,10 @@ class Catalog:
         exact = [time for (time,) in self.db.execute(query, [fact.id, not fact.grade])]
         return max(map(instant, list(filter(None, exact)) or [fact.time or fact.as_of, fact.confirmed]))
 
-    def retired_by(self, text: str) -> list[tuple[str, str]]:
-        """The history lines that name this text as what replaced them."""
-        rows = self.db.execute("SELECT note, line FROM facts WHERE NOT current AND instr(line, ?)", [f" by: {text}"])
-        return [(note, line) for note, line in rows]
-
-    def replaced_by(self, texts: Collection[str]) -> list[Fact]:
-        """The facts in the history that any of these texts replaced."""
-        rows = self.db.execute("SELECT * FROM facts WHERE NOT current")
-        return [_fact(row) for row in rows if any(by.strip() in texts for *_, by in RETIRED.findall(row["line"]))]
-
-    def superseded_on(self, id: str) -> list[str]:
-        lines = self.db.execute("SELECT line FROM facts WHERE id = ? AND NOT current", [id])
-        return [day for (line,) in lines for how, day, _ in RETIRED.findall(line) if how == "superseded"]
+    def history(self, id: str | None = None) -> list[Retirement]:
+        """Return the lines of history: all of them, or one fact's."""
+        query = "SELECT * FROM facts WHERE NOT current" + (" AND ?1 IS NULL" if id is None else " AND id = ?1")
+        return [Retirement.of(row["line"], _fact(row)) for row in self.db.execute(query, [id])]
 
     def still_sourced(self, fact: Fact) -> bool:
         """False if every passage that the fact cites has left the archive."""
@@ -236,13 +229,9 @@ class Catalog:
 
     def rivals(self) -> list[set[str]]:
         """Return the ids of the facts that replaced one fact in several clones and are all still current."""
-        query = """SELECT id, project, line FROM facts WHERE NOT current
-            AND id IN (SELECT id FROM facts WHERE NOT current GROUP BY id HAVING count(*) > 1)"""
-        successors = defaultdict(set)
-        for id, project, line in self.db.execute(query):
-            if (retired := RETIRED.search(line)) and self.locate(successor := Fact(retired[3].strip(), project).id):
-                successors[id].add(successor)
-        return [ids for ids in successors.values() if len(ids) > 1]
+        retired = grouped(self.history(), lambda one: one.fact.id).values()
+        successors = [{one.successor for one in lines if self.locate(one.successor)} for lines in retired if lines[1:]]
+        return [ids for ids in successors if len(ids) > 1]
 
     def chats_behind(self, fact: Fact) -> set[str]:
         """Return the end user's key, or "", of each chat that a fact cites, if it cites nothing but chats."""
@@ -254,14 +243,6 @@ class Catalog:
     def is_generated(self, line: str) -> bool:
         """Return True if code wrote this description."""
         return bool(self.db.execute("SELECT 1 FROM generated WHERE line = ?", [digest(line)]).fetchone())
-
-
-def _seen(scope: str | View | None) -> tuple[str, Json]:
-    """The condition on facts for this scope, and its parameters. None stands for all facts."""
-    if scope is None:
-        return "true", {}
-    view = View.of(scope)
-    return view.facts, view._asdict()
 
 
 def _match(word: str, view: View) -> str:

@@ -1,7 +1,6 @@
 """Keeps the database's copy of the notes in step with the Markdown. What was forgotten never enters it."""
 
 import json
-import re
 import threading
 from dataclasses import asdict
 from datetime import datetime
@@ -10,20 +9,19 @@ from typing import TYPE_CHECKING
 
 from ...core.redact import redact
 from ...core.text import digest
-from ...core.types import Fact, Flag, Grade
+from ...core.types import Flag
 from ...core.users import is_user_key
 from ..notes.folder import LEDGER, Folder
 from .database import EACH, WAIT_SECONDS, Database
 from .ledger import FORGETS, Ledger
 from .state import State
-from .view import IS_CHAT, Reach
+from .view import Reach
 
 if TYPE_CHECKING:
     from ..notes.forgotten import Forgotten
     from ..notes.note import Note
 
 PATIENCE = 0.002  # seconds that a reader waits for each changed note, which another reader may be copying
-_TEAM_NOTES = re.compile(r"(?i)\.(md|markdown|txt|rst)(, |$)")
 
 
 class NoteCopy:
@@ -94,28 +92,18 @@ class NoteCopy:
         return set()
 
     def _insert(self, note: "Note", stamp: str, has_ledger: bool) -> None:
+        from .upgrade import first_release_reach
+
         page = asdict(note.page) | {"description": redact(note.page.description)}
         user = note.page.project if is_user_key(note.page.project) else ""
         self.db.execute("INSERT INTO notes VALUES(?, ?, ?, ?)", [note.path, stamp, json.dumps(page), user])
-        is_old = has_ledger and not note.page.project and bool(note.page.description) and "\n# " not in note.text
-        rows = [
-            (f.id, f.note, f.project, f.current, f.time, redact(line), redact(f.text), self._reach(f, is_old))
-            for line, f in note.facts()
-        ]
+        is_old = has_ledger and note.page.description and not note.page.project and "\n# " not in note.text
+        rows = []
+        for line, f in note.facts():
+            reach = first_release_reach(self.db.connection, f) if is_old else Reach.EVERYONE
+            reach = Reach.CHATS if Flag.CHAT in f.flags else reach
+            rows.append((f.id, f.note, f.project, f.current, f.time, redact(line), redact(f.text), reach))
         self.db.executemany("INSERT INTO facts VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-
-    def _reach(self, fact: Fact, is_old: bool) -> Reach:
-        """Say who may see a line. `is_old` notes have no title: the first release filed chats' facts there."""
-        if Flag.CHAT in fact.flags:
-            return Reach.CHATS
-        if is_old and fact.grade and not fact.current:  # it may quote the chat that replaced it
-            return Reach.OWNER
-        if not (is_old and fact.source) or fact.grade == Grade.STATED or _TEAM_NOTES.search(fact.source):
-            return Reach.EVERYONE
-        is_chat = self.db.column(f"SELECT {IS_CHAT} FROM sources WHERE name = ?", fact.source)
-        if Flag.RULE in fact.flags and not any(is_chat):  # a developer's, for every project
-            return Reach.TEAM
-        return Reach.OWNER if fact.who else Reach.CHATS
 
     def _mark_written(self, ids: set[str]) -> None:
         """Note when these lines appeared, which no run here wrote."""

@@ -4,18 +4,25 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from ...core.errors import DreamError
-from . import damage
 from .tokens import searchable
 
 FORMAT = 11
 EACH = "(SELECT value FROM json_each(?))"  # a list of any length, given as one JSON parameter
 CACHE_KB = 32_000  # a run reads its new passages several times
 WAIT_SECONDS = 60
+
+
+SET_ASIDE, UNTOLD = "damaged.db", "damage-untold"  # beside the database
+LOST = (
+    "the store's database was damaged, and has been rebuilt from the notes. Lost: undo history, waiting changes, "
+    "saved replies, use counts, all but one quote for each fact, and the text of transcripts that no longer exist. "
+    "The next run takes in the others again, and pays for none that was read. The old file is .dream/damaged.db"
+)
 
 
 class Database(threading.local):
@@ -73,10 +80,10 @@ def connect(path: Path, scratch: bool, verify: bool = False) -> Database:
             return db
         db.connection.close()
     except sqlite3.DatabaseError as error:
-        if not damage.is_damage(error):
+        if not is_damage(error):
             raise
     is_ours_to_replace = not scratch and _file_number(path) == found  # another process may have got here first
-    forgotten = damage.set_aside(path) if is_ours_to_replace else None
+    forgotten = set_aside(path) if is_ours_to_replace else None
     db = _open(path, scratch, copy=False)
     if forgotten:
         with db:
@@ -116,3 +123,31 @@ def _connection(path: str | Path) -> sqlite3.Connection:
         connection.close()  # or a damaged file could not be moved aside
         raise
     return connection
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_aside(path: Path) -> str | None:
+    """Move the file away. Returns the fingerprints of what was forgotten, if readable; the notes do not hold them."""
+    forgotten = None
+    with suppress(sqlite3.Error, TypeError), closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA writable_schema = ON")  # which lets a file that was cut short be read
+        (forgotten,) = db.execute("SELECT value FROM saved WHERE key = 'forgotten'").fetchone() or ["{}"]
+    path.replace(path.with_name(SET_ASIDE))
+    for suffix in ("-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+    unsure = "" if forgotten else ". If you had forgotten any text, forget it again to keep it out of new transcripts"
+    path.with_name(UNTOLD).write_text(LOST + unsure, encoding="utf-8")
+    return forgotten
+
+
+def take_notice(private: Path) -> str:
+    """The notice of what was lost, given once. It waits in a file, since nobody reads what a hook says."""
+    try:
+        notice = (private / UNTOLD).read_text(encoding="utf-8")
+    except FileNotFoundError:
+        return ""
+    (private / UNTOLD).unlink(missing_ok=True)
+    return notice

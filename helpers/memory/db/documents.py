@@ -2,10 +2,12 @@
 
 import json
 from pathlib import Path
+from sqlite3 import Row
 from typing import NamedTuple
 
 from ...core.lines import as_field
 from .database import Database
+from .state import Slot
 from .view import IS_DOCUMENT
 
 _NAMED = "source = (SELECT id FROM sources WHERE name = ?)"
@@ -33,7 +35,7 @@ class Document(NamedTuple):
 
 class Documents:
     def __init__(self, db: Database) -> None:
-        self.db = db
+        self.db, self.embedding_model = db, Slot[str](db, "embedding model", "")
 
     def names(self) -> list[str]:
         return self.db.column(f"SELECT name FROM sources WHERE {IS_DOCUMENT} ORDER BY name")
@@ -90,3 +92,19 @@ class Documents:
             WHERE evidence.source = renamed.key"""
         with self.db:
             self.db.execute(query, [json.dumps(names)])
+
+    def use_model(self, model: str) -> None:
+        """Set the embedding model. Two models' vectors cannot be compared, so another starts afresh."""
+        if model != self.embedding_model.get():
+            with self.db:
+                self.db.execute("DELETE FROM vectors")
+                self.embedding_model.set(model)
+
+    def without_vectors(self) -> list[Row]:
+        """Return the id, place and text of each passage that has none yet."""
+        query = "SELECT id, place, text FROM passages WHERE speaker = 'document'"
+        return self.db.execute(f"{query} AND id NOT IN (SELECT passage FROM vectors)").fetchall()
+
+    def add_vectors(self, rows: list[tuple[int, bytes]]) -> None:
+        with self.db:
+            self.db.executemany("REPLACE INTO vectors VALUES(?, ?)", rows)

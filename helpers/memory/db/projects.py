@@ -7,9 +7,8 @@ from pathlib import Path, PureWindowsPath
 
 from ...core.redact import redact
 from ...core.text import digest, slug
-from ..places.git import Checkout, checkout_of, remote_of
 from ..places.grouping import group
-from ..places.place import Place, is_common, is_holder, plain_path
+from ..places.place import Checkout, Place, checkout_of, is_common, is_holder, plain_path, remote_of
 from .database import EACH, Database
 from .state import Slot
 

@@ -7,14 +7,19 @@ import json
 import re
 from functools import cached_property
 from sqlite3 import Row
+from typing import NamedTuple
 
 from ...core.dates import instant
 from ...core.evidence.quotes import find_quote
 from ...core.types import Passage, Source
 from ...core.users import is_user_key, user_key
 from .database import EACH, Database
-from .names import Known
 from .view import IS_DOCUMENT
+
+
+class Known(NamedTuple):
+    id: int
+    name: str  # its first, from which its passages' keys are made
 
 
 class EarlierParse:

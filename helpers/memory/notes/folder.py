@@ -110,10 +110,13 @@ class Folder:
         texts = {path: self.read(path) for path in (*sorted(self.stamps()), *self.ledger_paths())}
         return {path: text for path, text in texts.items() if text is not None}
 
-    def notes(self) -> dict[str, "Note"]:
+    def note(self, path: str) -> "Note":
         from .note import Note  # a hook does without the Markdown parser
 
-        return {path: Note(path, text) for path, text in self.files().items() if not is_ledger(path)}
+        return Note(path, self.read(path) or "")
+
+    def notes(self) -> dict[str, "Note"]:
+        return {path: self.note(path) for path in sorted(self.stamps())}
 
     def stamp(self, path: str) -> str:
         """Return a string that changes whenever this file does, or whenever this folder gains or loses a file."""

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 
-from ...core.text import slug
+from ...core.text import grouped, slug
 from .place import Place, is_common, is_holder, weight
 
 # The weight of shared files that joins two folders: of one uncommon name, or with names that are only related.
@@ -35,9 +35,7 @@ class Groups:
 
     def join_alike(self, key: Callable[[Place], Hashable]) -> None:
         """Join the places with the same key. If they have several remotes, those with none cannot be placed."""
-        alike = defaultdict(list)
-        for place in self.of:
-            alike[key(place)].append(place)
+        alike = grouped(self.of, key)
         alike.pop("", None)
         for places in alike.values():
             if len({self.remote(place) for place in places} - {""}) > 1:

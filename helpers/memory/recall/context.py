@@ -1,14 +1,13 @@
 """The few lines that every session starts with. The room goes to what prevents harm."""
 
 import re
-from collections import defaultdict
 from enum import IntEnum
 from itertools import groupby, islice
 from typing import NamedTuple
 
 from ...core.markup import CODE
 from ...core.signature import restating
-from ...core.text import gist
+from ...core.text import gist, grouped
 from ...core.trust import is_safe_name
 from ...core.types import Fact, Flag, Grade
 from ...core.users import is_user_key
@@ -116,13 +115,11 @@ def _ranked(audience: Audience, now: str, facts: list[Fact]) -> list[Fact]:
         if not has_expired(fact, use) and fact.text not in repeats:
             distinct.setdefault(gist(fact.text), (fact, use))
     # REM: a note that three sessions wrote to is a recurring theme, and its best fact speaks for it.
-    sources, best = defaultdict(set), dict[str, Fact]()
-    for fact, _ in distinct.values():
-        sources[fact.note].add(fact.source)
-        best.setdefault(fact.note, fact)
+    notes = grouped((fact for fact, _ in distinct.values()), lambda fact: fact.note)
+    themes = {held[0].id for held in notes.values() if len({fact.source for fact in held}) >= 3}
 
     def rank(fact: Fact, use: Standing) -> tuple[int, ...]:
-        recurs = use.contexts > 1 or (len(sources[fact.note]) >= 3 and best[fact.note] is fact)
+        recurs = use.contexts > 1 or fact.id in themes
         return kind_of(fact), -fact.sessions, not use.promoted, not recurs
 
     # Deep sleep: within each kind the promoted, then themes, then what is new and still on trial.
@@ -150,11 +147,8 @@ def _fitting(audience: Audience, ranked: list[Fact], room: int, most_lines: int)
 
 def _more(left_out: list[Fact]) -> list[str]:
     """A line that names the notes which hold these facts, as many as fit."""
-    by_note = defaultdict(list)
-    for fact in left_out:
-        by_note[fact.note].append(fact)
     names, line = list[str](), ""
-    for path, held in by_note.items():
+    for path, held in grouped(left_out, lambda fact: fact.note).items():
         longer = f"More, in the folder below: {', '.join([*names, path])}"
         if len(longer.encode()) < LINK_BYTES and path.isprintable() and is_safe_name(path, held):
             names.append(path)

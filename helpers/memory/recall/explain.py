@@ -1,5 +1,8 @@
 """Finds the facts that a person asks about, and shows them and notes as plain text."""
 
+from collections.abc import Callable
+from functools import cache
+
 from ...core.redact import redact
 from ...core.text import count, normalise, words
 from ...core.types import Fact, Flag
@@ -15,6 +18,7 @@ from .hits import USERS_WORD
 from .standing import Standing, standing
 
 MOST_FACTS = 20
+Shown = tuple[Audience, set[str]]  # who a context is for, and the ids of its facts
 
 
 def find(copy: NoteCopy, catalog: Catalog, text: str, view: View | None) -> list[Fact]:
@@ -23,8 +27,8 @@ def find(copy: NoteCopy, catalog: Catalog, text: str, view: View | None) -> list
     found = [fact for fact in facts if fact.id == text or phrase in normalise(fact.text).casefold()]
     if asked and not found:
         found = [fact for fact in facts if asked <= set(words(fact.text))]
-    seen = {(fact.id, fact.current) for fact in facts}
-    found += [old for old in catalog.replaced_by({fact.text for fact in found}) if (old.id, False) in seen]
+    texts, retired = {fact.text for fact in found}, {fact.id for fact in facts if not fact.current}
+    found += [old.fact for old in catalog.history() if old.by in texts and old.fact.id in retired]
     unique = {(fact.id, fact.current): fact for fact in found}.values()
     for fact in unique:
         fact.evidence = catalog.evidence(fact.id)
@@ -46,7 +50,20 @@ def _add_travelling_quotes(copy: NoteCopy, facts: list[Fact]) -> None:
 
 
 def describe(catalog: Catalog, facts: list[Fact], project: str, user: str | None) -> str:
-    contexts, parts = _Contexts(catalog, project, user), []
+    """Show each fact's evidence and use, and whether `dream context` would print it here."""
+
+    @cache
+    def shown(name: str) -> Shown:
+        is_chat = not name and user is None
+        audience = Audience(catalog, View.of("")) if is_chat else Audience.at(catalog, name, None, user)
+        return audience, {fact.id for fact in at_start(audience).facts}
+
+    def projects_of(fact: Fact) -> list[str]:
+        if project or user is not None:
+            return [project]
+        return [fact.project] if fact.project or Flag.CHAT in fact.flags else catalog.projects() or [""]
+
+    parts = []
     for fact in facts[:MOST_FACTS]:
         lines = [*catalog.lines_of(fact), f"  in {fact.note}, id {fact.id}"]
         if is_user_key(fact.project):
@@ -56,7 +73,7 @@ def describe(catalog: Catalog, facts: list[Fact], project: str, user: str | None
             lines.append("  no evidence here: written or edited by hand, or learned in another clone")
         if fact.current:
             use = standing(catalog, fact, catalog.latest_day(fact.project))
-            lines += [f"  {_describe_use(use)}", f"  {contexts.place_of(fact, use)}"]
+            lines += [f"  {_describe_use(use)}", f"  {_place(fact, use, projects_of(fact), shown)}"]
         parts.append("\n".join(lines))
     if len(facts) > MOST_FACTS:
         parts.append(f"and {len(facts) - MOST_FACTS} more")
@@ -83,40 +100,16 @@ def _describe_use(use: Standing) -> str:
     return f"score {use.score:.2f} ({signals}); {recalls}; {state}"
 
 
-class _Contexts:
-    """What `dream context` would print here for each project, worked out once."""
-
-    def __init__(self, catalog: Catalog, project: str, user: str | None) -> None:
-        self.catalog, self.project, self.user = catalog, project, user
-        self._shown: dict[str, set[str]] = {}
-
-    def place_of(self, fact: Fact, use: Standing) -> str:
-        projects = self._projects_of(fact)
-        showing = [project for project in projects if fact.id in self._ids(project)]
-        if showing:
-            return "in the context" if showing == projects else f"in the context of {', '.join(showing)}"
-        audience = self._audience(projects[0])
-        if not audience.trusts(fact):
-            return "kept out of the context: it is disputed, or neither a person nor the agent's work vouches for it"
-        if audience.is_anothers_preference(fact):
-            return f"kept out of your context: it follows {fact.who}"
-        if has_expired(fact, use):
-            return f"left out of the context: unused for {use.idle_days} days"
-        return "left out of the context: other facts come first, or say the same"
-
-    def _projects_of(self, fact: Fact) -> list[str]:
-        if self.project or self.user is not None:
-            return [self.project]
-        if fact.project or Flag.CHAT in fact.flags:
-            return [fact.project]
-        return self.catalog.projects() or [""]
-
-    def _audience(self, project: str) -> Audience:
-        if not project and self.user is None:
-            return Audience(self.catalog, View.of(""))
-        return Audience.at(self.catalog, project, None, self.user)
-
-    def _ids(self, project: str) -> set[str]:
-        if project not in self._shown:
-            self._shown[project] = {fact.id for fact in at_start(self._audience(project)).facts}
-        return self._shown[project]
+def _place(fact: Fact, use: Standing, projects: list[str], shown: Callable[[str], Shown]) -> str:
+    """Say in which of these projects' contexts a fact is, or why it is in none."""
+    showing = [project for project in projects if fact.id in shown(project)[1]]
+    if showing:
+        return "in the context" if showing == projects else f"in the context of {', '.join(showing)}"
+    audience = shown(projects[0])[0]
+    if not audience.trusts(fact):
+        return "kept out of the context: it is disputed, or neither a person nor the agent's work vouches for it"
+    if audience.is_anothers_preference(fact):
+        return f"kept out of your context: it follows {fact.who}"
+    if has_expired(fact, use):
+        return f"left out of the context: unused for {use.idle_days} days"
+    return "left out of the context: other facts come first, or say the same"

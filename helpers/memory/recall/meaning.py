@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import DreamError
 from ...core.text import pieces
+from ..db.documents import Documents
 from ..db.search_index import SearchIndex
-from ..db.vectors import Vectors
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -74,23 +74,23 @@ def _file(model: str, name: str, download: bool) -> str:
     return cached if isinstance(cached, str) else hf_hub_download(model, name, local_files_only=not download)
 
 
-def embed_documents(vectors: Vectors, name: str = "", progress: Callable[[str, int, int], None] | None = None) -> None:
+def embed_documents(documents: Documents, name: str, progress: Callable[[str, int, int], None] | None) -> None:
     """Give vectors to the passages that have none. With no model named, the store's own or the default is used."""
     if name.strip().lower() == NO_MODEL:
-        return vectors.use("")
+        return documents.use_model("")
     if not name and not is_installed():
         return None
-    name = name or vectors.model.get() or DEFAULT_MODEL
+    name = name or documents.embedding_model.get() or DEFAULT_MODEL
     if Path(name).expanduser().is_dir():
         name = str(Path(name).expanduser().resolve())
-    if name == vectors.model.get() and not vectors.missing():
+    if name == documents.embedding_model.get() and not documents.without_vectors():
         return None
     model = load(name, download=True)  # before the old vectors go, in case it fails
-    vectors.use(name)
-    missing = vectors.missing()
+    documents.use_model(name)
+    missing = documents.without_vectors()
     for start in range(0, len(missing), BATCH):
         batch = missing[start : start + BATCH]
-        vectors.add([(id, _packed(map(model.vector, _windows(place, text)))) for id, place, text in batch])
+        documents.add_vectors([(id, _packed(map(model.vector, _windows(place, text)))) for id, place, text in batch])
         if progress:
             progress("embedding", start + len(batch), len(missing))
     return None
@@ -108,7 +108,7 @@ def _packed(vectors: Iterable["ndarray"]) -> bytes:
 
 def similarities(index: SearchIndex, query: str, least: float) -> dict[int, float]:
     """By position, how near the query is to each passage with a cosine of at `least`. Empty without the model."""
-    name = Vectors(index.db).model.get()
+    name = Documents(index.db).embedding_model.get()
     rows = index.vectors() if name else []
     if not rows:
         return {}

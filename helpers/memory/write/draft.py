@@ -1,13 +1,25 @@
 """Turns checked changes into new note texts. The rules about what may replace what live here."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 
 from ...core.citations import brief
 from ...core.dates import instant, today
 from ...core.evidence.literals import figures
-from ...core.lines import DISPUTE, MOVED_BY_HAND, RETIRED, as_field, as_text, format_line, last_day, parse_line, retag
+from ...core.lines import (
+    DISPUTE,
+    MOVED_BY_HAND,
+    RETIRED,
+    Retirement,
+    as_field,
+    as_text,
+    format_line,
+    last_day,
+    parse_line,
+    retag,
+)
+from ...core.text import grouped
 from ...core.trust import UNVERIFIED, is_hearsay, is_unverified
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Page
 from ...core.users import is_user_key
@@ -182,24 +194,18 @@ class Draft(Layout):
 
     def _restore_what(self, text: str, tried: set[str]) -> None:
         """What this text replaced holds again, or else what that had replaced."""
-        for path, line in self._replaced_by.get(text, ()) if text not in tried else ():
-            note = self.open(path)
-            earlier = parse_line(line, note.page.project, path)
-            if not self.catalog.still_sourced(earlier):
-                self._restore_what(earlier.text, {*tried, text})
-            elif note.find(line) and not self._current(earlier.id):
-                restored = RETIRED.sub("", line)
-                note.move(line, note, CURRENT, restored)
-                self._lines[earlier.id] = path, restored
+        for old in self._replaced_by[text] if text not in tried else ():
+            note = self.open(old.fact.note)
+            if not self.catalog.still_sourced(old.fact):
+                self._restore_what(old.fact.text, {*tried, text})
+            elif note.find(old.line) and not self._current(old.fact.id):
+                restored = RETIRED.sub("", old.line)
+                note.move(old.line, note, CURRENT, restored)
+                self._lines[old.fact.id] = note.path, restored
 
     @cached_property
-    def _replaced_by(self) -> dict[str, list[tuple[str, str]]]:
-        """History's notes and lines, by the text that replaced them."""
-        replaced = defaultdict(list)
-        for path, line in self.catalog.retired_by(""):
-            if retired := RETIRED.search(line):
-                replaced[retired[3].strip()].append((path, line))
-        return replaced
+    def _replaced_by(self) -> dict[str, list[Retirement]]:
+        return grouped(self.catalog.history(), lambda old: old.by)
 
     def _retire(self, old: Fact, why: str) -> None:
         self._settle(old)
@@ -273,11 +279,9 @@ class Draft(Layout):
 
     def _already_retired(self, fact: Fact) -> bool:
         """Whether it was superseded after it was said, or a person moved it to History and it is not said anew."""
-        history = self.catalog.lines_of(replace(fact, current=False))
-        moved = [parse_line(line) for line in history if line.endswith(MOVED_BY_HAND)]
-        if any(fact.time[:10] <= last_day(old) for old in moved):
-            return True
-        return any(fact.time[:10] < day for day in self.catalog.superseded_on(fact.id))
+        day, history = fact.time[:10], self.catalog.history(fact.id)
+        was_moved = any(old.line.endswith(MOVED_BY_HAND) and day <= last_day(old.fact) for old in history)
+        return was_moved or any(old.is_superseded and day < old.day for old in history)
 
 
 def _cited(fact: Fact, note: Note) -> str:

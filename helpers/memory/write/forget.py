@@ -10,7 +10,7 @@ from ...core.changeset import Changeset
 from ...core.markup import stem
 from ...core.redact import MARK as REDACTED
 from ...core.text import digest
-from ..db.damage import SET_ASIDE
+from ..db.database import SET_ASIDE
 from ..db.ledger import FORGETS
 from ..db.rewrite import compact, rewrite_all
 from ..journal import Texts
@@ -34,7 +34,7 @@ def forget(writer: Writer, target: Target) -> dict[str, int]:
         state.watched.set({})
         if target.is_new:
             state.drop_work_in_progress()
-            writer.journal.runs.prune(keep=0)
+            writer.journal.prune(keep=0)
         keys = [*target.scrubbed, *archive.remove_passages(target.keys)]
         keys += [key for source in target.sources for key in archive.remove(source.id)]
         archive.scrub(target.scrubbed, REDACTED)

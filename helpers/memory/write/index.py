@@ -1,22 +1,23 @@
-"""Code writes the index, from the notes as they really are."""
+"""The pages that code builds from the notes as they really are: the index, and a wiki's views."""
 
-import re
 from itertools import groupby
 
-from ...core.lines import as_text
+from ...core.lines import DISPUTE, as_text
 from ...core.markup import link, stem
-from ...core.text import pack, shorten, slug
+from ...core.text import first_that_fit, pack, shorten, slug
 from ...core.trust import is_safe_name, trusted
-from ...core.types import Flag, Page
+from ...core.types import Flag, Listing, Page
 from ...core.users import is_user_key
+from ..db.catalog import Catalog
+from ..db.upgrade import first_release_lines
 from ..notes.block import HASHES
 from ..notes.forgotten import MARK
-from ..notes.note import is_index
-from .layout import Layout
+from ..notes.items import BEGIN, END
+from ..notes.note import Note, is_index
+from .layout import LARGEST_NOTE, Layout
 
 SCREEN = 60  # entries; a longer index is nested
 LOADED_LINES, LOADED_BYTES = 200, 25_000  # what Claude Code loads of MEMORY.md
-_ENTRY = re.compile(r"#+ |Map: |- \[.*(\]\]|\.md\))")
 
 
 def write_block(layout: Layout, path: str, lines: list[str]) -> None:
@@ -25,9 +26,8 @@ def write_block(layout: Layout, path: str, lines: list[str]) -> None:
     A new block goes at the end, where it pushes nobody's lines out of the part of an index that is loaded.
     """
     note, ours = layout.open(path), set(lines)
-    old = [] if HASHES.search(note.text) else note.block()  # the first release's blocks have no hashes
-    known = set(filter(layout.catalog.is_generated, old))
-    ours |= known or {line for line in old if not is_index(path) or _ENTRY.match(line)}
+    if BEGIN in note.text and not HASHES.search(note.text):
+        ours |= first_release_lines(note.block(), layout.catalog.is_generated, is_index(path))
     note.set_block(lines, lambda line: line in ours or (MARK in line and "\n" not in line))
 
 
@@ -108,3 +108,39 @@ def _nested(entries: dict[str, str], groups: dict[str, list[str]]) -> dict[str, 
             title = f"# {topic}: {len(part)} notes, {as_text(stem(part[0]))} to {as_text(stem(part[-1]))}"
             blocks[next(name for name in names if name not in blocks)] = [title, "", *(entries[path] for path in part)]
     return blocks
+
+
+def draft_views(catalog: Catalog, listings: list[Listing]) -> Layout:
+    """Return the store's views and its index as they should be now."""
+    views = {view.path: view for view in listings}
+    layout = Layout(catalog.folder, catalog, [])
+    for path in layout.existing:
+        if path.startswith("_") and path not in views and not is_index(path) and layout.open(path).block():
+            write_block(layout, path, [])
+            if not any(line.strip() for line, _ in layout.open(path).prose()):  # what a person wrote on it stays
+                layout.notes[path] = Note(path, "")
+    disputes = _disputes(layout)
+    for view in views.values():
+        if not layout.open(view.path).text:
+            layout.notes[view.path] = Note.new(view.path, Page(stem(view.path), view.description, topic=view.topic))
+        title = view.lines[:2]
+        write_block(layout, view.path, [*title, *disputes] if view.of_disputes and disputes else view.lines)
+    index = layout.open(layout.index_name)
+    if BEGIN not in index.text and HASHES.search(index.text):  # undoing the first run leaves the views' entries behind
+        layout.notes[index.path] = Note(index.path, f"{BEGIN}\n{index.text.strip()}\n{END}\n")
+    write_index(layout)
+    return layout
+
+
+def _disputes(layout: Layout) -> list[str]:
+    """Every conflict and doubt in the store, with a link to its note."""
+    for fact in layout.catalog.facts():
+        if Flag.DISPUTED in fact.flags:
+            layout.open(fact.note)
+    notes = sorted(layout.notes.items())
+    found = {line.rstrip(): path for path, note in notes for line, _ in note.prose() if DISPUTE.match(line)}
+    lines = [f"{line} in {link(path, layout.index_name)}" for line, path in found.items()]
+    shown = first_that_fit(lines, str, LARGEST_NOTE)
+    if len(shown) < len(lines):
+        shown.append(f"{len(lines) - len(shown)} more are under their pages' Conflicts headings.")
+    return shown

@@ -6,7 +6,7 @@ It decides from the Markdown alone, so every clone reaches the same result, with
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from ...core.lines import DISPUTE, MOVED_BY_HAND, RETIRED, last_day, retag
+from ...core.lines import DISPUTE, MOVED_BY_HAND, Retirement, last_day, retag
 from ...core.trust import is_hearsay, is_unverified, trusted
 from ...core.types import Fact, Flag, Grade
 from ..notes.note import CONFLICTS, Note, is_index
@@ -21,23 +21,16 @@ class Entry:
     fact: Fact
 
 
-@dataclass
-class Retirement(Entry):
-    day: str
-    successor: str  # a fact's id; empty if it was withdrawn
-
-
 def reconcile(layout: Layout) -> dict[str, tuple[str, str] | None]:
     """Returns each tagged fact's note and line, by id. Only the notes that it changes become part of the draft."""
     before = {path: layout.folder.read(path) or "" for path in layout.existing if not is_index(path)}
-    notes = [Note(path, text) for path, text in sorted(before.items())]
+    notes = {path: Note(path, text) for path, text in sorted(before.items())}
     current, history = defaultdict(list), defaultdict(list)
-    for note in notes:
+    for note in notes.values():
         mend_merge(note)
         for line, fact in note.facts():
-            if retired := RETIRED.search(line):
-                successor = Fact(retired[3].strip(), fact.project).id if retired[1] == "superseded" else ""
-                history[fact.id].append(Retirement(note, line, fact, retired[2], successor))
+            if not fact.current:
+                history[fact.id].append(Retirement.of(line, fact))
             elif fact.grade:
                 current[fact.id].append(Entry(note, line, fact))
     kept = {}
@@ -49,9 +42,9 @@ def reconcile(layout: Layout) -> dict[str, tuple[str, str] | None]:
         if not is_stale:
             kept[id] = _retagged(entries[0], fact)
     for retirements in history.values():
-        _drop_repeated(retirements)
-    _drop_settled(notes, kept, set(history) - set(kept))
-    for note in notes:
+        _drop_repeated(retirements, notes)
+    _drop_settled([*notes.values()], kept, set(history) - set(kept))
+    for note in notes.values():
         if note.text != before[note.path]:
             layout.before[note.path], layout.notes[note.path] = before[note.path], note
     return {id: (kept[id].note.path, kept[id].line) if id in kept else None for id in current}
@@ -117,13 +110,13 @@ def _came_back(retirement: Retirement, history: dict[str, list[Retirement]]) -> 
     return retirement.fact.id in seen
 
 
-def _drop_repeated(retirements: list[Retirement]) -> None:
+def _drop_repeated(retirements: list[Retirement], notes: dict[str, Note]) -> None:
     """Where several clones made the same replacement, the latest one's line stays."""
     seen = set()
     for one in sorted(retirements, key=lambda one: (one.day, one.line), reverse=True):
         key = one.fact.time, one.fact.source, one.successor
         if key in seen and one.fact.grade and one.successor:
-            one.note.replace(one.line, None)
+            notes[one.fact.note].replace(one.line, None)
         seen.add(key)
 
 

@@ -4,10 +4,10 @@ The ledger names each such line, and the stretch of text that it quoted. Other w
 with it, and the same words from another source are not.
 """
 
-from collections import defaultdict
 from functools import cached_property
 
 from ...core.lines import last_day
+from ...core.text import grouped
 from ...core.types import Change, Evidence, Fact
 from ..db.archive import Archive
 from ..db.catalog import Catalog
@@ -37,10 +37,8 @@ class Rejections:
     @cached_property
     def _deleted(self) -> dict[str, list[str]]:
         """The lines' marks, and the quoted stretches by their passage's key."""
-        found = defaultdict(list)
-        for entry in (self.ledger["deleted"] | self._newly_deleted) - self.ledger["restored"]:
-            found[entry.partition(":")[0]].append(entry)
-        return found
+        entries = (self.ledger["deleted"] | self._newly_deleted) - self.ledger["restored"]
+        return grouped(entries, lambda entry: entry.partition(":")[0])
 
     @cached_property
     def _newly_deleted(self) -> set[str]:

@@ -1,11 +1,12 @@
 """Changes that wait for a person. They are drafted when they are applied, and a number always means one change."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 
 from ...core.changeset import Changeset, Outcome, Pending
 from ...core.errors import DreamError, UsageError
+from ...core.text import grouped
 from ...core.types import Change
 from ..journal import diff
 from ..notes.quotes import line_mark
@@ -34,9 +35,9 @@ class Review:
 
 def hold(writer: Writer, changeset: Changeset, is_shown: bool) -> Outcome:
     """Add a run's changes to the review, and show what they would do. A change that was waiting keeps its number."""
-    review, numbers = Review.of(writer), defaultdict(list)
-    for number, change in review.changes.items():
-        numbers[_identity(change)].append(number)
+    review = Review.of(writer)
+    waiting = review.changes
+    numbers = grouped(waiting, lambda number: _identity(waiting[number]))
     changes = _from_other_sources(review, set(changeset.read))
     if changes:
         changeset = _joined(review.changeset, changeset)

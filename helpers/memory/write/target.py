@@ -13,13 +13,12 @@ from ...core.types import LOST_PROJECT, Fact, Flag, Grade
 from ...core.users import is_user_key
 from ..db.archive import Held
 from ..db.catalog import Catalog
-from ..db.damage import SET_ASIDE
+from ..db.database import SET_ASIDE
 from ..db.ledger import FORGETS
 from ..db.rewrite import holds
-from ..notes.forgotten import MARK, TOKEN, Forgotten, fingerprint
+from ..notes.forgotten import MARK, TOKEN, Forgotten, fingerprint, spellings
 from ..notes.items import BEGIN, DIVIDER
 from ..notes.quotes import QUOTES, read_quotes
-from ..notes.spellings import spellings
 from .writer import Writer
 
 DISPOSABLE = "all reports, saved replies, waiting changes and undo history"

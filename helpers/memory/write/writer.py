@@ -1,11 +1,12 @@
 """The one writer: it applies a changeset together with its evidence and progress."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
 from ...core.changeset import Changeset, Outcome
 from ...core.lines import names_in
+from ...core.text import grouped
 from ...core.types import Change, Evidence, Fact, Listing
 from ..db.archive import Archive
 from ..db.catalog import Catalog
@@ -17,10 +18,9 @@ from ..notes.forgotten import Forgotten
 from ..notes.note import Note
 from ..notes.quotes import QUOTES, Quote, line_mark, quotes_text, read_quotes, wording
 from .draft import Draft
-from .index import write_index
+from .index import draft_views, write_index
 from .rejections import Rejections, undone_mark
 from .uses import uses_in
-from .views import draft_views
 
 
 class Writer:
@@ -83,14 +83,12 @@ class Writer:
 
     def _quotes(self, facts: list[Fact], cited: list[tuple[str, Evidence]], forgotten: Forgotten) -> Texts:
         """Return the quotes file for these facts, if it changes. Nothing forgotten is quoted."""
-        old, new = self.folder.read(QUOTES), defaultdict(list)
-        for id, evidence in cited:
-            new[id].append(evidence)
+        old, new = self.folder.read(QUOTES), grouped(cited, lambda pair: pair[0])
         known = {(quote.mark, quote.wording): quote for quote in read_quotes(old) if not forgotten.is_in(quote)}
 
         def quote_for(fact: Fact) -> Quote | None:
             # Another source that confirmed a fact may be private to someone who does not share the fact's readers.
-            every = *new[fact.id], *self.catalog.evidence(fact.id)
+            every = *(one for _, one in new[fact.id]), *self.catalog.evidence(fact.id)
             own = (Quote.of(fact, one) for one in every if one.speaker == "document" or one.source in names_in(fact))
             return next((quote for quote in own if not forgotten.is_in(quote)), None)
 
@@ -101,12 +99,11 @@ class Writer:
     def _rebuild_views(self) -> None:
         if (views := self.views()) is not None:
             layout = draft_views(self.catalog, views)
-            if texts := layout.texts():
-                self.journal.write("views", layout.before, texts)
+            self.journal.write("views", layout.before, layout.texts())
 
     def undo(self, run: int) -> str:
         """Take back a changeset, keeping whatever was written since. Returns the diff."""
-        edits = self.journal.runs.edits(run)
+        edits = self.journal.edits(run)
         old = {edit.path: text_of(edit.before or b"") for edit in edits}
         new = {edit.path: text_of(edit.after or b"") for edit in edits}
         was, now = (parse_ledger("\n".join(texts[path] for path in new if is_ledger(path))) for texts in (old, new))
@@ -117,7 +114,7 @@ class Writer:
         with self.db:
             del self.state.applied[str(run)]
             self.ledger.drop("deleted", now["deleted"] - was["deleted"])
-            self.state.undone[str(self.journal.runs.reverse(run))] = {"read": sorted(read), "lines": lines}
+            self.state.undone[str(self.journal.reverse(run))] = {"read": sorted(read), "lines": lines}
         self.journal.carry_out()
         self._rebuild_views()
         return diff(before, {path: self.folder.read(path) for path in before})
