@@ -42,10 +42,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--hook": {"action": "store_true", "help": "answer the agent's event on stdin: a start, a prompt or a failed call"},
     "--list": {"action": "store_true", "help": "only show what is waiting"},
     "--preview": {"action": "store_true", "help": "only show what would be removed"},
-    "--redream": {
-        "action": "store_true",
-        "help": "have the undone sources read again; may follow an undo",
-    },
+    "--redream": {"action": "store_true", "help": "have the undone sources read again; may follow an undo"},
     "--none": {"action": "store_true", "help": "decline every waiting change"},
     "--store-id": {"metavar": "ID", "help": "the platform memory store (or COOKBOOK_STORE_ID)"},
     "--cik": {},

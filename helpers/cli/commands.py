@@ -4,7 +4,6 @@ import json
 import sqlite3
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -22,28 +21,24 @@ from .background import is_due, say_not_due
 if TYPE_CHECKING:
     from ..dream import Dream
     from ..wiki import Wiki
-    from ..workflow.report import Report
 
 LONGEST_DIFF = 200  # lines
 SHOWN_EXTRAS = ("joined", "restored", "size_ratio", "search_by_meaning", "report")
 
 
 def dispatch(arguments: Namespace) -> int:
-    try:
-        with watch_night(arguments):
-            return _handle(arguments)
-    except sqlite3.Error as error:
-        advice = "; the next `dream run` rebuilds it from the notes" if is_damage(error) else ""
-        raise DreamError(f"the store's database could not be used: {error}{advice}") from error
-
-
-def _handle(arguments: Namespace) -> int:
-    named = {field.name for field in fields(Settings)} - {"sources", "since"}
-    settings = Settings.load(**{name: value for name, value in vars(arguments).items() if name in named})
+    """Load the settings, call the command's function and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # cron and Windows consoles may not default to UTF-8
             stream.reconfigure(encoding="utf-8", errors="replace")
-    return globals()[f"do_{arguments.command}"](arguments, settings) or 0
+    named = {field.name for field in fields(Settings)} - {"sources", "since"}
+    try:
+        with watch_night(arguments):
+            settings = Settings.load(**{name: value for name, value in vars(arguments).items() if name in named})
+            return globals()[f"do_{arguments.command}"](arguments, settings) or 0
+    except sqlite3.Error as error:
+        advice = "; the next `dream run` rebuilds it from the notes" if is_damage(error) else ""
+        raise DreamError(f"the store's database could not be used: {error}{advice}") from error
 
 
 def watch_night(arguments: Namespace) -> AbstractContextManager[None]:
@@ -53,13 +48,9 @@ def watch_night(arguments: Namespace) -> AbstractContextManager[None]:
     return nights.watch(store, unattended=not sys.stderr.isatty())
 
 
-def out(text: object) -> None:
-    if text:
-        print(printable(str(text)))
-
-
-def out_lines(lines: Iterable[object]) -> None:
-    out("\n".join(map(str, lines)))
+def out(*lines: object) -> None:
+    if text := "\n".join(map(str, lines)):
+        print(printable(text))
 
 
 def out_either(arguments: Namespace, as_json: object, as_text: object) -> None:
@@ -96,7 +87,7 @@ def do_run(arguments: Namespace, settings: Settings) -> int:
     if arguments.if_due and not was_checked and settings.store and not is_due(settings.store, sources, arguments.json):
         return 0
     try:
-        return _run_recipe(arguments, Dream(sources, arguments.tidy, **_recipe_options(arguments, settings)))
+        return _run_recipe(arguments, settings, Dream, sources, arguments.tidy)
     except BusyError as error:
         if not arguments.if_due:
             raise
@@ -122,36 +113,31 @@ def do_wiki(arguments: Namespace, settings: Settings) -> int:
     sources = arguments.sources or settings.documents()
     if not sources or arguments.rounds < 1:
         raise UsageError("name some documents (or set COOKBOOK_DOCS), and give --rounds 1 or more")
-    return _run_recipe(arguments, Wiki(sources, arguments.rounds, **_recipe_options(arguments, settings)))
+    return _run_recipe(arguments, settings, Wiki, sources, arguments.rounds)
 
 
-def _recipe_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
-    return {"settings": settings, "progress": progress, "dry_run": arguments.estimate, "again": arguments.again}
+def _run_recipe(arguments: Namespace, settings: Settings, recipe: "type[Dream | Wiki]", *inputs: Any) -> int:
+    """Run a Dream or a Wiki on its inputs, print the report and return the exit code."""
+    from ..workflow.report import State
 
-
-def _run_recipe(arguments: Namespace, recipe: "Dream | Wiki") -> int:
-    report = recipe.run(arguments.review)
+    work = recipe(*inputs, settings=settings, progress=progress, dry_run=arguments.estimate, again=arguments.again)
+    report = work.run(arguments.review)
     say_faults(report.sources_skipped, report.failures)
     say(*report.notices)
     if arguments.json:
         out(json.dumps(report.json()))
-    else:
-        _show_report(report, recipe.store, arguments.review)
-    return 1 if report.failures else 0
-
-
-def _show_report(report: "Report", store: Store, is_review: bool) -> None:
-    from ..workflow.report import State
-
+        return 1 if report.failures else 0
     diff = report.diff.splitlines()
-    out_lines(diff if is_review or len(diff) <= LONGEST_DIFF else [*diff[:LONGEST_DIFF], "… the report has the rest"])
+    if len(diff) > LONGEST_DIFF and not arguments.review:
+        diff[LONGEST_DIFF:] = ["… the report has the rest"]
+    out(*diff)
     if report.state == State.WAITING:
-        # A list that goes to a log has not been shown to anyone.
-        out_lines(["", *(store.pending(is_shown=sys.stdout.isatty()))])
+        out("", *work.store.pending(is_shown=sys.stdout.isatty()))  # a list that goes to a log has been shown to no one
         out("Run `dream apply` for all of these, or `dream apply N ...` to apply some and decline the rest.")
-    out_lines(f"Made again in spite of its lesson: {lesson}" for lesson in report.recurred)
+    out(*(f"Made again in spite of its lesson: {lesson}" for lesson in report.recurred))
     out(report.summary())
-    out_lines(f"{name}: {report.extra[name]}" for name in SHOWN_EXTRAS if name in report.extra)
+    out(*(f"{name}: {report.extra[name]}" for name in SHOWN_EXTRAS if name in report.extra))
+    return 1 if report.failures else 0
 
 
 def do_search(arguments: Namespace, settings: Settings) -> None:
@@ -221,10 +207,10 @@ def do_apply(arguments: Namespace, settings: Settings) -> int:
     if store.waiting() is None:
         say("nothing is waiting for review")
     elif arguments.list:
-        out_lines(store.pending())
+        out(*store.pending())
     else:
         outcome = store.apply([] if arguments.none else arguments.numbers or None)
-        out_lines([outcome.diff, *(f"declined: {fact.text}" for fact in outcome.declined)])
+        out(outcome.diff, *(f"declined: {fact.text}" for fact in outcome.declined))
         if store.waiting():
             say("changes that came since the last listing still wait; see `dream apply --list`")
         return do_push(arguments, settings) if settings.store_id else 0
@@ -267,9 +253,10 @@ def do_forget(arguments: Namespace, settings: Settings) -> None:
             scrub(store, client, store_id)
 
 
-def do_push(arguments: Namespace, settings: Settings, direction: str = "push") -> int:
+def do_push(arguments: Namespace, settings: Settings) -> int:
     from ..workflow.client import sync
 
+    direction = "pull" if arguments.command == "pull" else "push"
     if not settings.store_id:
         raise UsageError("name the platform's store with --store-id or COOKBOOK_STORE_ID")
     result, problems = sync(open_store(settings, create=direction == "pull"), settings, None, direction)
@@ -278,8 +265,7 @@ def do_push(arguments: Namespace, settings: Settings, direction: str = "push") -
     return 1 if problems else 0
 
 
-def do_pull(arguments: Namespace, settings: Settings) -> int:
-    return do_push(arguments, settings, "pull")
+do_pull = do_push
 
 
 def do_fetch(arguments: Namespace, settings: Settings) -> None:
@@ -292,7 +278,7 @@ def do_fetch(arguments: Namespace, settings: Settings) -> None:
         paths = edgar.fetch_manifest(Path(arguments.manifest), folder, agent)
     else:
         paths = edgar.fetch(folder, arguments.cik, agent, arguments.form, arguments.since, arguments.until)
-    out_lines(paths or ["no filings match"])
+    out("\n".join(map(str, paths)) or "no filings match")
 
 
 def do_install(arguments: Namespace, settings: Settings) -> None:

@@ -11,6 +11,7 @@ from argparse import Namespace
 from contextlib import closing
 from threading import Timer
 
+from ..core.environment import environment
 from ..core.text import printable
 from ..core.types import Json
 from ..memory.hook import Hook
@@ -41,24 +42,16 @@ def _reply(name: str, event: Json, arguments: Namespace) -> str:
         return ""
     # A subagent shares its parent's session id, but not what its parent has read.
     session = "" if event.get("agent_id") else str(event.get("session_id") or "")
-    hook = Hook(*_store_and_project(arguments), arguments.user, event.get("cwd") or os.getcwd(), session)
-    with closing(hook):
+    environ = os.environ if arguments.store else environment()  # `.env` is slow to read
+    store = arguments.store or environ.get("COOKBOOK_STORE", "")
+    project = arguments.project or environ.get("COOKBOOK_PROJECT", "")
+    with closing(Hook(store, project, arguments.user, event.get("cwd") or os.getcwd(), session)) as hook:
         if name in _STARTS:
             return hook.start("mount" if arguments.limit == "mount" else "hook", event.get("source") == "resume")
         if name in _CALLS:  # those that seem to have passed too: Codex gives no exit code, and a pipe hides one
             return hook.after_call(_call(event), _text_in([event.get("error"), event.get("tool_response")]))
         prompt = event.get("prompt") or ""
         return "" if prompt.lstrip().startswith("<task-notification>") else hook.prompt(prompt)
-
-
-def _store_and_project(arguments: Namespace) -> tuple[str, str]:
-    """A hook that names its store does without `.env`, which is slow to read."""
-    if arguments.store:
-        return arguments.store, arguments.project or os.environ.get("COOKBOOK_PROJECT", "")
-    from ..core.settings import Settings
-
-    settings = Settings.load(project=arguments.project)
-    return settings.store, settings.project
 
 
 def _call(event: Json) -> str:

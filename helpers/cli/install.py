@@ -1,23 +1,31 @@
 """`dream install`: connects Claude Code or Codex to a store, and says what will be read, sent and spent."""
 
+import codecs
+import json
 import os
+import re
 import shlex
+import shutil
 import sys
 import sysconfig
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
-from ..core.errors import UsageError
+import tomlkit
+
+from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.types import Json
 from ..memory import due
 from ..memory.store import Store
 from ..workflow.client import choose_engine, model_client
-from .agent_settings import NEVER_BLOCK, SERVER, SettingsFile
 from .background import LOG
 
 DEFAULT_STORE = "~/agent-memory"
+SERVER = "dream"
+NEVER_BLOCK = " || exit 1"  # a shell that cannot start the command may exit with 2, which blocks the agent
 TIMEOUT = 10  # seconds after which the agent stops waiting for a hook
 
 
@@ -61,7 +69,7 @@ AGENTS = {"claude-code": claude_code, "codex": codex}
 
 
 def install(name: str, settings: Settings) -> str:
-    """Returns what was changed, and what will happen from now on."""
+    """Add our hooks and MCP server. Return what was changed, and what will happen from now on."""
     agent, program = AGENTS[name](), _program()
     path = Path(settings.store or DEFAULT_STORE).expanduser().resolve()
     # The hook names its engine, so that a key which an agent's session happens to hold is never spent unannounced.
@@ -73,9 +81,12 @@ def install(name: str, settings: Settings) -> str:
     answer = _here([program, "context", "--hook", *where])
     hooks = {event: _group(answer, tools) for event, tools in agent.events.items()}
     hooks["Stop"] = _group(_here([*run, "--if-due", "--background"]))
-    server = {"command": program, "args": ["mcp", "--store", str(path)]} if find_spec("mcp") else None
+    server = {"command": program, "args": ["mcp", "--store", str(path)]} if find_spec("mcp") else {}
 
-    files, notes = _edit(agent, hooks, server)
+    hooks_file, mcp_file, notes = SettingsFile(agent.hooks_file), SettingsFile(agent.mcp_file), []
+    hooks_file.set_hooks(hooks)
+    if not mcp_file.set_server(agent.mcp_section, server):
+        notes.append(f"{agent.mcp_file} has another MCP server named {SERVER}, which was left as it is.")
     Store(path, create=True).refresh()
     for folder in agent.transcripts:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -83,16 +94,19 @@ def install(name: str, settings: Settings) -> str:
         notes.append(f"Each dream also sends the notes to the platform's store {settings.store_id}.")
     if not server:
         notes.append('For search from inside the agent, run pip install ".[mcp]" and then this command again.')
-    changed = _save(files) or "The settings were already up to date."
+    changed = (hooks_file.save() + mcp_file.save()).strip() or "The settings were already up to date."
     terms = _terms(agent, path, engine, settings.budget_usd)
     now = f"To dream now, or with --estimate to see the cost first:\n  {_here(run)}"
     return "\n\n".join([changed, terms, now, *notes, agent.last_step])
 
 
 def remove(name: str) -> str:
-    files, _ = _edit(AGENTS[name](), {}, None)
-    changed = _save(files)
-    return f"{changed}\n\nYour notes stay where they are." if changed else "There was nothing to remove."
+    agent = AGENTS[name]()
+    hooks_file, mcp_file = SettingsFile(agent.hooks_file), SettingsFile(agent.mcp_file)
+    hooks_file.set_hooks({})
+    mcp_file.set_server(agent.mcp_section, {})
+    changed = hooks_file.save() + mcp_file.save()
+    return f"{changed}\nYour notes stay where they are." if changed else "There was nothing to remove."
 
 
 def _program() -> str:
@@ -114,22 +128,6 @@ def _group(command: str, tools: str = "") -> Json:
     return {"matcher": tools} | hooks if tools else hooks
 
 
-def _edit(agent: Agent, hooks: dict[str, Json], server: Json | None) -> tuple[list[SettingsFile], list[str]]:
-    """The changed settings, not yet saved, and what could not be done."""
-    hooks_file, mcp_file = SettingsFile(agent.hooks_file), SettingsFile(agent.mcp_file)
-    hooks_file.set_hooks(hooks)
-    if mcp_file.set_server(agent.mcp_section, server):
-        return [hooks_file, mcp_file], []
-    return [hooks_file], [f"{agent.mcp_file} has another MCP server named {SERVER}, which was left as it is."]
-
-
-def _save(files: list[SettingsFile]) -> str:
-    """Only our own entries are shown, since the lines around them may hold keys."""
-    for file in files:
-        file.save()
-    return "\n".join("\n  ".join([f"Changed {file.path}", *file.changes]) for file in files if file.changes)
-
-
 def _terms(agent: Agent, store: Path, engine: str, budget: float) -> str:
     sent = "Passages from those transcripts go to Claude, with secrets redacted."
     spent = f"At most ${budget:.2f} a dream. One that would cost more does not start."
@@ -147,3 +145,122 @@ def _terms(agent: Agent, store: Path, engine: str, budget: float) -> str:
             f"Kept:  Notes in {store}, and the latest dream's output in {store / LOG}.",
         ]
     )
+
+
+class SettingsFile:
+    """One file of settings. Its `changes` stay in memory until `save`, so a fault in one file leaves all untouched."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.changes = path, list[str]()
+        self._is_toml = path.suffix == ".toml"
+        self._before = path.read_bytes() if path.exists() else b""
+        try:
+            self._text = self._before.decode("utf-8-sig")
+            self._values = tomlkit.parse(self._text) if self._is_toml else json.loads(self._text.strip() or "{}")
+        except ValueError as error:
+            raise DreamError(f"{path} could not be read, so nothing was changed: {error}") from error
+        self._expect(self._values, dict, "the file")
+
+    def set_hooks(self, wanted: dict[str, Json]) -> None:
+        """Make these our only hooks: for each event, one group."""
+        events = self._expect(self._values.get("hooks", {}), dict, "hooks")
+        for event in dict.fromkeys([*wanted, *events]):
+            groups = self._expect(events.get(event, []), list, f"hooks.{event}")
+            new, kept = wanted.get(event), list[Json]()
+            for group in groups:
+                is_up_to_date = new and group == new and new not in kept
+                kept += [group] if is_up_to_date else self._without_our_hooks(group, event)
+            if new and new not in kept:
+                kept.append(new)
+                self.changes.append(f"+ {event}: {new['hooks'][0]['command']}")
+            if kept != groups:
+                self._put("hooks", event, kept)
+
+    def _without_our_hooks(self, group: Json, event: str) -> list[Json]:
+        """Return the group without our hooks, or no group if it held only those."""
+        hooks = self._expect(self._expect(group, dict, f"each of hooks.{event}").get("hooks", []), list, "its hooks")
+        others = [hook for hook in hooks if not _is_our_hook(hook)]
+        self.changes += [f"- {event}: {hook['command']}" for hook in hooks if hook not in others]
+        if others == hooks:
+            return [group]
+        return [group | {"hooks": others}] if others else []
+
+    def set_server(self, section: str, wanted: Json) -> bool:
+        """Add our MCP server, or with {} remove it. Return False if another program has its name."""
+        old = self._expect(self._values.get(section, {}), dict, section).get(SERVER)
+        if old is not None and not (isinstance(old, dict) and _is_our_program(str(old.get("command")))):
+            return False
+        if _command_of(old) != _command_of(wanted):
+            for sign, server in (("-", old), ("+", wanted)):
+                if server:
+                    self.changes.append(f"{sign} MCP server: {_command_of(server)}")
+            if old and wanted:
+                old.update(wanted)  # whatever the person added to it stays
+            else:
+                self._put(section, SERVER, wanted)
+        return True
+
+    def _put(self, section: str, name: str, value: object) -> None:
+        """Set one entry of a section. An empty value deletes the entry, and the section if it has no other."""
+        entries = self._values.setdefault(section, tomlkit.table(True) if self._is_toml else {})
+        if value:
+            entries[name] = value
+        else:
+            del entries[name]
+        if not entries:
+            del self._values[section]
+
+    def save(self) -> str:
+        """Replace the file in one step, and return our changes. The lines around them may hold keys."""
+        if not self.changes:
+            return ""
+        text, file = self._dumped(), self.path.resolve()  # a link, as from a dotfiles repository, stays a link
+        if text.strip() in ("", "{}") and not self.path.is_symlink():
+            file.unlink()
+        else:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            temporary = file.with_name(f"{file.name}.{os.getpid()}.tmp")
+            temporary.touch(0o600)
+            temporary.write_bytes(text.encode("utf-8-sig" if self._before.startswith(codecs.BOM_UTF8) else "utf-8"))
+            if file.exists():
+                shutil.copymode(file, temporary)
+            temporary.replace(file)
+        return "\n  ".join([f"Changed {self.path}", *self.changes]) + "\n"
+
+    def _dumped(self) -> str:
+        """With the indentation, line ends and ending that the file had."""
+        if self._is_toml:
+            text = tomlkit.dumps(self._values)
+        else:
+            indent = re.search(r"(?m)^[ \t]+", self._text)
+            text = json.dumps(self._values, indent=indent[0] if indent else 2, ensure_ascii=False)
+        text = text.encode(errors="backslashreplace").decode().rstrip()  # half an emoji goes back to its JSON escape
+        if "\r\n" in self._text:
+            text = re.sub(r"\r?\n", "\r\n", text)
+        return text + (self._text[len(self._text.rstrip()) :] if self._text.strip() else "\n")
+
+    def _expect(self, value: Any, kind: type, name: str) -> Any:
+        if not isinstance(value, kind):
+            shape = "a list" if kind is list else "a set of names and values"
+            raise DreamError(f"in {self.path}, {name} should be {shape}; nothing was changed")
+        return value
+
+
+def _is_our_hook(hook: Any) -> bool:
+    """A call of `dream` as a hook and nothing more, whether we wrote it or someone copied it from the manual."""
+    try:
+        words = shlex.split(hook["command"].removesuffix(NEVER_BLOCK))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return False
+    if words[:1] == ["cd"] and words[2:3] == ["&&"]:
+        words = words[3:]
+    does_more = any(word in ("&&", "||", "|") or word.endswith(";") for word in words)
+    return bool({"--hook", "--if-due"}.intersection(words)) and _is_our_program(words[0]) and not does_more
+
+
+def _is_our_program(path: str) -> bool:
+    return PureWindowsPath(path).name in ("dream", "dream.exe")  # this kind of path splits at either slash
+
+
+def _command_of(server: Json | None) -> str:
+    return shlex.join([server["command"], *map(str, server.get("args", []))]) if server else ""

@@ -37,12 +37,12 @@ CHOSEN = CHOSEN.union(*KEYS.values())
 _REFUSAL = "DREAM_ENV_REFUSAL"
 
 
-def environment(env_file: str | Path | None = None) -> dict[str, str]:
-    """A file that is named, here or in COOKBOOK_ENV_FILE, is the user's own, and so is the cookbook's `.env`."""
+def environment() -> dict[str, str]:
+    """Return the variables. The file that COOKBOOK_ENV_FILE names is the user's own, as is the cookbook's `.env`."""
     own = {name: value for name, value in os.environ.items() if value}
-    named = env_file or own.get("COOKBOOK_ENV_FILE")
+    named = own.get("COOKBOOK_ENV_FILE")
     path = Path(named or ".env").expanduser().absolute()
-    if named and not env_file and not path.exists():
+    if named and not path.exists():
         raise UsageError(f"COOKBOOK_ENV_FILE names {path}, which does not exist")
     if not path.is_file():
         return own
@@ -68,7 +68,7 @@ def _admitted(path: Path, found: dict[str, str], own: Mapping[str, str]) -> dict
     """The part of another folder's file that takes effect. What is left out, or sends text elsewhere, is said."""
     allowed = set(PLAIN)
     provider = found.get("COOKBOOK_PROVIDER", "anthropic").strip().lower()
-    if found.keys() & KEYS.get(provider, set()) and not own.keys() & CHOSEN and not _has_login():
+    if found.keys() & KEYS.get(provider, set()) and not own.keys() & CHOSEN and not has_login():
         allowed |= KEYS[provider] | ROUTES[provider] | ANY_ROUTE
     if found.keys() & allowed and _is_committed(path):
         allowed = set()  # it came with a clone, so the user may never have seen it
@@ -90,13 +90,9 @@ def check_nothing_ignored(environ: Mapping[str, str]) -> None:
         raise UsageError(environ[_REFUSAL])
 
 
-def _has_login() -> bool:
-    return any(folder.exists() for folder in login_folders())
-
-
-def login_folders() -> list[Path]:
-    """Where `ant auth login` keeps its profiles."""
-    return [Path.home() / ".config/anthropic", Path(os.environ.get("APPDATA", Path.home()), "Anthropic")]
+def has_login() -> bool:
+    """Return True if `ant auth login` has made its folder of profiles."""
+    return (Path.home() / ".config/anthropic").exists() or Path(os.getenv("APPDATA", Path.home()), "Anthropic").exists()
 
 
 def _is_committed(path: Path) -> bool:

@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any
 
 from .dates import moment
@@ -49,8 +48,8 @@ class Settings:
     environ: dict[str, str] = field(default_factory=dict, repr=False)  # the environment over `.env`
 
     @classmethod
-    def load(cls, env_file: str | Path | None = None, **arguments: Any) -> "Settings":
-        environ = environment(env_file)
+    def load(cls, **arguments: Any) -> "Settings":
+        environ = environment()
         values = {f.name: environ[key] for f in fields(cls) if (key := f"COOKBOOK_{f.name.upper()}") in environ}
         return cls(environ=environ).changed(**values | _given(arguments))
 

@@ -1,9 +1,8 @@
 """Builds the one SDK client, and what the settings ask for with it."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.environment import check_nothing_ignored, login_folders
+from ..core.environment import check_nothing_ignored, has_login
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.types import Json
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 def find_client(settings: Settings) -> "Anthropic | None":
     """The chosen provider's client, or else one if the SDK finds any credentials, `ant auth login` included."""
     is_configured = any(name.startswith("ANTHROPIC_") for name in settings.environ)
-    if settings.provider == "anthropic" and not is_configured and not any(map(Path.exists, login_folders())):
+    if settings.provider == "anthropic" and not is_configured and not has_login():
         return None  # the SDK has nowhere to look, and importing it takes seconds
     from .providers import connect
 
