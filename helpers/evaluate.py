@@ -4,12 +4,13 @@ import math
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
 from .ask import answers, look
 from .ask.questions import Questions, load_questions
-from .core.errors import DreamError, UsageError
+from .core.errors import UsageError
 from .core.evidence.quotes import find_quote
 from .core.schema import Shape
 from .core.settings import Settings
@@ -79,7 +80,8 @@ def evaluate(
     settings, questions = Settings.of(settings, **options), load_questions(questions)
     runner = direct_runner(client, settings) if client else None
     models = models or dict.fromkeys(ARMS, settings.analyzer_model)
-    scores = [_score(store, questions, using, model, settings, runner, judges) for using, model in models.items()]
+    judges = list(judges) or [settings.model]
+    scores = [_score(store, questions, arm, model, settings.project, runner, judges) for arm, model in models.items()]
     without_memory = next((score.score for score in scores if score.using == "none"), 0)
     for score in scores:
         score.gain = score.score - without_memory
@@ -90,13 +92,7 @@ def evaluate(
 
 
 def _score(
-    store: Store,
-    questions: list[Json],
-    using: str,
-    model: str,
-    settings: Settings,
-    runner: Runner | None,
-    judges: Sequence[str] = (),
+    store: Store, questions: list[Json], using: str, model: str, project: str, runner: Runner | None, judges: list[str]
 ) -> Score:
     """Score one way of answering: by models if there is a runner, and otherwise by the evidence that is found."""
     needed = "answer" if runner else "evidence"
@@ -104,12 +100,12 @@ def _score(
         raise UsageError(f"give some questions, each with `question` and `{needed}`")
     if runner:
         start = len(runner.threads)
-        given = answers(store, [one["question"] for one in questions], runner, model, using, settings.project)
+        given = answers(store, [one["question"] for one in questions], runner, model, using, project)
         threads = runner.threads[start:]
         read, usd = sum(one.input_tokens for one in threads), sum(one.list_usd for one in threads)
-        marks = _judge(runner, judges or [settings.model], questions, [one.answer for one in given])
+        marks = _judge(runner, judges, questions, [one.answer for one in given])
     else:
-        marks, sizes = _recall(store, questions, using, settings.project)
+        marks, sizes = _recall(store, questions, using, project)
         read, usd = sum(map(tokens, sizes)), sum(expected(model, size) for size in sizes)
     measure = "judged" if runner else "evidence recall"
     share, count = mean(marks), len(questions)
@@ -145,15 +141,11 @@ def _judge(runner: Runner, judges: Sequence[str], questions: list[Json], given: 
         for one, answer in zip(questions, given, strict=True)
     ]
     tasks = [[Task("judge", judge, prompt("judge"), case, Mark, max_tokens=4000) for judge in judges] for case in cases]
-    replies = runner.run([task for row in tasks for task in row])
-    if runner.failures:
-        raise DreamError(f"judging failed: {next(iter(runner.failures.values()))}")
+    replies = runner.require([task for row in tasks for task in row], "judging")
     return [mean(replies[task.id].correct for task in row) for row in tasks]
 
 
-def reflect(
-    sources: Sources, store: Store, questions: Questions, client: "Anthropic", using: str = "wiki", **options: Any
-) -> Json:
+def reflect(sources: Sources, store: Store, questions: Questions, client: "Anthropic", **options: Any) -> Json:
     """Propose build instructions from half the questions' misses, and try them in a scratch wiki on the other half.
 
     If that half improves, the store takes what the trial learned and uses the instructions from then on.
@@ -164,22 +156,17 @@ def reflect(
     questions = load_questions(questions)
     if not client or len(questions) < 4:
         raise UsageError("reflecting needs a client and at least four questions")
-    runner, model = direct_runner(client, settings), settings.analyzer_model
+    runner, model, judges = direct_runner(client, settings), settings.analyzer_model, [settings.model]
+    score = partial(_score, using="wiki", model=model, project=settings.project, runner=runner, judges=judges)
     seen, unseen = questions[::2], questions[1::2]
     present = settings.instructions or store.state.instructions.get()
-    if not (misses := _score(store, seen, using, model, settings, runner).misses):
+    if not (misses := score(store, seen).misses):
         return {"instructions": present, "kept": False, "before": None, "after": None}
     cases = [f"{block('Question:', miss['question'])}\n{block('Key:', str(miss['answer']))}" for miss in misses[:30]]
-    task = Task(
-        "reflector",
-        settings.model,
-        prompt("reflect"),
-        "\n".join([block("Present instructions:", present), *cases]),
-        Reflection,
-        max_tokens=4000,
-    )
-    reply = runner.require(task, "reflecting failed")
-    before = _score(store, unseen, using, model, settings, runner).score
+    material = "\n".join([block("Present instructions:", present), *cases])
+    task = Task("reflector", settings.model, prompt("reflect"), material, Reflection, max_tokens=4000)
+    reply = runner.require([task], "reflecting")[task.id]
+    before = score(store, unseen).score
 
     def build(folder: str) -> Wiki:
         left = max(0, runner.budget - runner.spent)
@@ -189,7 +176,7 @@ def reflect(
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         trial = build(folder)
         runner.threads += trial.run().threads
-        after = _score(trial.store, unseen, using, model, settings, runner).score
+        after = score(trial.store, unseen).score
     if kept := after > before:
         store.state.replies.update(trial.work.runner.replies)
         build(str(store.path)).run()

@@ -113,11 +113,12 @@ def sessions(client):
             environment_id=client.beta.sessions.retrieve(box.session_id).environment_id,
             budget={"type": "limit", "max_list_cost": {"amount": "2", "currency": "USD"}},
         )
-        box.follower.session_id, stamps = plain.id, {}
+        box.remember(session=plain.id)
+        stamps = {}
         try:
             for turns in (1, 2):
-                box.follower.send("Hello.")
-                box.follower.wait()
+                box.send("Hello.")
+                box.wait()
                 (parcel,) = export(client, agent, "", stamps, [])
                 speakers = [passage.speaker for source in parcel.sources for passage in source.passages]
                 assert speakers.count("person") == turns and "agent" in speakers, speakers

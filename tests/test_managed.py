@@ -78,7 +78,7 @@ def test_managed_gets_every_reply_once_despite(platform, mishap, messages):
     assert not platform.leftovers()
 
 
-@pytest.mark.parametrize(("mishap", "cause"), [("no run", "started no worker"), ("failed worker", "overloaded")])
+@pytest.mark.parametrize(("mishap", "cause"), [("no run", "no worker wrote a reply"), ("failed worker", "overloaded")])
 def test_managed_says_why_a_task_has_no_reply(platform, mishap, cause):
     platform.mishaps += [mishap] * 3
     replies, runner = run(engine(platform), tasks(1))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from unittest.mock import patch
 
 import pytest
 
@@ -52,7 +53,8 @@ def platform(monkeypatch):
 def routed(platform, route, **options):
     """Settings from the user's own file, as for a hook or cron."""
     write("own.env", "".join(f"{name}={value.format(url=platform.url)}\n" for name, value in ROUTES[route].items()))
-    return Settings.load("own.env", store="notes", **options)
+    with patch.dict(os.environ, COOKBOOK_ENV_FILE="own.env"):
+        return Settings.load(store="notes", **options)
 
 
 @pytest.mark.parametrize("route", ROUTES)

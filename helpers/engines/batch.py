@@ -12,10 +12,9 @@ import anthropic
 from ..core.errors import DreamError
 from ..core.text import digest, pack
 from ..core.types import Json, Reply
-from .base import Engine, Remote, Results
-from .faults import one_line
 from .messages import diagnose, reply_in, request
 from .prices import metered
+from .runner import Engine, Remote, Results, one_line
 from .task import Task
 
 KEY = "batch:"
@@ -38,11 +37,9 @@ class Batch(Engine):
             for group in pack(tasks, lambda task: task.size + 1000, BYTES):
                 self._submit(group, remote)
             yield from self._collect(remote)
-        except anthropic.APIError as error:
+        except (anthropic.AnthropicError, json.JSONDecodeError) as error:  # an answer may be cut short
             cause = one_line(diagnose(error))
             raise DreamError(f"the batch failed: {cause}. The next run resumes whatever was submitted") from error
-        except (anthropic.AnthropicError, json.JSONDecodeError) as error:  # an expired login, or an answer cut short
-            raise DreamError(f"the batch failed: {one_line(error)}") from error
 
     def _submit(self, tasks: list[Task], remote: Remote) -> None:
         key = KEY + digest(*(task.id for task in tasks))

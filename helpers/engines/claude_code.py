@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..core.errors import DreamError
 from ..core.types import Json, Reply, Usage
-from .faults import Setback, Trouble, failure, one_line
-from .pool import Pooled
+from .pool import Pooled, Setback, Trouble, failure
 from .prices import price
+from .runner import one_line
 from .task import Task
 
 PROCESSES = 4

@@ -9,9 +9,9 @@ import anthropic
 
 from ..core.errors import DreamError
 from ..core.types import Json, Reply, Usage
-from .faults import Setback, Trouble, failure, one_line
-from .pool import Pooled
+from .pool import Pooled, Setback, Trouble, failure
 from .prices import metered
+from .runner import one_line
 from .task import Task
 
 WORKERS = 48  # a round of full tasks from this many threads is within the start tier's 2M input tokens a minute
@@ -49,7 +49,7 @@ def _is_page(response: Any) -> bool:
     return "text/html" in response.headers.get("content-type", "")
 
 
-def diagnose(error: anthropic.APIError) -> DreamError | Setback:
+def diagnose(error: Exception) -> DreamError | Setback:
     """What one of the SDK's errors means for the run."""
     if isinstance(error, anthropic.APIStatusError):
         message = str(error)

@@ -3,8 +3,8 @@
 import json
 
 from ..core.types import Reply, Usage
-from .base import Engine, Remote, Results
 from .prices import NoPrice, price, tokens
+from .runner import Engine, Remote, Results
 from .task import Task
 
 

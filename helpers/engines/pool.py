@@ -4,17 +4,55 @@ import logging
 import time
 from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from enum import Enum, auto
 
 from ..core.errors import DreamError
 from ..core.types import Reply, Usage
-from .base import Engine, Remote, Results
-from .faults import Setback, Trouble
+from .runner import Engine, Remote, Results, one_line
 from .task import Task
 
 FIRST_WIDTH = 4
 ACCEPTED_SECONDS = 1.5  # a request is turned away at once, but its reply may take a minute
 PAUSE_SECONDS, LONGEST_PAUSE = 1.0, 120.0  # a pause doubles with each one in a row
+# No credit and a spend limit come as HTTP 400 or 429, like faults of other kinds, so only the words tell.
+_NO_MONEY = ("credit balance", "spend limit", "usage limit", "billing", "budget has been exceeded")
+_ADVICE = {
+    401: "Check the key, or log in again",
+    403: "Check the key or login, and its access to the model",
+    404: "Check the model's name and the base URL",
+    407: "Check the proxy's credentials",
+}
+
+
+class Trouble(Enum):
+    BUSY = auto()  # a rate limit, or overload
+    UNREACHABLE = auto()
+    SERVER = auto()  # an error on the other side, which may be this request's alone
+    REQUEST = auto()  # this request is at fault, or may have been paid for
+
+
 MOST_PAUSES = {Trouble.BUSY: 8, Trouble.UNREACHABLE: 4, Trouble.SERVER: 3}  # in a row, with no reply between
+
+
+class Setback(Exception):
+    """A request failed, and others may still succeed. `retry_after` is the seconds that the server asked for."""
+
+    def __init__(self, trouble: Trouble, message: str, retry_after: float | None = None) -> None:
+        super().__init__(one_line(message))
+        self.trouble, self.retry_after = trouble, retry_after
+
+
+def failure(status: int, message: str, retry_after: float | None = None) -> DreamError | Setback:
+    """What to raise for an HTTP error: a DreamError if every other request would fail the same way."""
+    if status == 402 or any(words in message.lower() for words in _NO_MONEY):
+        return DreamError(f"the API refused the run: {one_line(message)}. Add credit or raise the spend limit")
+    if status in _ADVICE:
+        return DreamError(f"the API refused the run: {one_line(message)}. {_ADVICE[status]}")
+    if status in (429, 529):
+        return Setback(Trouble.BUSY, message, retry_after)
+    if status >= 500 or status in (408, 409):
+        return Setback(Trouble.SERVER, message, retry_after)
+    return Setback(Trouble.REQUEST, message)
 
 
 class Pace:
@@ -83,7 +121,12 @@ class Pooled(Engine):
                     if queue and not done and not pause:
                         self.pace.after_silence()
                     for future in done:
-                        yield from self._receive(future, *sent.pop(future), queue)
+                        task, left_at = sent.pop(future)
+                        try:
+                            yield from future.result()
+                            self.pace.after_reply()
+                        except Setback as setback:
+                            yield from self._recover(setback, task, left_at, queue)
                 except (DreamError, KeyboardInterrupt) as error:
                     if isinstance(error, KeyboardInterrupt) and stopped:
                         raise
@@ -94,15 +137,6 @@ class Pooled(Engine):
             threads.shutdown(wait=False)
         if stopped:
             raise stopped
-
-    def _receive(self, future: Future, task: Task, left_at: float, queue: deque[Task]) -> Results:
-        try:
-            results = future.result()
-        except Setback as setback:
-            yield from self._recover(setback, task, left_at, queue)
-        else:
-            self.pace.after_reply()
-            yield from results
 
     def _recover(self, setback: Setback, task: Task, left_at: float, queue: deque[Task]) -> Results:
         """A request that was turned away cost nothing, so it queues again without using up one of its attempts."""

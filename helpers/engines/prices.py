@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from ..core.errors import UsageError
 from ..core.text import decode
 from ..core.types import Usage
-from .task import Task
 
 BYTES_PER_TOKEN = 2.9
 OUTPUT_BASE, OUTPUT_SHARE = 200, 0.1  # reply tokens: for any request, and for each token read. Thinking is left out
@@ -106,11 +105,6 @@ def tokens(size: float) -> int:
 def expected(model: str, size: float) -> float:
     """The likely price of a request of `size` bytes."""
     return price(model, tokens(size), OUTPUT_BASE + tokens(size) * OUTPUT_SHARE)
-
-
-def worst_case(task: Task) -> float:
-    """No token is shorter than a byte, and no reply longer than `max_tokens`."""
-    return price(task.model, task.size, task.max_tokens)
 
 
 def cost_of(threads: Iterable[Usage]) -> float:

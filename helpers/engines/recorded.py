@@ -17,10 +17,6 @@ from .prices import tokens
 from .task import Task
 
 
-class NotRecorded(DreamError):
-    """A request is not one of those that were recorded."""
-
-
 def key_of(request: Json) -> str:
     """A recording is found by the reply's fields and the material, so it outlives a rewording of the prompt."""
     schema = request.get("output_config", {}).get("format", {}).get("schema", {})
@@ -47,7 +43,7 @@ class Recordings:
         """SDK middleware. An error from the transport itself would be taken for a lost connection."""
         recording = self.replies.get(key_of(sent.json or {"messages": []}))
         if not recording:
-            raise NotRecorded(
+            raise DreamError(
                 "this request has no recorded reply, since only the sample's own run was recorded; "
                 "run all cells from the top as they came, or set ANTHROPIC_API_KEY to ask a model"
             )

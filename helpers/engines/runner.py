@@ -1,7 +1,7 @@
 """Runs a phase's tasks on any engine, within the budget, and never pays twice for a reply."""
 
 import json
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Generator, MutableMapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -11,14 +11,47 @@ from ..core.errors import DreamError
 from ..core.redact import redact, redact_all
 from ..core.schema import explain
 from ..core.types import Json, Reply, Usage
-from .base import Engine, Remote, Results
-from .prices import cost_of
+from .prices import cost_of, price
 from .task import Answer, Task
 
 ATTEMPTS = 3
 FINAL_STOPS = ("refusal", "model_context_window_exceeded")  # the same request would end the same way
 _STOPPED = "the model stopped with "
 Progress = Callable[[str, int, int], None]  # role, tasks done, tasks in all
+Remote = MutableMapping[str, Json]  # what an engine has started on the platform; it survives a kill
+Results = Generator[Reply | Usage, None, None]
+
+
+def one_line(message: object) -> str:
+    """Return an error's text redacted, on one line and cut short."""
+    return " ".join(redact(str(message)).split())[:400]
+
+
+class Engine:
+    """What the runner asks of an engine."""
+
+    name = ""
+    discount = 1.0  # share of list price that this engine pays
+
+    def worst_case(self, task: Task) -> float:
+        """The dollars to reserve. No token is shorter than a byte, and no reply longer than `max_tokens`."""
+        return self.discount * price(task.model, task.size, task.max_tokens)
+
+    def overhead(self, phases: int) -> float:
+        """Expected dollars beyond the tasks themselves, for this many calls of `run`."""
+        return 0.0
+
+    def run(self, tasks: list[Task], allowance: float, remote: Remote) -> Results:
+        """Yield replies in any order, perhaps not all, and usage apart from them.
+
+        The runner has made sure that the tasks' worst cases fit in `allowance` dollars, and saves each reply
+        before it asks for the next. Raise DreamError when no retry can help.
+        """
+        raise NotImplementedError
+
+    def resume(self, remote: Remote) -> Results:
+        """Yield the replies and usage of whatever a stopped run left on the platform, and clean it up."""
+        yield from ()
 
 
 @dataclass
@@ -91,12 +124,12 @@ class Runner:
             receive(self.engine.run(wave, self.budget - self.spent, self.remote))
         return {id: self._parse(task, self.replies[id]) for id, task in by_id.items() if id in self.replies}
 
-    def require(self, task: Task[Answer], otherwise: str) -> Answer:
-        """One task's reply, or an error that starts with `otherwise`."""
-        replies = self.run([task])
-        if task.id not in replies:
-            raise DreamError(f"{otherwise}: {self.failures[task.id]}")
-        return replies[task.id]
+    def require(self, tasks: Sequence[Task[Answer]], doing: str) -> dict[str, Answer]:
+        """Return every task's reply, or raise an error that says what was being done."""
+        replies = self.run(tasks)
+        if self.failures:
+            raise DreamError(f"{doing} failed: {next(iter(self.failures.values()))}")
+        return replies
 
     def _wave(self, tasks: list[Task]) -> list[Task]:
         """The tasks whose worst cases fit, all together, in what is left."""

@@ -8,7 +8,7 @@ from typing import Any
 import anthropic
 
 from ..core.errors import DreamError
-from ..engines.faults import one_line
+from ..engines.runner import one_line
 
 OURS = "dreaming-cookbook"  # the metadata key on everything we create
 
@@ -17,12 +17,10 @@ OURS = "dreaming-cookbook"  # the metadata key on everything we create
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
-    except anthropic.APIError as error:
+    except (anthropic.AnthropicError, json.JSONDecodeError) as error:  # an answer may be cut short
         denied = isinstance(error, anthropic.PermissionDeniedError | anthropic.NotFoundError)
         hint = ". Check the id, and that this workspace has access to the beta" if denied else ""
         raise DreamError(f"{doing} failed: {one_line(error)}{hint}") from error
-    except (anthropic.AnthropicError, json.JSONDecodeError) as error:  # an expired login, or an answer cut short
-        raise DreamError(f"{doing} failed: {one_line(error)}") from error
 
 
 def history(client: anthropic.Anthropic, session_id: str, thread_id: str = "") -> list[Any]:

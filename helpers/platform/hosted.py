@@ -28,11 +28,11 @@ def answer_from_store(
         mount["instructions"] = redact(instructions)
     with explained("asking an agent"), closing(Sandbox(client, {})) as box:
         box.start(box.agent("memory-reader", model, READER, ("read", "glob", "grep")), [mount], ANSWER_CENTS)
-        box.follower.send(redact(question))
-        box.follower.wait()
-    said = [words_of(event.content) for event in box.follower.events.values() if event.type == "agent.message"]
-    if box.follower.stop != "end_turn" or not said:
-        raise DreamError(f"the agent gave no answer: {getattr(box.follower.error, 'message', box.follower.stop)}")
+        box.send(redact(question))
+        box.wait()
+    said = [words_of(event.content) for event in box.events.values() if event.type == "agent.message"]
+    if box.stop != "end_turn" or not said:
+        raise DreamError(f"the agent gave no answer: {getattr(box.error, 'message', box.stop)}")
     return redact(said[-1])
 
 

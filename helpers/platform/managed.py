@@ -1,30 +1,36 @@
 """The managed engine: a lead agent writes a dynamic workflow that gives each task file to a predefined worker."""
 
 import json
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
+from typing import Any
 
 import anthropic
 
 from ..core.errors import DreamError
 from ..core.redact import redact
 from ..core.settings import Settings
-from ..core.text import pack
-from ..core.types import Reply
-from ..engines.base import Engine, Remote, Results
-from ..engines.prices import price, worst_case
+from ..core.text import grouped, pack
+from ..core.types import Reply, Usage
+from ..engines.prices import cost_of, metered, price
+from ..engines.runner import Engine, Remote, Results
 from ..engines.task import Task
 from ..jobs.prompts import prompt
-from .api import explained
-from .follow import FILE_TOOLS
-from .harvest import HOURLY, LEAD, harvest
-from .sandbox import KEY, Sandbox
+from .api import children, explained, history, words_of
+from .sandbox import FILE_TOOLS, KEY, Sandbox, cents
 
+LEAD = "memory-distiller"
+HOURLY = 0.08  # dollars for a running session
 MAX_FILES = 500  # a session mounts no more
 GROUP = 20  # workers at once; each can overshoot the session's budget by one request
 ORDER = (
     "Run one workflow, with one phase named {role}. Give each of the files task-1.txt to task-{last}.txt "
     "to a {role} agent of its own, in groups of {group}."
 )
+_NUMBER = re.compile(r"(?:task|reply)-(\d+)\.(?:txt|json)")
 
 
 def task_file(task: Task) -> str:
@@ -55,21 +61,19 @@ class Managed(Engine):
                     if box.record.get("tasks"):
                         yield from self._finish(box)
                 except anthropic.NotFoundError:  # someone deleted the session
-                    box.follower.busy = False
+                    box.busy = False
                     box.remember(tasks={})
 
     def run(self, tasks: list[Task], allowance: float, remote: Remote) -> Results:
-        kinds: dict[tuple[str, str], list[Task]] = {}
-        for task in tasks:
-            kinds.setdefault((task.role, task.model), []).append(task)
         ceiling = self.platform_total + allowance
-        for alike in kinds.values():
+        for alike in grouped(tasks, lambda task: (task.role, task.model)).values():
             for group in pack(alike, lambda task: 1, MAX_FILES):
                 yield from self._workflow(group, ceiling - self.platform_total, remote)
 
     def _workflow(self, tasks: list[Task], allowance: float, remote: Remote) -> Results:
         """Run tasks that share a role and a model, for at most `allowance` dollars."""
-        overshoot = sum(sorted(map(worst_case, tasks))[-GROUP:]) + price(self.settings.model, 20_000, 4_000)
+        dearest = sorted(map(self.worst_case, tasks))[-GROUP:]
+        overshoot = sum(dearest) / self.discount + price(self.settings.model, 20_000, 4_000)
         budget = int((allowance - overshoot) * 100)  # cents
         if budget < 1:
             yield from (Reply(task.id, "too little of the budget is left for a workflow", "error") for task in tasks)
@@ -83,10 +87,10 @@ class Managed(Engine):
                 tasks={number: task.id for number, task in numbered.items()},
                 about={number: task.about for number, task in numbered.items()},
             )
-            box.follower.send(ORDER.format(role=role, last=len(tasks), group=GROUP))
+            box.send(ORDER.format(role=role, last=len(tasks), group=GROUP))
             yield from self._finish(box)
-        if getattr(box.follower.error, "type", "") == "billing_error":
-            raise DreamError(f"the platform refused the run: {box.follower.error.message}")
+        if getattr(box.error, "type", "") == "billing_error":
+            raise DreamError(f"the platform refused the run: {box.error.message}")
 
     def _create_lead(self, box: Sandbox, role: str, model: str) -> str:
         """Create a worker, and a lead that can start no other agent. Return the lead's id."""
@@ -100,9 +104,74 @@ class Managed(Engine):
 
     def _finish(self, box: Sandbox) -> Results:
         """Wait for the session, yield its usage and replies, and mark it as collected."""
-        box.follower.wait()
-        results, total = harvest(box)
-        self.phases += box.follower.phases
-        self.platform_total += total
+        box.wait()
+        threads = children(self.client, box.session_id)
+        with ThreadPoolExecutor(4) as pool:
+            records = list(pool.map(lambda thread: history(self.client, box.session_id, thread.id), threads))
+        session = box.beta.sessions.retrieve(box.session_id)
+        results: list[Usage | Reply] = [*_costs(box, session, threads, records), *_replies(box, list(chain(*records)))]
+        self.phases += box.phases
+        self.platform_total += cents(session.usage.list_cost) / 100
         yield from results
         box.remember(tasks={}, about={})
+
+
+def _costs(box: Sandbox, session: Any, threads: list[Any], records: list[list[Any]]) -> list[Usage]:
+    """Return what the lead, each worker and the session's time cost. `records` are the threads' events."""
+    usage = [_usage(LEAD, session.agent.model.id, list(box.events.values()))]
+    abouts = box.record.get("about", {})
+    for thread, events in zip(threads, records, strict=True):
+        about = next((abouts[number] for number in _task_numbers(events) if number in abouts), "")
+        usage.append(_usage(thread.agent.name, thread.agent.model.id, events, about))
+    unexplained = cents(session.usage.list_cost) / 100 - cost_of(usage)
+    for_time = max(unexplained, (session.usage.active_seconds or 0) * HOURLY / 3600)
+    usage.append(Usage("session time", "", 0, 0, for_time, for_time))
+    return [one for one in usage if one.cost_usd]
+
+
+def _usage(role: str, model: str, events: list[Any], about: str = "") -> Usage:
+    """Add up a thread's requests. Its own total is rounded to a cent, which is more than most workers cost."""
+    calls = [metered(role, model, event.model_usage) for event in events if event.type == "span.model_request_end"]
+    read, written = sum(call.input_tokens for call in calls), sum(call.output_tokens for call in calls)
+    return Usage(role, model, read, written, cost_of(calls), cost_of(calls), about)
+
+
+def _task_numbers(events: list[Any]) -> list[str]:
+    """The numbers of the task and reply files that a thread was given or touched."""
+    numbers = []
+    for event in events:
+        if event.type == "agent.thread_message_received":
+            numbers += _NUMBER.findall(words_of(event.content))
+        elif event.type == "agent.tool_use":
+            numbers += _NUMBER.findall(str(event.input.get("file_path")))
+    return numbers
+
+
+def _replies(box: Sandbox, events: list[Any]) -> list[Reply]:
+    """Return each task's reply from its output file, or else why there is none. `events` are all the workers'."""
+    tasks = box.record["tasks"]  # task ids by file number
+    writes = [event for event in events if event.type == "agent.tool_use" and event.name == "write"]
+    files = _outputs(box, {f"reply-{number}.json" for number in _task_numbers(writes) if number in tasks})
+    errors = [event.error for event in events if event.type == "session.error"]
+    cause = f"no worker wrote a reply; the session ended with {box.stop}"
+    if box.error or errors:
+        cause += f", and its last error was: {(box.error or errors[-1]).message}"
+
+    def reply(number: str) -> Reply:
+        if id := files.get(f"reply-{number}.json"):
+            return Reply(tasks[number], box.beta.files.download(id).read().decode(errors="replace"))
+        return Reply(tasks[number], cause, "error")
+
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(reply, tasks))
+
+
+def _outputs(box: Sandbox, expected: set[str]) -> dict[str, str]:
+    """The id of the newest output file of each name. Outputs can appear seconds after the session is idle."""
+    for pause in (0, 1, 2, 4, 8):
+        time.sleep(pause)
+        listed = box.beta.files.list(scope_id=box.session_id, limit=1000, betas=["managed-agents-2026-04-01"])
+        files = {file.filename.rpartition("/")[2]: file.id for file in sorted(listed, key=lambda file: file.created_at)}
+        if expected <= files.keys():
+            break
+    return files

@@ -118,9 +118,8 @@ class _Sync:
         self.saved = store.state.sync_bases(store_id)
         self.local, self.remote = store.files(), memories(client, store_id)
         self.bases: dict[str, Json] = {}
-        for key in self.saved:
+        for key, base in self.saved.items():
             # `forget` rewrites saved values, not keys. So no key holds a name, and a rewritten name voids its base.
-            base = self.saved[key]
             if key == digest(base["path"]):
                 self.bases[base["path"]] = base
             else:

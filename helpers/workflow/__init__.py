@@ -11,9 +11,8 @@ from ..core.errors import DreamError, UsageError
 from ..core.redact import redact, team
 from ..core.settings import Settings
 from ..core.types import MODEL, RULES, Json, Passage
-from ..engines.base import Engine
 from ..engines.prices import NoPrice, expected
-from ..engines.runner import Progress, Runner
+from ..engines.runner import Engine, Progress, Runner
 from ..engines.task import Answer, Task
 from ..jobs import Job
 from ..jobs.prompts import Prompts

@@ -6,10 +6,9 @@ from ..core.environment import check_nothing_ignored, has_login
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.types import Json
-from ..engines.base import Engine
 from ..engines.offline import Offline
 from ..engines.prices import use_prices
-from ..engines.runner import Runner
+from ..engines.runner import Engine, Runner
 from ..memory.store import Store
 
 if TYPE_CHECKING:

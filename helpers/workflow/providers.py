@@ -10,8 +10,8 @@ from typing import Any
 import anthropic
 
 from ..core.errors import DreamError, UsageError
-from ..engines.faults import one_line
 from ..engines.messages import refuse_web_pages
+from ..engines.runner import one_line
 
 Environ = Mapping[str, str]
 
