@@ -185,6 +185,28 @@ def test_changes_are_approved_and_undone_from_the_notebook(two_projects):
     assert counts == [0, 1, 0]
 
 
+@pytest.mark.parametrize(
+    ("decision", "said"),
+    [
+        ("[1]", "Declined 1 change."),
+        ('"decline"', "Declined 2 changes."),
+        ('"undo"', "Nothing was undone, because changes are waiting for review"),
+    ],
+)
+def test_a_decision_says_what_it_left_out(two_projects, decision, said):
+    reader = Reader(DREAMING, REVIEW=True, **two_projects)
+    shown = reader.run(*(cell.replace('decision = ""', f"decision = {decision}") for cell in reader.cells))
+    assert said in shown
+    assert "what you have undone" not in shown
+
+
+def test_an_undo_after_a_forget_says_why_nothing_changed(two_projects):
+    reader = Reader(DREAMING, **two_projects)
+    reader.run_all()
+    Store("notes").forget("tabs")
+    assert "Nothing was undone, because a forget is final" in reader.run('setup.decide("undo")')
+
+
 @both
 def test_the_sample_can_wait_for_review(recipe):
     assert "Skipped until you have approved" in Reader(recipe, REVIEW=True).run_all()

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from ..ask import Answer, ask, ask_each, load_questions
 from ..ask.each import Table
 from ..core.errors import DreamError, UsageError
-from ..core.settings import Settings
+from ..core.settings import WORKER, Settings
+from ..core.text import count
 from ..core.users import user_key
 from ..memory.store import Store
 from ..show import progress
@@ -19,8 +20,7 @@ from ..show.view import plain, set_label
 from ..workflow.client import model_client, sync
 from ..workflow.regression import Check, load_checks, run_checks
 from ..workflow.report import Report
-from .parameters import typed
-from .recipes import DREAMING, SAMPLE, WIKI, Recipe, choose
+from .recipes import DREAMING, SAMPLE, WIKI, Recipe, choose, typed
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -101,15 +101,13 @@ class Setup:
         if decision == "":
             return ""
         if decision == "undo":
+            store.refresh()  # a pull may have brought a forget
+            if reason := store.why_no_undo():
+                print(f"Nothing was undone, because {reason}.")
+                return ""
             diff = store.undo()
-        elif not store.waiting():
-            raise UsageError("nothing is waiting for review")
-        elif decision in ("approve", "decline"):
-            diff = store.apply(None if decision == "approve" else []).diff
-        elif isinstance(decision, list) and all(isinstance(number, int) for number in decision):
-            diff = store.apply(decision).diff
         else:
-            raise UsageError('a decision is "approve", "decline", "undo", or a list of numbers such as [1, 3]')
+            diff = _review(store, decision)
         self.decisions.append(decision)
         if self.settings.store_id:
             _, problems = sync(store, self.settings, self.client, "push")
@@ -163,6 +161,21 @@ class Setup:
             raise DreamError(f"{report.summary()}: {failures[0]}")
 
 
+def _review(store: Store, decision: str | list[int]) -> str:
+    """Apply the waiting changes that the reader approves, say how many were declined, and return the diff."""
+    if not store.waiting():
+        raise UsageError("nothing is waiting for review")
+    if decision in ("approve", "decline"):
+        outcome = store.apply(None if decision == "approve" else [])
+    elif isinstance(decision, list) and all(isinstance(number, int) for number in decision):
+        outcome = store.apply(decision)
+    else:
+        raise UsageError('a decision is "approve", "decline", "undo", or a list of numbers such as [1, 3]')
+    if outcome.declined:
+        print(f"Declined {count(len(outcome.declined), 'change')}.")
+    return outcome.diff
+
+
 def start(
     recipe: Recipe, sources: Any = (), store: str = "", nightly: bool = False, questions: Any = None, **options: Any
 ) -> Setup:
@@ -188,8 +201,8 @@ def _sample(recipe: Recipe, settings: Settings, client: "Anthropic | None", chec
     from ..engines.recorded import Recordings
 
     client = Recordings(Path(recipe.recordings), Path(recipe.scratch)).client()
-    settings = replace(settings, analyzer_model=Settings.analyzer_model, organizer_model=Settings.organizer_model)
-    settings = replace(settings, budget_usd=Settings.budget_usd)  # nothing is spent, so no budget stops it
+    # Nothing is spent, so the reader's budget does not stop it.
+    settings = replace(settings, analyzer_model=WORKER, organizer_model=WORKER, budget_usd=Settings.budget_usd)
     return Setup([*recipe.first], settings, client, checks, recipe, is_recorded=True)
 
 

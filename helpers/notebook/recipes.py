@@ -5,10 +5,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import ConfigDict, PositiveInt, TypeAdapter, ValidationError
+
 from ..core.errors import UsageError
 from ..core.settings import Settings
 
 SAMPLE = "the sample"  # as the sources, it chooses the sample even where others are configured
+_SWITCH = TypeAdapter(bool), "True or False", False
+_TEXT = TypeAdapter(str, config=ConfigDict(coerce_numbers_to_str=True)), "one text, in quotation marks", ""
+# papermill's -p turns 007 into 7, which may be somebody else.
+_ID = TypeAdapter(str), "an id in quotation marks (give it to papermill with -r)", ""
+_COUNT = TypeAdapter[int](PositiveInt), "a whole number, 1 or more", 1
+# For each parameter: how to read it, what it must be, and its value when it is left empty.
+_KINDS: dict[str, tuple[TypeAdapter[Any], str, object]] = {
+    **dict.fromkeys(["REVIEW", "REFLECT"], _SWITCH),
+    **dict.fromkeys(["PROJECT", "QUESTION"], _TEXT),
+    "USER": _ID,
+    "ROUNDS": _COUNT,
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,18 @@ WIKI = Recipe(
     recordings="data/recorded/wiki.json",
     checks="data/dataroom-checks.yaml",
 )
+
+
+def typed(**parameters: Any) -> list[Any]:
+    """Return the values in order and of the right types, since `papermill -p` passes "false" as text."""
+    values = []
+    for name, value in parameters.items():
+        reader, kind, empty = _KINDS[name]
+        try:
+            values.append(empty if value in (None, "") else reader.validate_python(value))
+        except ValidationError:
+            raise UsageError(f"{name} is {kind}, not {value!r}") from None
+    return values
 
 
 def choose(recipe: Recipe, sources: Any, store: str, nightly: bool, **options: Any) -> tuple[list[str], Settings]:
