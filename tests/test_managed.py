@@ -46,6 +46,13 @@ def test_managed_runs_each_phase_in_a_session_and_leaves_nothing(platform):
     assert not platform.leftovers() and not runner.remote
 
 
+def test_managed_names_each_workers_thread_by_what_it_read(platform):
+    work = tasks(2)
+    work[0].about, work[1].about = "monday", "tuesday"
+    threads = run(engine(platform), work)[1].threads
+    assert sorted(thread.about for thread in threads if thread.about) == ["monday", "tuesday"]
+
+
 def test_managed_agents_are_confined_and_see_tasks_only_as_redacted_files(platform):
     (task,) = tasks(1)
     task.prompt = "The key is sk-ant-" + "a1B2" * 8
@@ -85,12 +92,19 @@ def test_managed_says_why_a_task_has_no_reply(platform, mishap, cause):
     assert not replies and cause in runner.failures[tasks(1)[0].id]
 
 
-@pytest.mark.parametrize("call", ["POST agents", "POST environments", "POST sessions", SEND])
+@pytest.mark.parametrize("call", ["POST agents", "POST sessions", SEND])
 def test_managed_call_that_succeeded_but_timed_out_is_not_paid_twice_or_left_behind(platform, call):
     platform.lost.append(call)
     replies, _ = run(engine(platform), tasks(2), tasks(1, "memory-organizer"))
     assert len(replies) == len(platform.answered) == 3
     assert not platform.lost and not platform.leftovers()
+
+
+def test_managed_environment_that_was_created_twice_stops_the_run_before_anything_is_paid(platform):
+    platform.lost.append("POST environments")
+    with pytest.raises(DreamError, match="running on Managed Agents failed"):
+        run(engine(platform), tasks(2), saved=(saved := {}))
+    assert not platform.spent and not platform.leftovers() and not saved
 
 
 def test_managed_starts_another_session_past_the_file_limit_or_for_another_model(platform, monkeypatch):

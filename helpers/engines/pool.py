@@ -65,11 +65,6 @@ class Pace:
         self.paused_at = self.resume_at = -1.0
         self.was_limited = False
 
-    @property
-    def pause(self) -> float:
-        """The seconds until the next request may leave."""
-        return max(self.resume_at - time.monotonic(), 0)
-
     def after_silence(self) -> None:
         """Nothing on its way has been turned away, so the width doubles, unless a limit has been met before."""
         if not self.was_limited:
@@ -111,7 +106,7 @@ class Pooled(Engine):
         try:
             while sent or queue:
                 try:
-                    pause = self.pace.pause
+                    pause = max(self.pace.resume_at - time.monotonic(), 0)
                     while queue and not pause and len(sent) < int(self.pace.width):
                         task = queue.popleft()
                         sent[threads.submit(self.send, task)] = task, time.monotonic()

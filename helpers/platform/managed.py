@@ -19,7 +19,7 @@ from ..engines.prices import cost_of, metered, price
 from ..engines.runner import Engine, Remote, Results
 from ..engines.task import Task
 from ..jobs.prompts import prompt
-from .api import children, explained, history, words_of
+from .api import children, explained, history
 from .sandbox import FILE_TOOLS, KEY, Sandbox, cents
 
 LEAD = "memory-distiller"
@@ -72,8 +72,8 @@ class Managed(Engine):
 
     def _workflow(self, tasks: list[Task], allowance: float, remote: Remote) -> Results:
         """Run tasks that share a role and a model, for at most `allowance` dollars."""
-        dearest = sorted(map(self.worst_case, tasks))[-GROUP:]
-        overshoot = sum(dearest) / self.discount + price(self.settings.model, 20_000, 4_000)
+        largest = sorted(map(self.worst_case, tasks))[-GROUP:]
+        overshoot = sum(largest) / self.discount + price(self.settings.model, 20_000, 4_000)
         budget = int((allowance - overshoot) * 100)  # cents
         if budget < 1:
             yield from (Reply(task.id, "too little of the budget is left for a workflow", "error") for task in tasks)
@@ -121,7 +121,7 @@ def _costs(box: Sandbox, session: Any, threads: list[Any], records: list[list[An
     usage = [_usage(LEAD, session.agent.model.id, list(box.events.values()))]
     abouts = box.record.get("about", {})
     for thread, events in zip(threads, records, strict=True):
-        about = next((abouts[number] for number in _task_numbers(events) if number in abouts), "")
+        about = next((abouts[number] for number in _task_numbers(events, "read") if number in abouts), "")
         usage.append(_usage(thread.agent.name, thread.agent.model.id, events, about))
     unexplained = cents(session.usage.list_cost) / 100 - cost_of(usage)
     for_time = max(unexplained, (session.usage.active_seconds or 0) * HOURLY / 3600)
@@ -136,22 +136,16 @@ def _usage(role: str, model: str, events: list[Any], about: str = "") -> Usage:
     return Usage(role, model, read, written, cost_of(calls), cost_of(calls), about)
 
 
-def _task_numbers(events: list[Any]) -> list[str]:
-    """The numbers of the task and reply files that a thread was given or touched."""
-    numbers = []
-    for event in events:
-        if event.type == "agent.thread_message_received":
-            numbers += _NUMBER.findall(words_of(event.content))
-        elif event.type == "agent.tool_use":
-            numbers += _NUMBER.findall(str(event.input.get("file_path")))
-    return numbers
+def _task_numbers(events: list[Any], tool: str) -> list[str]:
+    """Return the numbers of the task and reply files on which a tool was used."""
+    uses = [event for event in events if event.type == "agent.tool_use" and event.name == tool]
+    return _NUMBER.findall(" ".join(str(use.input.get("file_path")) for use in uses))
 
 
 def _replies(box: Sandbox, events: list[Any]) -> list[Reply]:
     """Return each task's reply from its output file, or else why there is none. `events` are all the workers'."""
     tasks = box.record["tasks"]  # task ids by file number
-    writes = [event for event in events if event.type == "agent.tool_use" and event.name == "write"]
-    files = _outputs(box, {f"reply-{number}.json" for number in _task_numbers(writes) if number in tasks})
+    files = _outputs(box, {f"reply-{number}.json" for number in _task_numbers(events, "write") if number in tasks})
     errors = [event.error for event in events if event.type == "session.error"]
     cause = f"no worker wrote a reply; the session ended with {box.stop}"
     if box.error or errors:

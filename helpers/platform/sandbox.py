@@ -76,13 +76,7 @@ class Sandbox:
 
     def start(self, agent: str, resources: list[Any], budget_cents: int) -> None:
         config: Any = {"type": "cloud", "networking": NO_NETWORK}
-        try:
-            place = self.beta.environments.create(name=f"{OURS}-{self.tag[OURS]}", config=config, metadata=self.tag)
-        except anthropic.ConflictError:  # the SDK repeated a create that had succeeded
-            found = self._ours(self.beta.environments.list())
-            if not found:
-                raise
-            place = found[0]
+        place = self.beta.environments.create(name=f"{OURS}-{self.tag[OURS]}", config=config, metadata=self.tag)
         session = self.beta.sessions.create(
             agent=agent, environment_id=place.id, resources=resources, budget=limit(budget_cents), metadata=self.tag
         )
@@ -150,7 +144,8 @@ class Sandbox:
             case "agent.tool_use" | "agent.mcp_tool_use" if event.evaluated_permission == "ask":
                 result = "allow" if event.name in FILE_TOOLS else "deny"
                 answer: Any = {"type": "user.tool_confirmation", "tool_use_id": event.id, "result": result}
-                with suppress(anthropic.BadRequestError, anthropic.ConflictError):  # answered already, or too late
+                too_late = anthropic.BadRequestError, anthropic.ConflictError, anthropic.NotFoundError
+                with suppress(*too_late):  # a resumed session also lists the requests that were answered
                     self.beta.sessions.events.send(self.session_id, events=[answer])
         self.events[event.id] = event
 
