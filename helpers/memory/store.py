@@ -124,8 +124,8 @@ class Store(Catalog):
         if self.scratch:
             return Counter()
         with self.lock():
-            if undone_too:
-                self.state.undone.clear()
+            if undone_too and self.state.undone:
+                self._writer.redream(list(self.state.undone))
             return self._writer.restore_nights()
 
     def write(self, label: str, texts: Texts) -> None:
@@ -192,8 +192,7 @@ class Store(Catalog):
         with self.lock():
             latest = self._writer.journal.latest_step(undone_too=True)[0]
             undos = [run for run in self.state.undone if int(run) > latest]
-            for run in undos:
-                del self.state.undone[run]
+            self._writer.redream(undos)
             return bool(undos)
 
     def forget(self, what: str = "", project: str = "", user: str | None = None) -> dict[str, int]:
@@ -317,7 +316,9 @@ class Store(Catalog):
 
     def explain(self, text: str, project: str = "", user: str | None = None) -> str:
         """Describe the evidence, history and use of the facts that match, and whether each is in the context."""
-        return explain.describe(self, self.why(text, project, user), project, user)
+        facts = self.why(text, project, user)
+        with self._reading(project, user):
+            return explain.describe(self, facts, project, user)
 
     def read_note(self, name: str, project: str = "", user: str | None = None) -> str | None:
         """Return a note, or with no name the index. A project or an end user gets only the lines that it may see."""

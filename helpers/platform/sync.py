@@ -113,10 +113,15 @@ class _Sync:
 
     def __init__(self, store: Store, client: anthropic.Anthropic, store_id: str) -> None:
         self.store, self.client, self.store_id = store, client, store_id
-        self.forgotten = store.forgotten
-        store.write("", {})  # which splits a ledger that is too large
-        self.saved = store.state.sync_bases(store_id)
-        self.local, self.remote = store.files(), memories(client, store_id)
+        self.saved, self.remote = store.state.sync_bases(store_id), memories(client, store_id)
+        self.report: Json = {name: [] for name in ("sent", "received", "deleted", "merged", "conflicts", "skipped")}
+        self._load()
+        self.receive(list(filter(is_ledger, self.moved_there())))  # first, since it says what must not travel
+        store.write("", {})  # which carries out its forgets, and splits it if it is too large
+        self._load()
+
+    def _load(self) -> None:
+        self.local, self.forgotten = self.store.files(), self.store.forgotten
         self.bases: dict[str, Json] = {}
         for key, base in self.saved.items():
             # `forget` rewrites saved values, not keys. So no key holds a name, and a rewritten name voids its base.
@@ -124,7 +129,6 @@ class _Sync:
                 self.bases[base["path"]] = base
             else:
                 del self.saved[key]
-        self.report: Json = {name: [] for name in ("sent", "received", "deleted", "merged", "conflicts", "skipped")}
 
     def base(self, path: str) -> Json:
         return self.bases.get(path, NO_BASE)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ...core.redact import fingerprint
 from ...core.types import MODEL, RULES, Parcel, Passage, Source
-from ...core.users import KEY_GLOB
+from ...core.users import KEY_GLOB, is_user_key
 from ..notes.forgotten import Forgotten
 from .copy import NoteCopy
 from .database import EACH
@@ -71,10 +71,11 @@ class Archive:
                 if parcel.stamp or (Path(parcel.path).is_file() and not Path(parcel.path).stat().st_size):
                     self._drop(parcel.path, but=taken)  # such as an attachment that an email no longer has
         self.projects.assign()
-        doubtful = f"SELECT note FROM facts WHERE project = '' AND reach = {Reach.TEAM}"
+        doubtful = f"SELECT note FROM facts WHERE reach = {Reach.TEAM}"
         with self.db:  # a new source may be the chat that such a line is from
             self.db.execute(f"UPDATE notes SET stamp = '' WHERE path IN ({doubtful})")
-        if forgotten.erased and any(forgotten.covers_session(one.project, one.began) for one in self.held()):
+        users = [one for one in self.held() if is_user_key(one.project)] if forgotten.erased else []
+        if any(forgotten.covers_session(one.project, one.began) for one in users):
             self.state.forget_is_due.set(True)
 
     def _drop(self, path: str, but: list[int]) -> None:
@@ -222,6 +223,12 @@ class Archive:
             elif source not in broken:
                 chains[source] = chain
         return {READERS[level]: set(chains.values())} if chains else {}
+
+    def marks_from(self, marks: list[str]) -> set[str]:
+        """Return these marks, and all that could come after them in their sources."""
+        query = f"""SELECT later.chain FROM passages p JOIN passages later ON later.source = p.source
+            AND later.seq >= p.seq WHERE p.chain IN {EACH}"""
+        return {*marks, *self.db.column(query, json.dumps(marks))}
 
     def built_with_model(self) -> bool:
         read = self.db.execute("SELECT 1 FROM passages WHERE level = ?", [MODEL]).fetchone()

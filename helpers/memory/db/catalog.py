@@ -19,7 +19,7 @@ from ...core.users import is_user_key, user_key
 from ..notes.folder import Folder
 from .database import EACH, Database
 from .tokens import tokens_of
-from .view import IS_CHAT, IS_PROJECT, View, prefixes
+from .view import IS_CHAT, IS_PROJECT, Reach, View, prefixes
 
 RANKED_FOR_EACH = 100  # `related` ranks about this many lines for each that it returns, however large the store
 CANDIDATES_FOR_EACH = 5
@@ -145,6 +145,10 @@ class Catalog:
     def _facts_at(self, rows: list[int]) -> Iterator[Fact]:
         for row in rows:
             yield from map(_fact, self.db.execute("SELECT * FROM facts WHERE row = ?", [row]).fetchall())
+
+    def unfiled(self) -> list[Fact]:
+        """Return the lines of the first release that may be from an end user's chat."""
+        return list(map(_fact, self.db.execute(f"SELECT * FROM facts WHERE reach IN ({Reach.TEAM}, {Reach.OWNER})")))
 
     def learned_from(self, source: str) -> list[Fact]:
         query = "SELECT * FROM facts WHERE current AND id IN (SELECT fact FROM evidence WHERE source = ?)"

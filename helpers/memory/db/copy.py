@@ -12,6 +12,7 @@ from ...core.text import digest
 from ...core.types import Flag
 from ...core.users import is_user_key
 from ..notes.folder import LEDGER, Folder
+from ..notes.quotes import QUOTES, read_quotes
 from .database import EACH, WAIT_SECONDS, Database
 from .ledger import FORGETS, Ledger
 from .state import State
@@ -53,7 +54,7 @@ class NoteCopy:
 
     def refresh(self, is_reader: bool = False) -> set[str]:
         """Copy the notes that have changed. A reader leaves out those that a run is writing, and may give up."""
-        watched = {path: self.folder.stamp(path) for path in self.folder.ledger_paths()}
+        watched = {path: self.folder.stamp(path) for path in (*self.folder.ledger_paths(), QUOTES)}
         found = self.folder.stamps(watched)
         known = dict(self.db.execute("SELECT path, stamp FROM notes").fetchall())
         if found == known and watched == self.state.watched.get():
@@ -69,6 +70,8 @@ class NoteCopy:
         texts = {path: self.folder.read(path) or "" for path in sorted(changed & found.keys())}
         clean = {path: forgotten.without(text) for path, text in texts.items()}
         notes = [Note(path, text) for path, text in clean.items()]
+        quotes = read_quotes(self.folder.read(QUOTES)) if forgotten.hashes else []
+        is_back = clean != texts or any(map(forgotten.is_in, quotes))
         old = self.db.column(f"SELECT id FROM facts WHERE note IN {EACH}", json.dumps([*changed]))
         try:
             with self.db.waiting(PATIENCE * len(changed) if is_reader else WAIT_SECONDS):
@@ -83,7 +86,7 @@ class NoteCopy:
                 if not self.state.knows_its_ledger.get():
                     self.ledger.remember({kind: entries[kind] for kind in FORGETS})
                     self.state.knows_its_ledger.set(True)
-                if clean != texts or any(entries[kind] != self.ledger.seen(kind) for kind in FORGETS):
+                if is_back or any(entries[kind] != self.ledger.seen(kind) for kind in FORGETS):
                     self.state.forget_is_due.set(True)
         except OperationalError:
             if not is_reader:
@@ -97,7 +100,7 @@ class NoteCopy:
         page = asdict(note.page) | {"description": redact(note.page.description)}
         user = note.page.project if is_user_key(note.page.project) else ""
         self.db.execute("INSERT INTO notes VALUES(?, ?, ?, ?)", [note.path, stamp, json.dumps(page), user])
-        is_old = has_ledger and note.page.description and not note.page.project and "\n# " not in note.text
+        is_old = has_ledger and note.page.description and not user and "\n# " not in note.text
         rows = []
         for line, f in note.facts():
             reach = first_release_reach(self.db.connection, f) if is_old else Reach.EVERYONE

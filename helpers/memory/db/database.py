@@ -113,7 +113,9 @@ def _open(path: Path, scratch: bool, copy: bool) -> Database:
 
 
 def _connection(path: str | Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, timeout=WAIT_SECONDS, check_same_thread=False)
+    # Threads share a scratch copy's connection, and from Python 3.12 would get each other's rows from its cache.
+    cached = 128 if path else 0
+    connection = sqlite3.connect(path, timeout=WAIT_SECONDS, check_same_thread=False, cached_statements=cached)
     connection.row_factory = sqlite3.Row
     connection.create_function("searchable", -1, searchable, deterministic=True)  # for the indexes' triggers
     try:

@@ -4,7 +4,7 @@ The database lists the entries that this clone has acted on, so that what git ha
 """
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
 
 from ...core.errors import DreamError
@@ -14,9 +14,9 @@ from .database import Database
 Entries = dict[str, set[str]]  # hashes, by kind
 
 KINDS = (
-    "declined",  # a line that was refused in review
+    "declined",  # a line about which a change with no quote, such as a merge, was refused in review
     "deleted",  # a line that a person deleted, or the stretch of a passage that a deleted or declined line quoted
-    "restored",  # a line that stands, though it was deleted or is dated before its project was erased
+    "restored",  # a deleted line that was put back, or a session that was filed under a name after its erasure
     "moved",  # a project's old name and its new one
     "erased",  # a project or an end user that was forgotten, and when
     "forgot",  # a source, a passage or a line that was forgotten
@@ -54,10 +54,12 @@ class Ledger:
         entries = self.read()
         return entries | {kind: entries[kind] | self.seen(kind) for kind in FORGETS}
 
-    def texts(self, **more: Iterable[str]) -> dict[str, str | None]:
-        """Return the files that change when these entries are added. Sorted, two clones' additions merge."""
+    def texts(self, more: Mapping[str, Iterable[str]] = {}, without: Set[str] = frozenset()) -> dict[str, str | None]:
+        """Return the files that change with `more` entries, or `without` some. Sorted, two clones' files merge."""
         entries, paths = self.with_forgets(), self.folder.ledger_paths()
-        lines = [f"{kind} {value}\n" for kind in KINDS for value in sorted({*entries[kind], *more.get(kind, ())})]
+        lines = []
+        for kind in KINDS:
+            lines += [f"{kind} {value}\n" for value in sorted(entries[kind].union(more.get(kind, ())) - without)]
         count = 1
         while count * PART_BYTES < sum(map(len, lines)) or count < len(paths):
             count *= 2
@@ -66,7 +68,7 @@ class Ledger:
         for line in lines:
             parts[zlib.crc32(line.encode()) % count].append(line)
         texts = {f"{LEDGER}-{at + 1}" if at else LEDGER: "".join(part) for at, part in enumerate(parts)}
-        return {path: text for path, text in texts.items() if lines and text != self.folder.read(path)}
+        return {path: text for path, text in texts.items() if (lines or paths) and text != self.folder.read(path)}
 
 
 @lru_cache(maxsize=2)

@@ -12,7 +12,7 @@ from ...core.lines import parse_line
 from ...core.markup import unescape
 from ...core.text import digest, slug
 from ...core.types import Fact, Flag, Grade
-from ...core.users import KEY_GLOB, user_key
+from ...core.users import KEY_GLOB, is_user_key, user_key
 from ..notes.quotes import span_of
 from .tokens import UNSPACED
 from .view import IS_CHAT, IS_DOCUMENT, IS_PROJECT, Reach
@@ -237,6 +237,7 @@ def _catch_up_on_first_release(db: Connection) -> None:
         names = db.execute(people, [id]).fetchall()
         if len(names) == 1:
             db.execute("UPDATE sources SET project = ?, pinned = 1 WHERE id = ?", [user_key(names[0][0]), id])
+            db.execute("UPDATE passages SET level = 0 WHERE source = ?", [id])  # its facts are to be learned as theirs
         # The next run opens its file again, which may give its user's id.
         reopen = "UPDATE files SET stamp = substr(stamp, 1, length(stamp) - 1)"
         db.execute(f"{reopen} WHERE path IN (SELECT path FROM holds WHERE source = ?)", [id])
@@ -246,12 +247,17 @@ def _catch_up_on_first_release(db: Connection) -> None:
 
 
 def first_release_reach(db: Connection, fact: Fact) -> Reach:
-    """Say who may see a line of a general note with no title, where the first release also filed chats' facts."""
-    if fact.grade and not fact.current:  # it may quote the chat that replaced it
+    """Say who may see a line of a note with no title, where the first release also filed chats' facts."""
+    if fact.grade and not (fact.current or fact.project):  # it may quote the chat that replaced it
         return Reach.OWNER
     if not fact.source or fact.grade == Grade.STATED or re.search(r"(?i)\.(md|markdown|txt|rst)(, |$)", fact.source):
         return Reach.EVERYONE
-    is_chat = db.execute(f"SELECT 1 FROM sources WHERE name = ? AND {IS_CHAT}", [fact.source]).fetchone()
+    source = db.execute(f"SELECT {IS_CHAT}, project FROM sources WHERE name = ?", [fact.source]).fetchone()
+    is_chat, scope = source or (None, "")
+    if is_user_key(scope):
+        return Reach.OWNER
+    if fact.project:
+        return Reach.EVERYONE if source and not is_chat else Reach.TEAM
     if Flag.RULE in fact.flags and not is_chat:  # a developer's, for every project
         return Reach.TEAM
     return Reach.OWNER if fact.who else Reach.CHATS

@@ -16,7 +16,7 @@ from ...core.lines import DISPUTE, RETIRED, last_day, parse_line
 from ...core.text import digest, words
 from ...core.types import Fact
 from .note import Note
-from .quotes import Quote, line_mark, mention_mark
+from .quotes import Quote, line_mark, mention_mark, session_mark
 
 MARK = "forgotten"
 TOKEN = re.compile(r"[^\W_]+")
@@ -44,7 +44,7 @@ class Forgotten:
     phrases: list[list[Any]] = field(default_factory=list)  # fingerprints: these go wherever they stand
     hashes: set[str] = field(default_factory=set)  # of lines, passages and sources
     erased: dict[str, str] = field(default_factory=dict)  # when each project or end user was, by the name's hash
-    spared: set[str] = field(default_factory=set)  # marks of the lines that they gained afterwards
+    spared: set[str] = field(default_factory=set)  # marks of the sessions that they gained afterwards
 
     def covers(self, fact: Fact) -> bool:
         """Return True if this fact's whole line must go."""
@@ -52,11 +52,12 @@ class Forgotten:
             return True
         if not fact.grade:
             return False
-        is_erased = self.predates_erasure(fact) and line_mark(fact) not in self.spared
+        is_erased = self.predates_erasure(fact) and session_mark(fact) not in self.spared
         return is_erased or line_mark(fact) in self.hashes or self.scrub(fact.text) != fact.text
 
     def predates_erasure(self, fact: Fact) -> bool:
-        return bool(self.erased) and last_day(fact) < self.erased.get(digest(fact.project), "")
+        """Return True if a run wrote this line, and its project or end user was erased after its day."""
+        return bool(self.erased and fact.source) and last_day(fact) < self.erased.get(digest(fact.project), "")
 
     def covers_session(self, project: str, began: str) -> bool:
         """Return True if a session began before its project or end user was erased."""

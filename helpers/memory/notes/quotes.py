@@ -30,6 +30,11 @@ def line_mark(fact: Fact) -> str:
     return digest(fact.time[:10], fact.source, wording(fact)[:5], *user)
 
 
+def session_mark(fact: Fact) -> str:
+    """Names all the lines from one source on one day, however they are worded."""
+    return line_mark(replace(fact, text=""))
+
+
 def mention_mark(fact: Fact) -> str:
     """Names a fact where history or a conflict repeats its words without its tag."""
     return digest(fact.project, wording(fact)[:5])

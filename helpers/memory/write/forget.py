@@ -17,6 +17,7 @@ from ..journal import Texts
 from ..notes.forgotten import Forgotten
 from ..notes.quotes import QUOTES, line_mark, mention_mark, read_quotes
 from ..notes.repair import drop_links
+from .move import homes_of
 from .target import Target
 from .writer import Writer
 
@@ -48,7 +49,10 @@ def forget(writer: Writer, target: Target) -> dict[str, int]:
         now = datetime.now().astimezone().isoformat()
         writer.ledger.remember({kind: ledger[kind] for kind in FORGETS})
         writer.ledger.remember({"forgot": [*keys, *_hashes(writer, target)]})
-        writer.ledger.remember({"erased": [f"{digest(target.project)}@{now}"] if target.project else []})
+        if target.project:  # other clones may still know it by an earlier name
+            name = digest(target.project)
+            earlier = [old for old, (new, _) in homes_of(ledger["moved"]).items() if new == name]
+            writer.ledger.remember({"erased": [f"{one}@{now}" for one in (name, *earlier)]})
         texts = _cleaned_notes(writer, target)
         writer.journal.record("forget" if target.is_new else "clean", {}, texts | writer.ledger.texts())
     writer.journal.carry_out()

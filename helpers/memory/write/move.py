@@ -14,6 +14,7 @@ from ..journal import diff
 from ..notes.front import quoted
 from ..notes.items import CONTINUED, DIVIDER, SEE_ALSO, Kind
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index, title_of
+from ..notes.quotes import session_mark
 from .index import write_index
 from .layout import Layout
 from .writer import Writer
@@ -47,7 +48,7 @@ def join_found(writer: Writer) -> dict[str, str]:
     return moves | joins
 
 
-def _homes(entries: set[str]) -> dict[str, tuple[str, str]]:
+def homes_of(entries: set[str]) -> dict[str, tuple[str, str]]:
     """Return where the ledger says that each moved project is now, and by which entry. Names are hashes here."""
     homes: dict[str, tuple[str, str]] = {}
     for entry in sorted(entries):
@@ -61,16 +62,17 @@ def _homes(entries: set[str]) -> dict[str, tuple[str, str]]:
 def _moved_elsewhere(writer: Writer, entries: set[str]) -> dict[str, str]:
     """Return the moves that this clone has yet to make. A project that a person here has named stays."""
     names, seen = {digest(name): name for name in writer.catalog.projects()}, writer.ledger.seen("moved")
-    pairs = [(old, new) for old, (new, entry) in _homes(entries).items() if entry not in seen]
+    pairs = [(old, new) for old, (new, entry) in homes_of(entries).items() if entry not in seen]
     moves = {names[old]: names[new] for old, new in pairs if old in names and new in names}
     return {old: new for old, new in moves.items() if not writer.archive.projects.is_pinned(old)}
 
 
 def _release_reused_names(writer: Writer, entries: set[str]) -> None:
     """Tell other clones, by a move to itself, to leave a later project that has got a name which this clone freed."""
-    freed = {old for old, (_, entry) in _homes(entries).items() if entry in writer.ledger.seen("moved")}
+    freed = {old for old, (_, entry) in homes_of(entries).items() if entry in writer.ledger.seen("moved")}
     if reused := [name for name in writer.catalog.projects() if digest(name) in freed]:
-        writer.journal.write("reuse", {}, writer.ledger.texts(moved=_entries(writer, {name: name for name in reused})))
+        to_itself = _entries(writer, {name: name for name in reused})
+        writer.journal.write("reuse", {}, writer.ledger.texts({"moved": to_itself}))
 
 
 def _entries(writer: Writer, moves: dict[str, str]) -> list[str]:
@@ -90,11 +92,15 @@ def _move(writer: Writer, moves: dict[str, str], pin: bool) -> str:
     layout.finish()
     write_index(layout)
     entries = _entries(writer, moves) if pin else []  # other clones still give these folders the old name
-    followed = [entry for old, (_, entry) in _homes(writer.ledger.read()["moved"]).items() if old in map(digest, moves)]
-    texts = layout.texts() | writer.ledger.texts(moved=entries)
+    followed = [
+        entry for old, (_, entry) in homes_of(writer.ledger.read()["moved"]).items() if old in map(digest, moves)
+    ]
+    moved = {fact.id: replace(fact, project=moves[fact.project]) for fact in facts}
+    spared = list(map(session_mark, filter(writer.copy.forgotten().predates_erasure, moved.values())))
+    texts = layout.texts() | writer.ledger.texts({"moved": entries, "restored": spared})
     with writer.db:
         run = writer.journal.record("move", layout.before, texts)
-        writer.records.copy({fact.id: replace(fact, project=moves[fact.project]).id for fact in facts}, run)
+        writer.records.copy({id: fact.id for id, fact in moved.items()}, run)
         writer.archive.projects.move(moves, run, pin)
         writer.ledger.remember({"moved": entries + followed})
         writer.records.mark_generated(layout.generated)

@@ -28,7 +28,7 @@ class Rejections:
     def includes(self, fact: Fact) -> bool:
         """Return True if this proposal was turned down before, in any clone."""
         mark = line_mark(fact)
-        if mark in self.ledger["declined"] or not fact.evidence:
+        if not fact.evidence:
             return mark in self.ledger["declined"]
         first = fact.evidence[0]
         own = self._spans([first]) if first.key in self._deleted else ()
@@ -58,7 +58,7 @@ class Rejections:
         """Return what the ledger gains: these declined changes, and the lines that a person has deleted or put back."""
         facts = [change.fact for change in declined if change.action not in ("confirm", "doubt")]
         return {
-            "declined": set(map(line_mark, facts)),
+            "declined": {line_mark(fact) for fact in facts if not fact.evidence},
             "deleted": self._newly_deleted.union(*(self._spans(fact.evidence) for fact in facts)),
             "restored": set() if self._was_merged else set(map(line_mark, self._deleted_lines + self._undone_lines)),
         }

@@ -10,7 +10,7 @@ from ...core.errors import DreamError, UsageError
 from ...core.lines import names_in
 from ...core.text import digest, words
 from ...core.types import LOST_PROJECT, Fact, Flag, Grade
-from ...core.users import is_user_key
+from ...core.users import is_user_key, user_key
 from ..db.archive import Held
 from ..db.catalog import Catalog
 from ..db.database import SET_ASIDE
@@ -77,16 +77,22 @@ def from_ledger(writer: Writer) -> Target:
     newly_erased = {entry.partition("@")[0] for entry in erasures}
     target = Target(is_new=bool(hashes or erasures))
     for source in writer.archive.held():
-        is_undated_and_erased = not source.began and digest(source.project) in newly_erased
-        if source.identity in hashes or is_undated_and_erased or forgotten.covers_session(source.project, source.began):
+        is_new = digest(source.project) in newly_erased
+        # Another repository may come to have an erased project's name, but no one else has an erased user's key.
+        is_erased = forgotten.covers_session(source.project, source.began) and (is_new or is_user_key(source.project))
+        if source.identity in hashes or is_erased or (is_new and not source.began):
             target.sources.append(source)
     emptied = {source.project for source in target.sources}
     for path, note in writer.folder.notes().items():
         facts = [fact for _, fact in note.facts()]
         gone = list(filter(forgotten.covers, facts))
         target.facts += gone
-        is_erased = digest(note.page.project) in forgotten.erased and (gone or note.page.project in emptied)
-        if is_erased and not any(fact.grade and fact not in gone for fact in facts):
+        has_lost = gone or note.page.project in emptied
+        if (
+            has_lost
+            and digest(note.page.project) in forgotten.erased
+            and not any(fact.grade and fact not in gone for fact in facts)
+        ):
             target.notes.append(path)
     target.keys = sorted(hashes.union(evidence.key for id in hashes for evidence in writer.catalog.evidence(id)))
     return target
@@ -95,7 +101,11 @@ def from_ledger(writer: Writer) -> Target:
 def _whole_project(writer: Writer, name: str) -> Target:
     catalog = writer.catalog
     sources = [source for source in writer.archive.held() if source.project == name]
-    if not sources and name not in {page.project for page in catalog.pages().values()}:
+    unfiled = {fact.id for fact in catalog.unfiled() if fact.who and user_key(fact.who) == name}
+    notes = [path for path, page in catalog.pages().items() if page.project == name]
+    lost = [path for path, page in catalog.pages().items() if page.project == LOST_PROJECT]
+    notes += [path for path in lost if f"({name})" in writer.folder.note(path).text]
+    if not (sources or unfiled or notes or digest(name) in writer.copy.forgotten().erased):
         if is_user_key(name):
             raise DreamError("this store holds nothing of that user; ids are exact")
         return _whole_project(writer, catalog.project_named(name))
@@ -103,10 +113,8 @@ def _whole_project(writer: Writer, name: str) -> Target:
     facts = []
     for fact in catalog.facts(history=True):
         may_be_namesakes = fact.project and not catalog.evidence(fact.id)  # another clone's source has the same name
-        if fact.project == name or (not may_be_namesakes and _rests_on(catalog, fact, names)):
+        if fact.project == name or fact.id in unfiled or (not may_be_namesakes and _rests_on(catalog, fact, names)):
             facts.append(fact)
-    notes = [path for path, page in catalog.pages().items() if page.project == name]
-    notes += [path for path, page in catalog.pages().items() if page.project == LOST_PROJECT and path.startswith(name)]
     return Target(sources, facts, notes, project=name)
 
 
@@ -136,11 +144,11 @@ def _phrase(writer: Writer, what: str) -> Target:
         raise UsageError(f"nothing in this store was read from {what}")
     distinct = {tuple(TOKEN.findall(one.lower())): one for one in spellings(what)}
     phrase = Forgotten([fingerprint(one) for tokens, one in distinct.items() if tokens])
-    for project in writer.catalog.projects():
+    for project in writer.catalog.scopes():
         if phrase.scrub(project) != project:
             raise UsageError(
-                f"this is in the name of the project {project}; first erase that with `dream forget --project`, "
-                "or rename it with `dream move`"
+                f"this is in the name of {project}; first erase that with `dream forget --project` or `--user`, "
+                "or rename a project with `dream move`"
             )
     tagged = [fact for fact in writer.catalog.facts(history=True) if fact.grade]
     facts = [fact for fact in tagged if phrase.covers(fact)]

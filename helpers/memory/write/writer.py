@@ -16,7 +16,7 @@ from ..journal import UNDO_DEPTH, Journal, Texts, diff
 from ..notes.folder import is_ledger, text_of
 from ..notes.forgotten import Forgotten
 from ..notes.note import Note
-from ..notes.quotes import QUOTES, Quote, line_mark, quotes_text, read_quotes, wording
+from ..notes.quotes import QUOTES, Quote, line_mark, quotes_text, read_quotes, session_mark, wording
 from .draft import Draft
 from .index import draft_views, write_index
 from .rejections import Rejections, undone_mark
@@ -58,10 +58,10 @@ class Writer:
         facts = [fact for note in draft.notes.values() for _, fact in note.facts() if fact.grade]
         learned = {id for id, _ in draft.evidence}
         late = [fact for fact in facts if fact.id in learned and forgotten.predates_erasure(fact)]
-        entries["restored"].update(map(line_mark, late))
+        entries["restored"].update(map(session_mark, late))
         facts += [fact for fact in rejections.facts if fact.grade and fact.note not in draft.notes]
         texts = {path: text and forgotten.scrub(text) for path, text in draft.texts().items()}
-        texts |= self.ledger.texts(**entries) | self._quotes(facts, draft.evidence, forgotten)
+        texts |= self.ledger.texts(entries) | self._quotes(facts, draft.evidence, forgotten)
         with self.db:  # evidence and progress land with the changeset or not at all
             run = self.journal.record(label, draft.before, texts) if texts else 0
             self.ledger.remember(entries)
@@ -109,15 +109,31 @@ class Writer:
         was, now = (parse_ledger("\n".join(texts[path] for path in new if is_ledger(path))) for texts in (old, new))
         kept = set(map(wording, _current_in(old)))
         lines = [undone_mark(fact) for fact in _current_in(new) if wording(fact) not in kept]
-        read = (now["rules"] - was["rules"]) | (now["model"] - was["model"])
+        read = {kind: now[kind] - was[kind] for kind in ("rules", "model")}
+        marks = sorted(read["rules"] | read["model"])
         before = {path: self.folder.read(path) for path in new}
         with self.db:
             del self.state.applied[str(run)]
             self.ledger.drop("deleted", now["deleted"] - was["deleted"])
-            self.state.undone[str(self.journal.reverse(run))] = {"read": sorted(read), "lines": lines}
+            self.state.undone[str(self.journal.reverse(run))] = {
+                "read": sorted(set().union(*read.values())),
+                "lines": lines,
+            }
         self.journal.carry_out()
+        if self.folder.is_in_git:  # or another clone would read the sources again, and bring the night back
+            self.journal.write("undo", {}, self.ledger.texts(read))
         self._rebuild_views()
         return diff(before, {path: self.folder.read(path) for path in before})
+
+    def redream(self, undos: list[str]) -> None:
+        """Take out of the ledger the marks of these undone runs, and the later marks of the same sources."""
+        marks = self.archive.marks_from([mark for run in undos for mark in self.state.undone[run]["read"]])
+        with self.db:
+            self.ledger.remember({kind: self.ledger.read()[kind] & marks for kind in ("rules", "model")})
+            self.journal.record("undo", {}, self.ledger.texts(without=marks))
+            for run in undos:
+                del self.state.undone[run]
+        self.journal.carry_out()
 
     def restore_nights(self) -> Counter[str]:
         """Apply again the changesets whose marks git took out of the ledger, or else count their sources as unread."""
