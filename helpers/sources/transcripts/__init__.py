@@ -13,7 +13,7 @@ from ...core.settings import Settings
 from ...core.text import decode, digest
 from ...core.types import Source
 from ..files import Excluded, excluded_folders, is_inside
-from . import containers, conversations, team_notes, text_export, users
+from . import containers, conversations, team_notes, text_export
 from .formats import FORMATS, Format, load_formats, recognise
 from .log import Log, text_of
 from .records import LARGEST_RECORD, read_records
@@ -21,6 +21,7 @@ from .records import LARGEST_RECORD, read_records
 __all__ = ["FORMATS", "Format", "Log", "TranscriptReader", "read_transcript", "text_of"]
 
 _JSON = re.compile(r'\s*(?:\[\s*(?:\{|\]\s*\Z)|\{\s*")')
+_UUID = re.compile(r"([0-9a-f]{8})-(?:[0-9a-f]{4}-){3}[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -67,45 +68,45 @@ class TranscriptReader:
                     left_out = True
                 elif log.session.passages:
                     kept = True
-                    yield users.name_people(log.source())
+                    yield _name_people(log.source())
         if left_out and not kept:
             raise Excluded
 
     def _logs(self, path: Path, name: str, records: Iterator[Any], problems: list[str]) -> Iterator[Log]:
-        """One log for each session in these records."""
+        """Yield one log for each session in these records."""
         records = ({"messages": record} if isinstance(record, list) else record for record in records)
         first = list(islice(records, 20))
         format = recognise(first, [*self.formats, *FORMATS])
         records = chain(first, records)
+        name = uuid[1] if (uuid := _UUID.search(name)) else name
         if format.assemble:
-            records = iter(format.assemble(_new_log(name, 1, problems), records))
-        for number, session in enumerate(self._sessions(format, records), 1):
-            log = _new_log(name, number, problems)
+            records = iter(format.assemble(Log(name, problems=problems), records))
+        sessions: Iterable[Any] = ([record] for record in records) if format.whole_session else [records]
+        if format.chat:
+            sessions = conversations.split(records, self.user_from, format.whole_session)
+        for number, session in enumerate(sessions, 1):
+            log = Log(name if number == 1 else f"{name}-{number}", problems=problems)
             if format.start:
                 format.start(log, path)
             if format.chat:
-                users.read_chat(log, format.read, session, self.user_from, path)
+                conversations.read_chat(log, format.read, session, self.user_from, path)
             else:
                 log.feed(format.read, session)
             yield log
-
-    def _sessions(self, format: Format, records: Iterator[Any]) -> Iterable[Any]:
-        """The records of each session. A chat's come as turns, which know their time and user."""
-        field = "" if self.user_from in users.FROM_PATH else self.user_from
-        if format.chat and format.whole_session:
-            return ([conversations.turn_of(record, field)] for record in records)
-        if format.chat:
-            return conversations.split(records, field)
-        return ([record] for record in records) if format.whole_session else [records]
 
 
 read_transcript = TranscriptReader()
 
 
-def _new_log(name: str, number: int, problems: list[str]) -> Log:
-    uuid = re.search(r"([0-9a-f]{8})-(?:[0-9a-f]{4}-){3}[0-9a-f]{12}", name)
-    name = uuid[1] if uuid else name
-    return Log(name if number == 1 else f"{name}-{number}", problems=problems)
+def _name_people(source: Source) -> Source:
+    """Name the person in each passage: the end user, or the name in the log, or the owner of the home folder."""
+    home = re.match(r"(?:[A-Za-z]:)?[/\\](?:Users|home)[/\\]([^/\\]+)", source.folder)
+    for passage in source.passages:
+        if passage.speaker == "person":
+            passage.name = source.user or passage.name or (home[1] if home else "")
+        if source.user:  # the same words from two users are two messages
+            passage.key = digest(source.user, passage.key, size=16)
+    return source
 
 
 def _text(path: Path, head: str, problems: list[str]) -> Iterator[Source]:

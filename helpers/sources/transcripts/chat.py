@@ -3,8 +3,7 @@
 from ...core.types import Json
 from . import langchain, openai_agents, pydantic_ai
 from .conversations import messages_in
-from .log import Log
-from .messages import data_as_text, read_blocks
+from .log import Log, data_as_text
 
 # One file may mix a library's messages with plain ones, so each message is recognised by itself.
 _LIBRARIES = (langchain, pydantic_ai, openai_agents)
@@ -26,8 +25,9 @@ def read(log: Log, record: Json) -> None:
     library = next((library for library in _LIBRARIES if library.matches(record)), None)
     if library:
         library.read(log, record)
-    elif message.keys() & {"mes", "chat_metadata", "character_name"}:
-        _silly_tavern(log, message)
+    elif message.keys() & {"mes", "chat_metadata", "character_name"}:  # SillyTavern
+        if "mes" in message and not message.get("is_system"):
+            log.message("user" if message["is_user"] else "assistant", message["mes"], message.get("name") or "")
     elif "role" not in message and "type" in message:
         openai_agents.read(log, record)  # its list of items is open-ended, and it reports a kind that it does not know
     else:
@@ -40,13 +40,8 @@ def _plain(log: Log, message: Json) -> None:
         ok = None if message.get("is_error") is None else not message["is_error"]
         log.result(message.get("tool_call_id", ""), data_as_text(message["content"]), ok, tool=name or "result")
     elif role in _ROLES:
-        read_blocks(log, _ROLES[role], message.get("content") or message.get("parts") or message.get("refusal"), name)
+        log.message(_ROLES[role], message.get("content") or message.get("parts") or message.get("refusal"), name)
         for call in message.get("tool_calls") or []:
             log.call(call.get("id", ""), call["function"]["name"], call["function"].get("arguments"))
     elif role not in ("system", "developer"):
         raise ValueError(f"the role {role!r} is not user, assistant, tool or system")
-
-
-def _silly_tavern(log: Log, message: Json) -> None:
-    if "mes" in message and not message.get("is_system"):
-        log.message("user" if message["is_user"] else "assistant", message["mes"], message.get("name") or "")

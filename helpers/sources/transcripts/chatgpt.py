@@ -4,7 +4,7 @@ import re
 
 from ...core.types import Json
 from .log import Log, text_of
-from .messages import branch_to, report_unread
+from .rewinds import branch_to
 
 # The app draws citations and cards from markers in private-use characters. An entity's marker holds a word of the text.
 _ENTITY = re.compile(r'\ue200\w*entity\ue202\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -32,7 +32,7 @@ def _message(log: Log, message: Json) -> None:
         return
     log.at(message.get("create_time"))
     if not content.keys() & {"parts", "text", "result"}:
-        report_unread(log, kind, content)
+        log.report_unread(kind, content)
     text = text_of(content.get("parts") or content.get("text") or content.get("result"))
     text = _MARKER.sub("", _ENTITY.sub(r"\1", text))
     if role == "tool":

@@ -2,7 +2,7 @@
 
 from ...core.types import Json
 from .log import Log
-from .messages import branch_to, read_blocks
+from .rewinds import branch_to
 
 
 def matches(record: Json) -> bool:
@@ -26,4 +26,4 @@ def _message(log: Log, message: Json) -> None:
     for attachment in message.get("attachments") or []:
         log.say("relay", attachment.get("extracted_content") or "", "pasted")
     role = "user" if message["sender"] == "human" else "assistant"
-    read_blocks(log, role, message.get("content") or message.get("text"))
+    log.message(role, message.get("content") or message.get("text"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.types import Json, Passage
 from .authors import split_turn
-from .log import Log, text_of
+from .log import Log, blocks_of, text_of
 from .rewinds import Tree, disown
 
 _WITHOUT_SESSION_ID = ("summary", "file-history-snapshot")
@@ -65,12 +65,6 @@ def read(log: Log, record: Json) -> None:
         session.tree.add(id, parent, session.prompt or log.session.passages[start:], bool(session.prompt))
 
 
-def _blocks(record: Json) -> list[Json]:
-    content = record["message"]["content"]
-    blocks = content if isinstance(content, list) else [content]
-    return [block if isinstance(block, dict) else {"text": block} for block in blocks]
-
-
 def _read_conversation(log: Log, record: Json) -> None:
     kind = record["type"]
     if kind == "attachment" and record["attachment"].get("type") != "queued_command":
@@ -88,7 +82,7 @@ def _read_conversation(log: Log, record: Json) -> None:
         if not log.session.passages:  # otherwise a second copy of the history above it
             log.say("agent", text_of(record["message"]["content"]), "summary")
     elif not record.get("isApiErrorMessage"):
-        for block in _blocks(record):
+        for block in blocks_of(record["message"]["content"]):
             if block.get("type") == "tool_use":
                 _call(log, block)
             elif block.get("type") == "tool_result":
@@ -165,12 +159,6 @@ def _say(log: Log, text: str, by_person: bool) -> list[Passage]:
     return log.say("plan" if text.startswith(_APPROVED_PLAN) and not log.delegated else "person", text)
 
 
-def _is_rejection(text: str, record: Json) -> bool:
-    if record.get("userFeedback"):
-        return True
-    return text.startswith(_REJECTED) and (record.get("permissionDecision") or {}).get("decision") != "accept"
-
-
 def _rejected(log: Log, id: str, text: str, record: Json) -> None:
     """Read a rejection and the reason typed with it. A tool that ran could have printed the same words."""
     call, reason = log.waiting(id), _REASON.search(text)
@@ -203,18 +191,15 @@ def _appended(log: Log, text: str, call: Passage | None, raw: Any) -> None:
 
 def _call(log: Log, block: Json) -> None:
     session, id, tool, arguments = log.state(_Session), block.get("id", ""), block["name"], block["input"]
+    task = str(arguments.get("task_id") or arguments.get("bash_id")) if tool in ("TaskOutput", "BashOutput") else ""
     if tool == "ExitPlanMode":
         session.plans[id] = log.say("agent", text_of(arguments.get("plan")))
     elif tool == "AskUserQuestion":
         session.questions.add(id)
-    elif tool in ("TaskOutput", "BashOutput") and _task(arguments) in session.background:
-        session.polls[id] = _task(arguments)
+    elif task in session.background:
+        session.polls[id] = task
     else:
         log.call(id, tool, arguments)
-
-
-def _task(arguments: Json) -> str:
-    return str(arguments.get("task_id") or arguments.get("bash_id"))
 
 
 def _result(log: Log, block: Json, record: Json) -> None:
@@ -222,7 +207,8 @@ def _result(log: Log, block: Json, record: Json) -> None:
     call, failed, raw = log.waiting(id), bool(block.get("is_error")), record.get("toolUseResult")
     fields = raw if isinstance(raw, dict) else {}
     text = _REMINDER.sub("", whole) if "<system-reminder>" in whole else whole
-    if failed and _is_rejection(text, record):
+    refused = text.startswith(_REJECTED) and (record.get("permissionDecision") or {}).get("decision") != "accept"
+    if failed and (refused or record.get("userFeedback")):
         _rejected(log, id, text, record)
     elif call:
         _settle(log, id, text, failed, fields)

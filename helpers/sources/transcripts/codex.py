@@ -1,12 +1,17 @@
-"""Codex rollouts. `response_item` holds the conversation, and `event_msg` adds outcomes and rewinds to it."""
+"""Codex rollouts. `response_item` holds the conversation, and `event_msg` adds outcomes and rewinds to it.
+
+In code mode the model calls its tools from JavaScript, and "Script completed" says nothing of them. Events report most
+commands and patches. The rest, such as one that the sandbox refused, are read from the script.
+"""
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...core.types import Json, Passage
-from . import codex_scripts
-from .log import Log, text_of
+from .log import Log, blocks_of, text_of
 from .rewinds import disown
 from .shell import outcome_of
 from .tools import command_line
@@ -22,6 +27,13 @@ _HEADER = re.compile(r"(?:Command: [^\n]*\n)?((?:Chunk ID|Exit code|Wall time): 
 _EXIT_CODE = re.compile(r"(?:Exit code:|Process exited with code) (-?\d+)")
 _RUNNING = re.compile(r"Process running with session ID (\d+)")
 _REFUSED = re.compile(r"[\w ]{0,40}\bfailed\b")  # the harness's own message, in place of a tool's output
+_TOOL = re.compile(r"\btools\.(\w+)\(")
+_COMMAND = re.compile(
+    r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`)|session_id"?\s*:\s*(\d+)""",
+    re.DOTALL,
+)
+_RUNS_COMMANDS = ("exec", "shell", "write_stdin")  # how the names of such tools start
+_SCRIPT_HEADER = re.compile(r"Script [^\n]*\nWall time[^\n]*\nOutput:\n*")
 
 
 @dataclass
@@ -32,6 +44,11 @@ class _Session:
     running: dict[str, str] = field(default_factory=dict)  # slow commands, by the number that polls them
     polls: dict[str, str] = field(default_factory=dict)  # the number that each call polls
     folders: dict[str, str] = field(default_factory=dict)  # where each call runs
+    has_scripts: bool = False
+    scripts: dict[str, str] = field(default_factory=dict)  # each script's source, until its output comes
+    reported: list[str] = field(default_factory=list)  # commands that events gave since the last script's output
+    patched: bool = False  # whether they gave a patch
+    running_in_scripts: dict[str, str] = field(default_factory=dict)
 
 
 def matches(record: Json) -> bool:
@@ -58,7 +75,9 @@ def read(log: Log, record: Json) -> None:
         log.message("assistant", item["content"])
     elif item["type"] in ("function_call", "custom_tool_call", "local_shell_call"):
         _call(log, item)
-    elif item["type"].endswith("_call_output") and not codex_scripts.end(log, id, item["output"]):
+    elif item["type"].endswith("_call_output") and id in session.scripts:
+        _script_output(log, id, item["output"])
+    elif item["type"].endswith("_call_output"):
         _output(log, id, text_of(item["output"]))
 
 
@@ -78,7 +97,7 @@ def _user(log: Log, item: Json) -> None:
     authors = {at: ((one or {}).get("provenance") or {}).get("type", "user") for at, one in enumerate(about)}
     start = len(log.session.passages)
     said: list[Passage] = []
-    for at, part in enumerate(item["content"] if isinstance(item["content"], list) else [item["content"]]):
+    for at, part in enumerate(blocks_of(item["content"])):
         *attached, request = _REQUEST.split(_BOILERPLATE.sub("", text_of([part])))
         said += log.say("person" if authors.get(at, "user") == "user" else "relay", request)
         log.say("relay", "".join(attached))
@@ -90,14 +109,22 @@ def _call(log: Log, item: Json) -> None:
     session, id, tool = log.state(_Session), item["call_id"], item.get("name", "local_shell")
     arguments = item.get("arguments", item.get("input", item.get("action")))
     if tool == "exec" and item["type"] == "custom_tool_call":
-        codex_scripts.start(log, id, item["input"])
+        session.scripts[id], session.has_scripts = str(item["input"]), True
         return
-    fields = codex_scripts.json_object(arguments)
+    fields = _json_object(arguments)
     session.folders[id] = str(fields.get("workdir") or "")
     if tool == "write_stdin" and not fields.get("chars") and str(fields.get("session_id")) in session.running:
         session.polls[id] = str(fields["session_id"])
     else:
         log.call(id, tool, arguments)
+
+
+def _json_object(value: Any) -> Json:
+    """The object that this is or spells, or an empty one."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = json.loads(value, strict=False)
+    return value if isinstance(value, dict) else {}
 
 
 def _output(log: Log, id: str, output: str) -> None:
@@ -139,8 +166,11 @@ def _event(log: Log, event: Json) -> None:
         _command_ended(log, event["call_id"], event)
     elif event["type"] == "item_completed" and event["item"]["type"] == "CommandExecution":
         _command_ended(log, event["item"].get("id", ""), event["item"])
-    elif event["type"] == "item_completed" and event["item"]["type"] == "FileChange":
-        codex_scripts.patched(log, event["item"])
+    elif event["type"] == "item_completed" and event["item"]["type"] == "FileChange" and session.scripts:
+        session.patched, patch = True, event["item"]
+        files = (f"*** {change['type'].title()} File: {path}" for path, change in patch["changes"].items())
+        log.call("patch", "apply_patch", "\n".join(files))
+        log.settle("patch", text_of(patch.get("stderr")), {"completed": True, "failed": False}.get(patch["status"]))
 
 
 def _command_ended(log: Log, id: str, event: Json) -> None:
@@ -152,7 +182,9 @@ def _command_ended(log: Log, id: str, event: Json) -> None:
     process = str(event.get("process_id"))
     if process in session.running:
         session.running[process] = ""
-    elif not codex_scripts.ran(log, command):
+    elif session.has_scripts:
+        session.reported.append(command)
+    else:
         return
     log.folder = str(event.get("cwd") or "").removeprefix("file://")
     log.call(id, "exec_command", {"cmd": command})
@@ -160,3 +192,44 @@ def _command_ended(log: Log, id: str, event: Json) -> None:
         log.decline(id)
     else:
         log.settle(id, text_of(event.get("aggregated_output")), outcome_of(code))
+
+
+def _script_output(log: Log, id: str, output: Any) -> None:
+    """Read what no event reported of a script."""
+    session = log.state(_Session)
+    source, reported, patched = session.scripts.pop(id), session.reported, session.patched
+    session.reported, session.patched = [], False
+    failed = text_of(output).startswith("Script failed")
+    printed = "\n".join(_SCRIPT_HEADER.sub("", text_of([part])) for part in blocks_of(output))
+    tools = _TOOL.findall(source)
+    runs_commands = any(tool.startswith(_RUNS_COMMANDS) for tool in tools)
+    commands = [_spelled(text) or session.running_in_scripts.get(poll, "") for text, poll in _COMMAND.findall(source)]
+    missing = [command for command in commands if runs_commands and command and command not in reported]
+    others = [tool for tool in tools if not tool.startswith(_RUNS_COMMANDS)]
+    others = [tool for tool in others if not (tool == "apply_patch" and patched)]
+    if others or failed or not (missing or reported or patched):
+        patch = source[source.find("*** Begin Patch") :].replace("\\n", "\n")
+        tool = others[0] if others else "script"
+        log.call(id, tool, patch if tool == "apply_patch" and "*** Begin Patch" in source else source)
+        log.settle(id, printed, False if failed else None)
+    _unreported(log, missing, printed, len(commands) == len(missing))
+
+
+def _spelled(literal: str) -> str:
+    """The value of a JavaScript string, or nothing if it is worked out as the script runs."""
+    if literal.startswith("`") and "${" in literal:
+        return ""
+    return re.sub(r"(?s)\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), literal[1:-1])
+
+
+def _unreported(log: Log, commands: list[str], printed: str, is_all: bool) -> None:
+    """Add a script's commands. They have outcomes only if it printed one whole result for each."""
+    objects = [_json_object(line) for line in printed.splitlines() if line.startswith("{")]
+    results = [result for result in objects if "wall_time_seconds" in result]
+    if not is_all or len(results) != len(commands):
+        results = [{"output": printed if at == len(commands) else ""} for at in range(1, len(commands) + 1)]
+    for command, result in zip(commands, results, strict=True):
+        if "session_id" in result:
+            log.state(_Session).running_in_scripts[str(result["session_id"])] = command
+        log.call("script", "exec_command", {"cmd": command})
+        log.settle("script", text_of(result.get("output")), outcome_of(result.get("exit_code")))

@@ -11,13 +11,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from . import openai_agents, openclaw, opencode
+from . import openai_agents, opencode, pi
 from .records import read_records, zstd
 
 LARGEST_UNPACKED = 1_000_000_000  # bytes
 _ZSTD, _GZIP, _ZIP, _SQLITE = b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"PK\x03\x04", b"SQLite format 3\0"  # first bytes
 _CONVERSATIONS = re.compile(r"(?i)conversations(-\d+)?\.json")
-_DATABASES = {"transcript_events": openclaw.rows, "part": opencode.rows, "agent_messages": openai_agents.rows}
+_DATABASES = {"transcript_events": pi.rows, "part": opencode.rows, "agent_messages": openai_agents.rows}
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zstd.ZstdError, zlib.error, EOFError, RuntimeError, sqlite3.Error)
 
 Part = tuple[str, Iterator[Any]]  # a name, and records as a JSON file of that name would hold them

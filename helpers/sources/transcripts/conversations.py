@@ -1,10 +1,17 @@
-"""Splits a chat log into conversations, by the ids that it gives."""
+"""Splits a chat log into conversations, by the ids that it gives, and finds the end user of each."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.types import Json
+from .log import Log
 
+FROM_PATH: dict[str, Callable[[Path], str]] = {
+    "folder": lambda path: path.absolute().parent.name,
+    "file": lambda path: Path(re.sub(r"(?i)\.(gz|zst)$", "", path.name)).stem,
+}
 _HOLDERS = (
     "",
     "metadata.",
@@ -47,17 +54,21 @@ def messages_in(record: Any) -> list[Any] | None:
     return None
 
 
-def split(records: Iterable[Any], user_field: str = "") -> Iterator[list[Turn]]:
-    """The conversations among `records`, each of which is a message or a whole conversation."""
+def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[Turn]]:
+    """Yield the conversations among `records`. Unless each is `whole`, it may be a message or a list of them."""
+    user_names = [_spelling(user_from)] if user_from and user_from not in FROM_PATH else _USER
     loose: list[tuple[str, Turn]] = []
     by_id: dict[tuple[str, str], list[Turn]] = {}
     for record in records:
         fields, messages = _fields(record), messages_in(record)
-        id, outer = str(_first(fields, _CONVERSATION)), turn_of(record, user_field, fields)
+        id, outer = str(_first(fields, _CONVERSATION)), _turn(record, fields, user_names)
+        if whole:
+            yield [outer]
+            continue
         if messages is None:
             loose.append((id, outer))
             continue
-        inner = [turn_of(message, user_field) for message in messages]
+        inner = [_turn(message, _fields(message), user_names) for message in messages]
         turns = [Turn(turn.message, turn.time, outer.user or turn.user) for turn in inner]
         if turns and not turns[0].time:
             turns[0] = turns[0]._replace(time=outer.time)
@@ -69,12 +80,11 @@ def split(records: Iterable[Any], user_field: str = "") -> Iterator[list[Turn]]:
     yield from _untangle(loose)
 
 
-def turn_of(record: Any, user_field: str, fields: Json | None = None) -> Turn:
-    fields = _fields(record) if fields is None else fields
+def _turn(record: Any, fields: Json, user_names: list[str]) -> Turn:
     time = _first(fields, _TIME)
     if not isinstance(time, str) and time < 10**8:  # a duration, not a date
         time = ""
-    return Turn(record, time, str(_first(fields, [_spelling(user_field)] if user_field else _USER)))
+    return Turn(record, time, str(_first(fields, user_names)))
 
 
 def _extend(held: list[Turn], turns: list[Turn]) -> None:
@@ -121,3 +131,31 @@ def _first(fields: Json, names: list[str]) -> Any:
         if name in fields:
             return fields[name]
     return ""
+
+
+def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], user_from: str, path: Path) -> None:
+    """Put a conversation into the log. It has a user when just one person is known to take part."""
+    if user_from and user_from not in FROM_PATH and not any(turn.user for turn in turns):
+        # Kept without its user, what one customer said would reach all the others.
+        log.problems.append(f"a conversation has no {user_from} (COOKBOOK_USER_FROM), so it was not read")
+        return
+    ids: set[str] = set()
+    names: set[str] = set()
+
+    def step(log: Log, turn: Any) -> None:
+        before = len(log.session.passages)
+        log.at(turn.time)
+        read(log, turn.message)
+        for passage in log.session.passages[before:]:
+            if passage.speaker == "person":
+                ids.add(turn.user)
+                if "is_user" not in turn.message:  # SillyTavern's names are characters that one person plays
+                    names.add(passage.name)
+                passage.name = turn.user or passage.name
+
+    log.feed(step, turns)
+    people = ids - {""} or {turn.user for turn in turns} - {""} or names - {""}  # by id if the log has ids
+    if user_from in FROM_PATH:
+        log.session.user = FROM_PATH[user_from](path)
+    elif len(people) == 1:
+        (log.session.user,) = people

@@ -4,7 +4,6 @@ import re
 
 from ...core.types import Json
 from .log import Log, text_of
-from .messages import report_unread
 
 _BOOKKEEPING = ("session", "hook", "assistant", "system", "permission", "tool", "subagent", "skill", "abort")
 _EXIT_CODE = re.compile(r"<(?:exited|shellId: \S+ completed) with exit code (-?\d+)>\s*\Z")
@@ -35,7 +34,7 @@ def read(log: Log, event: Json) -> None:
     elif kind == "permission.completed":
         log.say("person", data["result"].get("feedback") or "")  # the reason typed at a refusal
     elif kind.partition(".")[0] not in _BOOKKEEPING:
-        report_unread(log, kind, data)
+        log.report_unread(kind, data)
 
 
 def _place(log: Log, data: Json) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ...core.types import Json
 from .log import Log, text_of
-from .messages import read_blocks, report_unread
 
 _TIME = re.compile(r"<timestamp>([^<(]*)(?:\(UTC([+-][\d:]+)?\))?</timestamp>")
 
@@ -48,9 +47,9 @@ def read(log: Log, record: Json) -> None:
     if record.get("role") == "user":
         _prompt(log, text_of(record["message"]["content"]))
     elif record.get("role") == "assistant":
-        read_blocks(log, "assistant", record["message"]["content"])
+        log.message("assistant", record["message"]["content"])
     elif record.get("type") != "turn_ended":
-        report_unread(log, record.get("type") or record.get("role"), record)
+        log.report_unread(record.get("type") or record.get("role"), record)
 
 
 def _prompt(log: Log, text: str) -> None:

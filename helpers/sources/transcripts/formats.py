@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...core.errors import UsageError
 from ...core.types import Json
-from . import chat, chatgpt, claude_ai, claude_code, codex, copilot, cursor, gemini, opencode, otel, pi, spans
+from . import chat, chatgpt, claude_ai, claude_code, codex, copilot, cursor, gemini, opencode, otel, pi
 from .log import Log
 
 
@@ -32,7 +32,7 @@ FORMATS = [
     Format("OpenCode", opencode.matches, opencode.read, whole_session=True),
     Format("ChatGPT", chatgpt.matches, chatgpt.read, whole_session=True, chat=True),
     Format("Claude.ai", claude_ai.matches, claude_ai.read, whole_session=True, chat=True),
-    Format("OpenTelemetry", spans.matches, otel.read, chat=True, assemble=otel.conversations),
+    Format("OpenTelemetry", otel.matches, otel.read, chat=True, assemble=otel.conversations),
     Format("chat messages", chat.matches, chat.read, chat=True),
 ]
 

@@ -9,8 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from ...core.text import decode
 from ...core.types import Json
-from .log import Log, text_of
-from .messages import read_blocks, report_unread
+from .log import Log, blocks_of, text_of
 
 _CONTINUE = "System: Please continue."  # the program's own prompt, logged as the person's
 _FILES_FOLLOW = "--- Content from referenced files ---"
@@ -43,7 +42,7 @@ def replay(log: Log, records: Iterable[Json]) -> Iterator[Json]:
         elif "id" in record:
             messages[record["id"]] = record
         else:
-            report_unread(log, next(iter(record), ""), record)
+            log.report_unread(next(iter(record), ""), record)
 
     log.feed(apply, records)
     yield session | {"messages": list(messages.values())}
@@ -81,21 +80,18 @@ def _message(log: Log, message: Json) -> None:
             log.say("relay" if typed == _CONTINUE or message.get("rewound") else "person", typed)
         log.say("relay", files)
     elif message["type"] == "gemini":
-        content = message.get("content")
-        if isinstance(content, list):
-            content = [part for part in content if "functionCall" not in part]  # `toolCalls` repeats them
-        read_blocks(log, "assistant", content)
+        parts = blocks_of(message.get("content"))
+        log.message("assistant", [part for part in parts if "functionCall" not in part])  # `toolCalls` repeats them
         log.feed(_call, message.get("toolCalls") or [])
     elif message["type"] not in ("info", "warning", "error"):
-        report_unread(log, message["type"], message)
+        log.report_unread(message["type"], message)
 
 
 def _call(log: Log, call: Json) -> None:
     log.call(call["id"], call["name"], call["args"])
     if call["status"] not in ("success", "error", "cancelled"):
         return
-    parts = call.get("result") or []
-    text = "\n".join(map(_output, parts if isinstance(parts, list) else [parts]))
+    text = "\n".join(map(_output, blocks_of(call.get("result"))))
     ok = {"success": True, "error": False}.get(call["status"])
     if ok and call["name"] == "run_shell_command":  # "success" says only that it ran
         ok = None if call["args"].get("is_background") else _exited_well(text)
@@ -103,8 +99,8 @@ def _call(log: Log, call: Json) -> None:
     log.result(call["id"], text, ok)
 
 
-def _output(part: Json | str) -> str:
-    if isinstance(part, str) or "functionResponse" not in part:
+def _output(part: Json) -> str:
+    if "functionResponse" not in part:
         return text_of([part])
     response = part["functionResponse"]["response"]
     return _UNTRUSTED.sub("", text_of(response.get("output") or response.get("error") or response))

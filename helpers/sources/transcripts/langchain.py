@@ -1,10 +1,7 @@
 """LangChain's and LangGraph's messages, as `messages_to_dict`, `dumpd` or `model_dump` writes them."""
 
-from typing import Any
-
 from ...core.types import Json
-from .log import Log, text_of
-from .messages import data_as_text, read_blocks
+from .log import Log, blocks_of, data_as_text, text_of
 
 _KINDS = ("human", "ai", "AIMessageChunk", "tool", "function", "system")
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call")  # `tool_calls` repeats these, in one shape for every model
@@ -33,15 +30,10 @@ def read(log: Log, record: Json) -> None:
     elif kind == "human" and (message.get("additional_kwargs") or {}).get("lc_source"):
         log.say("relay", text_of(content), "middleware")  # such as a summary, put in as the person's turn
     elif kind == "human":
-        read_blocks(log, "user", content, name)
+        log.message("user", content, name)
     elif kind != "system":
         calls = [*(message.get("tool_calls") or []), *(message.get("invalid_tool_calls") or [])]
-        read_blocks(log, "assistant", _without_calls(content) if calls else content, name)
+        repeated = _CALL_BLOCKS if calls else ()
+        log.message("assistant", [block for block in blocks_of(content) if block.get("type") not in repeated], name)
         for call in calls:
             log.call(call.get("id") or "", call["name"], call["args"])
-
-
-def _without_calls(content: Any) -> Any:
-    if not isinstance(content, list):
-        return content
-    return [block for block in content if not isinstance(block, dict) or block.get("type") not in _CALL_BLOCKS]

@@ -15,15 +15,35 @@ from .condense import BRIEF, DECLINED, finish
 from .tools import describe_call, speaker_of
 
 State = TypeVar("State")
+_NOT_PROSE = ("thinking", "reasoning", "image", "audio")
+
+
+def blocks_of(content: Any) -> list[Json]:
+    """Return a message's content as a list of blocks, in which a plain string is a block of text."""
+    parts = content if isinstance(content, list) else [content]
+    return [part if isinstance(part, dict) else {"text": part} for part in parts]
 
 
 def text_of(content: Any) -> str:
     """The text in a string or a list of blocks. Images, thinking and other payloads are left out."""
     if isinstance(content, list):
-        return "\n".join(
-            filter(None, (text_of(part.get("text") if isinstance(part, dict) else part) for part in content))
-        )
+        return "\n".join(filter(None, (text_of(block.get("text")) for block in blocks_of(content))))
     return json.dumps(content, ensure_ascii=False) if isinstance(content, dict) else str(content or "")
+
+
+def data_as_text(value: Any) -> str:
+    """What a tool returned, which may be a string, a list of blocks or any other data."""
+    if not isinstance(value, list):
+        return text_of(value)
+    is_blocks = all(isinstance(item, dict) and "type" in item for item in value)
+    return (is_blocks and text_of(value)) or "\n".join(map(text_of, value))
+
+
+def _holds_text(value: Any) -> bool:
+    """Whether there are words in `value`. Ids, times and encoded data are ASCII with no spaces."""
+    if isinstance(value, dict | list):
+        return any(map(_holds_text, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and (" " in value.strip() or not value.isascii())
 
 
 class Log:
@@ -112,17 +132,30 @@ class Log:
             self.settle(id, DECLINED, None)
 
     def message(self, role: str, content: Any, name: str = "") -> None:
-        """A chat message whose content is a string, or blocks of text, calls and results."""
-        speaker: Speaker = "person" if role == "user" else "agent"
-        for part in content if isinstance(content, list) else [content]:
-            kind = part.get("type", "") if isinstance(part, dict) else ""
+        """Add a chat message whose content is a string, or blocks of text, calls and results."""
+        for block in blocks_of(content):
+            kind = str(block.get("type", ""))
             if kind.endswith(("tool_use", "toolCall")):
-                self.call(part.get("id", ""), part["name"], part.get("input", part.get("arguments")))
+                self.call(block.get("id", ""), block["name"], block.get("input", block.get("arguments")))
             elif kind.endswith("tool_result"):
-                ok = None if part.get("is_error") is None else not part["is_error"]
-                self.result(part.get("tool_use_id", ""), text_of(part.get("content")), ok)
-            else:
-                self.say(speaker, text_of([part]), name)
+                ok = None if block.get("is_error") is None else not block["is_error"]
+                self.result(block.get("tool_use_id", ""), text_of(block.get("content")), ok)
+            elif block.get("thought") or any(word in kind for word in _NOT_PROSE):
+                continue
+            elif kind == "refusal":
+                self.say("agent", block["refusal"])
+            elif "text" not in block:
+                self.report_unread(kind or next(iter(block), ""), block)
+            elif kind in ("", "text", "input_text", "output_text"):
+                self.say("person" if role == "user" else "agent", text_of(block["text"]), name)
+            else:  # such as an attached file
+                self.say("relay" if role == "user" else "agent", block["text"], kind)
+
+    def report_unread(self, kind: Any, value: Any) -> None:
+        """Tell the user that a record or block of an unknown kind was left out, if it holds any text."""
+        problem = f"text of the unknown kind {str(kind)[:60]!r} was not read"
+        if _holds_text(value) and problem not in self.problems:
+            self.problems.append(problem)
 
     def source(self) -> Source:
         """The session, redacted and condensed."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from ...core.types import Json
 from .log import Log, text_of
-from .messages import report_unread
 from .records import read_cell
 
 _TOOL_RAISED = "An error occurred while running the tool."  # the SDK's only sign of a failure
@@ -21,7 +20,8 @@ def read(log: Log, item: Json) -> None:
     if kind == "shell_call":
         log.call(id, "shell", "\n".join(item["action"]["commands"]))
     elif kind == "shell_call_output" and isinstance(item["output"], list):
-        _shell_output(log, id, item["output"])
+        text = text_of([command.get(stream) for command in item["output"] for stream in ("stdout", "stderr")])
+        log.result(id, text, all(command["outcome"].get("exit_code") == 0 for command in item["output"]))
     elif kind.endswith("_call_output"):
         text = text_of(item.get("output"))
         log.result(id, text, False if text.startswith(_TOOL_RAISED) or item.get("status") == "failed" else None)
@@ -31,12 +31,7 @@ def read(log: Log, item: Json) -> None:
         if item.get("error") or item.get("output"):  # a hosted tool's result is in its call
             log.result(id, text_of(item.get("error") or item["output"]), not item.get("error"))
     elif kind not in _BOOKKEEPING:
-        report_unread(log, kind, item)
-
-
-def _shell_output(log: Log, id: str, commands: list[Json]) -> None:
-    text = text_of([command.get(stream) for command in commands for stream in ("stdout", "stderr")])
-    log.result(id, text, all(command["outcome"].get("exit_code") == 0 for command in commands))
+        log.report_unread(kind, item)
 
 
 def rows(database: sqlite3.Connection, problems: list[str]) -> Iterator[tuple[str, list[Json]]]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from ...core.types import Json
 from .log import Log, text_of
-from .messages import report_unread
 from .records import read_cell
 from .shell import outcome_of
 
@@ -40,7 +39,7 @@ def _message(log: Log, message: Json) -> None:
         elif part["type"] == "text":
             log.message(info["role"], part["text"])
         elif part["type"] not in _BOOKKEEPING:
-            report_unread(log, part["type"], part)
+            log.report_unread(part["type"], part)
 
 
 def _tool(log: Log, part: Json) -> None:

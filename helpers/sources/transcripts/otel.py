@@ -1,18 +1,28 @@
-"""Conversations in OpenTelemetry spans that follow the GenAI conventions."""
+"""Conversations in OpenTelemetry spans that follow the GenAI conventions, as OTLP JSON or console output."""
 
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...core.dates import instant, moment
+from ...core.text import grouped
 from ...core.types import Json
-from .log import Log
-from .messages import data_as_text, report_unread
-from .spans import Span, read_traces
+from .log import Log, data_as_text
 
 _INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
 _OPERATION, _CALL = "gen_ai.operation.name", "gen_ai.tool.call.id"
 _NOT_PROSE = ("reasoning", "thinking", "blob", "file", "uri")
+
+
+@dataclass
+class Span:
+    trace: str
+    id: str
+    parent: str
+    time: str
+    failed: bool
+    attributes: Json
 
 
 @dataclass
@@ -46,6 +56,10 @@ class _Thread:
         return replies[-1] if replies and self.messages else 0
 
 
+def matches(record: Json) -> bool:
+    return "resourceSpans" in record or {"context", "attributes", "start_time"} <= record.keys()
+
+
 def conversations(log: Log, records: Iterable[Json]) -> Iterator[Json]:
     """Each conversation, as its spans' attributes and its `messages`."""
     threads: list[_Thread] = []
@@ -63,7 +77,10 @@ def conversations(log: Log, records: Iterable[Json]) -> Iterator[Json]:
             threads.append(latest[key])
         log.feed(latest[key].add, spans)
 
-    log.feed(add_trace, read_traces(log, records))
+    found: list[Span] = []
+    log.feed(lambda _, record: found.extend(_spans(record)), records)
+    found.sort(key=lambda span: instant(span.time))
+    log.feed(add_trace, grouped(found, lambda span: span.trace).values())
     if not any(thread.messages for thread in threads):
         raise ValueError(f"its spans have no {_INPUT}; turn on the capture of message content where they are made")
     return (thread.attributes | {"messages": thread.messages} for thread in threads)
@@ -97,4 +114,41 @@ def read(log: Log, message: Json) -> None:
         elif kind == "tool_call_response":
             log.result(id, data_as_text(part.get("response", part.get("result"))), message["outcomes"].get(id))
         elif kind not in _NOT_PROSE:
-            report_unread(log, kind, part)
+            log.report_unread(kind, part)
+
+
+def _spans(record: Json) -> Iterator[Span]:
+    """Yield the one span that the console exporter printed, or those of an OTLP batch."""
+    if "resourceSpans" not in record:
+        yield Span(
+            trace=str(record["context"]["trace_id"]),
+            id=str(record["context"]["span_id"]),
+            parent=str(record.get("parent_id")),
+            time=moment(record["start_time"]),
+            failed=record["status"]["status_code"] == "ERROR",
+            attributes={**record["attributes"]},
+        )
+    for resource in record.get("resourceSpans", []):
+        for scope in resource.get("scopeSpans", []):
+            for span in scope.get("spans", []):
+                yield Span(
+                    trace=str(span["traceId"]),
+                    id=str(span["spanId"]),
+                    parent=str(span.get("parentSpanId")),
+                    time=moment(int(span["startTimeUnixNano"]) / 1e9),
+                    failed=span.get("status", {}).get("code") in (2, "STATUS_CODE_ERROR"),
+                    attributes=_pairs(span.get("attributes", [])),
+                )
+
+
+def _pairs(pairs: list[Json]) -> Json:
+    return {str(pair["key"]): _value(pair.get("value", {})) for pair in pairs}
+
+
+def _value(typed: Json) -> Any:
+    """OTLP wraps each value in an object that names its type."""
+    if "arrayValue" in typed:
+        return [_value(item) for item in typed["arrayValue"].get("values", [])]
+    if "kvlistValue" in typed:
+        return _pairs(typed["kvlistValue"].get("values", []))
+    return next(iter(typed.values()), None)

@@ -2,10 +2,14 @@
 
 import json
 import re
+import sqlite3
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 
 from ...core.types import Json
 from .log import Log, text_of
+from .records import read_cell
 from .rewinds import Tree
 from .shell import outcome_of
 
@@ -82,3 +86,15 @@ def _user(log: Log, text: str, name: str) -> None:
     text = _STAMP.sub("", _FOOTER.sub("", text)).strip()
     log.say("relay" if _HARNESS_PROMPT.match(text) else "person", text, name)
     log.say("relay", "\n".join([*relayed, history]))
+
+
+def rows(database: sqlite3.Connection, problems: list[str]) -> Iterator[tuple[str, list[Json]]]:
+    """Yield each session in OpenClaw's SQLite database, where a row is one record."""
+    events = database.execute("SELECT * FROM transcript_events ORDER BY session_id, seq")
+    for session, session_rows in groupby(map(dict, events), key=lambda row: row["session_id"]):
+        records = []
+        for row in session_rows:
+            cell = row.get("event_json") or row.get("event_zstd") or ""
+            records += read_cell(cell, f"row {row['seq']} of session {session}", problems)
+        if records:
+            yield str(session), records

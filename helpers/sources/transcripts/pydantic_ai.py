@@ -1,8 +1,7 @@
 """pydantic-ai's messages, as `all_messages_json()` writes them: requests and responses, each a list of parts."""
 
 from ...core.types import Json
-from .log import Log
-from .messages import data_as_text, read_blocks, report_unread
+from .log import Log, data_as_text
 
 _OUTCOMES = {"success": True, "failed": False, "retried": False}  # a denied or interrupted call never finished
 _NOT_SAID = ("system-prompt", "instruction", "thinking", "compaction", "file", "capability")
@@ -20,7 +19,7 @@ def _part(log: Log, part: Json) -> None:
     kind, content = part["part_kind"], part.get("content")
     log.at(part.get("timestamp"))
     if kind == "user-prompt":
-        read_blocks(log, "user", content)
+        log.message("user", content)
     elif kind == "text":
         log.message("assistant", content)
     elif kind.endswith("tool-call"):
@@ -33,4 +32,4 @@ def _part(log: Log, part: Json) -> None:
     elif kind.startswith("retry-"):
         log.say("relay", data_as_text(content), "validator")
     elif not kind.startswith(_NOT_SAID) and not kind.endswith("-delta"):
-        report_unread(log, kind, part)
+        log.report_unread(kind, part)

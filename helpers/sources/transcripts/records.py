@@ -35,7 +35,11 @@ def read_records(file: IO[bytes], problems: list[str]) -> Iterator[Any]:
         return _lines(file, problems)
     if len(data) > LARGEST_RECORD:  # item by item, since all of them parsed at once would fill the memory
         return _salvage(file.read().decode(errors="replace"), "the file", problems)
-    return _document(data, problems)
+    try:
+        value = orjson.loads(data)
+    except ValueError:
+        return _salvage(decode(data), "the file", problems)
+    return iter(value if isinstance(value, list) else [value])
 
 
 def read_cell(cell: str | bytes, where: str, problems: list[str]) -> list[Any]:
@@ -73,14 +77,6 @@ def _lines(file: IO[bytes], problems: list[str]) -> Iterator[Any]:
         except ValueError:
             if line.strip():
                 yield from _salvage(decode(line), f"line {number}", problems)
-
-
-def _document(data: bytes, problems: list[str]) -> Iterator[Any]:
-    try:
-        value = orjson.loads(data)
-    except ValueError:
-        return _salvage(decode(data), "the file", problems)
-    return iter(value if isinstance(value, list) else [value])
 
 
 def _salvage(text: str, where: str, problems: list[str]) -> Iterator[Any]:

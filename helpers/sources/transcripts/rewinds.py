@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...core.types import Passage
+from ...core.types import Json, Passage
 
 _START = "start of the conversation"
 
@@ -12,6 +12,15 @@ def disown(passages: Iterable[Passage]) -> None:
     for passage in passages:
         if passage.speaker in ("person", "plan"):
             passage.speaker, passage.name = "relay", ""
+
+
+def branch_to(leaf: str, nodes: dict[str, Json], parent_field: str) -> list[Json]:
+    """The nodes from the root of a tree down to `leaf`. The other branches were edited or regenerated away."""
+    unvisited = dict(nodes)
+    branch = [unvisited.pop(leaf)]
+    while branch[-1].get(parent_field) in unvisited:
+        branch.append(unvisited.pop(branch[-1][parent_field]))
+    return branch[::-1]
 
 
 class Tree:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from enum import Enum, auto
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
@@ -10,30 +10,25 @@ from ...core.types import Speaker
 
 
 class Use(Enum):
-    RUN = auto()
-    EDIT = auto()
-    FETCH = auto()
-    VIEW = auto()
-    DELEGATE = auto()  # its result is another agent's report
-    BOOKKEEPING = auto()  # it teaches nothing unless it fails
-    OTHER = auto()
+    """What a tool does. Each value matches the names of such tools, and the first match counts."""
+
+    RUN = r"bash|powershell|pwsh|(local_|run_)?shell(_command)?|exec(_command)?|terminal|run_command|python"
+    EDIT = r"(multi|notebook)?edit(_file)?|write(_file)?|apply_patch|replace|str_replace\w*"
+    FETCH = r".*(web|fetch|brows|http|url).*"
+    VIEW = r"read(_file)?|view|grep|glob|ls|list_dir\w*"
+    DELEGATE = r"task|agent|taskoutput|wait_agent"  # its result is another agent's report
+    # It teaches nothing unless it fails.
+    BOOKKEEPING = r"todo\w+|task(create|update|list|get)|toolsearch|update_plan|close_agent|killshell|skill"
+    OTHER = r"(?s).*"
 
 
-_NAMES = {
-    Use.RUN: r"bash|powershell|pwsh|(local_|run_)?shell(_command)?|exec(_command)?|terminal|run_command|python",
-    Use.EDIT: r"(multi|notebook)?edit(_file)?|write(_file)?|apply_patch|replace|str_replace\w*",
-    Use.FETCH: r".*(web|fetch|brows|http|url).*",
-    Use.VIEW: r"read(_file)?|view|grep|glob|ls|list_dir\w*",
-    Use.DELEGATE: r"task|agent|taskoutput|wait_agent",
-    Use.BOOKKEEPING: r"todo\w+|task(create|update|list|get)|toolsearch|update_plan|close_agent|killshell|skill",
-}
 _SPEAKERS: dict[Use, Speaker] = {Use.RUN: "command", Use.EDIT: "edit", Use.FETCH: "web"}
 _PATCHED = re.compile(r'\*\*\* (?:Add|Update|Delete) File: (.+?)(?=\\n[+@*]|[\n"]|$)')
 
 
 @lru_cache(maxsize=1024)
 def use_of(tool: str) -> Use:
-    return next((use for use, names in _NAMES.items() if re.fullmatch(names, tool, re.IGNORECASE)), Use.OTHER)
+    return next(use for use in Use if re.fullmatch(use.value, tool, re.IGNORECASE))
 
 
 def speaker_of(tool: str) -> Speaker:
