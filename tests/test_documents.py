@@ -732,6 +732,7 @@ def test_what_an_xls_file_hides_is_reported(problems):
 
 def test_a_missing_package_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "olefile", None)
+    monkeypatch.delitem(sys.modules, "helpers.sources.documents.sheets", raising=False)
     with pytest.raises(ValueError, match="needs the package olefile: pip install"):
         text_of(SAVED / "hidden.xls")
 

@@ -10,7 +10,7 @@ from .making import SAMPLE, snapshot, write
 def test_files_read_in_other_processes_give_the_same_store_and_problems():
     write("in/broken.jsonl", "{not json")
     script = (
-        "import os, sys; from helpers import Dream; from helpers.sources import parallel; parallel.WORTH_IT = 0; "
+        "import os, sys; from helpers import Dream; from helpers.sources import files; files.WORTH_IT = 0; "
         "os.sched_getaffinity = lambda process: {0, 1}; "
         "print(Dream(sys.argv[1:], store='forked').run().sources_skipped, 'multiprocessing' in sys.modules)"
     )

@@ -8,7 +8,10 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import date
+from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 from ..core.errors import DreamError, UsageError
 
@@ -90,10 +93,6 @@ def _filings(url: str, company: int, agent: str, first: str, last: str) -> Itera
 
 
 def _get(url: str, agent: str) -> bytes:
-    from http.client import HTTPException
-    from urllib.error import HTTPError
-    from urllib.request import Request, urlopen
-
     wait, cause = 0.0, ""
     for attempt in range(4):
         time.sleep(max(INTERVAL, wait))

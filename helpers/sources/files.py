@@ -1,8 +1,9 @@
 """Finds the files under the paths given and hands each to a reader, so that a bad one costs only itself."""
 
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,19 +11,15 @@ from ..core.errors import DreamError, UsageError
 from ..core.redact import redact
 from ..core.text import digest
 from ..core.types import Parcel, Skipped, Source
-from .parallel import map_files
 
 Reader = Callable[[Path, list[str]], Iterator[Source]]
+_Reading = tuple[Parcel, list[str]]  # what a file gave, and its problems
 _NOT_SOURCES = {"tool-results", "node_modules", "__pycache__"}  # the first holds second copies of long outputs
 _SIDE_FILES = (".meta.json", ".jsonl.record", ".db-wal", ".db-shm", ".sqlite-wal", ".sqlite-shm")
 _MOST_PROBLEMS = 20
-
-
-@dataclass
-class _Reading:
-    sources: list[Source] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    failed: bool = False
+WORTH_IT = 3_000_000  # bytes in all, which take seconds to read if they are PDF
+MOST_WORKERS = 4  # more would only wait for the database
+_read_file: Callable[[Path], _Reading]  # in a worker, what it runs
 
 
 class Excluded(Exception):
@@ -63,12 +60,9 @@ def find_files(paths: list[str], store: Path, exclude: Sequence[Path] = ()) -> l
             inner = [path for path in inner if path != store and not is_inside(path, exclude)]
             folders[:] = [path.name for path in inner]
             found.update(path for path in inner if path.is_symlink() and not is_inside(path, [*roots, store]))
-            found.update(Path(folder, name) for name in names if _may_be_source(name))
+            shown = [name for name in names if not name.startswith((".", "~$"))]
+            found.update(Path(folder, name) for name in shown if not name.endswith(_SIDE_FILES))
     return sorted(path for path in found if not is_inside(path, exclude))
-
-
-def _may_be_source(name: str) -> bool:
-    return not name.startswith((".", "~$")) and not name.endswith(_SIDE_FILES)
 
 
 def parcels(files: list[Path], read: Reader, stamps: Mapping[str, str], skipped: list[Skipped]) -> Iterator[Parcel]:
@@ -79,9 +73,12 @@ def parcels(files: list[Path], read: Reader, stamps: Mapping[str, str], skipped:
     version = getattr(read, "version", "")
     fresh = {path: _stamp(path) + version for path in files}
     changed = [path for path, stamp in fresh.items() if stamps.get(name_of(path)) != stamp]
-    for path, reading in zip(changed, map_files(partial(_read, read), changed), strict=True):
-        skipped.extend(Skipped(name_of(path), redact(problem)) for problem in _few(reading.problems))
-        yield Parcel(name_of(path), "" if reading.failed else fresh[path], reading.sources)
+    for parcel, problems in _map_files(partial(_read, read, fresh), changed):
+        problems = list(dict.fromkeys(problems))
+        if len(problems) > _MOST_PROBLEMS:
+            problems[_MOST_PROBLEMS:] = [f"{len(problems) - _MOST_PROBLEMS} more problems"]
+        skipped.extend(Skipped(parcel.path, redact(problem)) for problem in problems)
+        yield parcel
 
 
 def _stamp(path: Path) -> str:
@@ -91,9 +88,10 @@ def _stamp(path: Path) -> str:
     return stamp + ":" + _stamp(Path(journal)) if os.path.exists(journal) else stamp
 
 
-def _read(read: Reader, path: Path) -> _Reading:
-    """What a file gave before any fault is kept."""
-    reading = _Reading()
+def _read(read: Reader, stamps: Mapping[Path, str], path: Path) -> _Reading:
+    """Read one file. What it gave before any fault is kept."""
+    sources: list[Source] = []
+    problems: list[str] = []
     try:
         if path.is_dir() and path.is_symlink():
             raise ValueError(f"it is a link to a folder; to read it, add {path.resolve()} to the sources")
@@ -101,32 +99,21 @@ def _read(read: Reader, path: Path) -> _Reading:
             raise ValueError("it is a folder that cannot be opened; check its permissions")
         if not path.is_file():
             raise ValueError("it is not a regular file")
-        reading.sources.extend(source for source in read(path, reading.problems) if source.passages)
-        if not reading.sources:
+        sources.extend(source for source in read(path, problems) if source.passages)
+        if not sources:
             raise ValueError("it holds no messages")
+        return Parcel(name_of(path), stamps[path], sources), problems
     except Excluded:
-        return _Reading()
+        return Parcel(name_of(path), stamps[path], []), []
     except DreamError:  # a fault in the settings, which every file would meet
         raise
+    except MemoryError:
+        reason = "it does not fit in memory"
+    except (ValueError, OSError) as error:
+        reason = str(error)
     except Exception as error:
-        reading.failed = True
-        reading.problems.insert(0, _reason(error))
-    return reading
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "it does not fit in memory"
-    if isinstance(error, ValueError | OSError):
-        return str(error)
-    return f"its reader failed ({type(error).__name__}: {error})"
-
-
-def _few(problems: list[str]) -> list[str]:
-    problems = list(dict.fromkeys(problems))
-    if len(problems) > _MOST_PROBLEMS:
-        problems[_MOST_PROBLEMS:] = [f"{len(problems) - _MOST_PROBLEMS} more problems"]
-    return problems
+        reason = f"its reader failed ({type(error).__name__}: {error})"
+    return Parcel(name_of(path), "", sources), [reason, *problems]
 
 
 def name_of(path: Path) -> str:
@@ -136,3 +123,41 @@ def name_of(path: Path) -> str:
         return name
     stem, suffix = os.path.splitext(name)
     return f"{stem}~{digest(ascii(str(path)), size=6)}{suffix}"
+
+
+def _map_files(function: Callable[[Path], _Reading], files: list[Path]) -> Iterator[_Reading]:
+    """Yield `function` of each file in order, from other processes where that is safe and worth the start-up."""
+    workers = min(len(files), MOST_WORKERS, len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1)
+    # Only a fork inherits a reader that was defined in a script, and it is safe only on Linux with one thread.
+    if workers < 2 or threading.active_count() > 1 or sum(f.stat().st_size for f in files if f.is_file()) < WORTH_IT:
+        yield from map(function, files)
+        return
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (function,))
+    try:
+        yield from pool.map(_run_in_worker, files)
+    except BrokenProcessPool as error:
+        raise DreamError("a process that was reading the sources died, perhaps for lack of memory") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(function: Callable[[Path], _Reading]) -> None:
+    global _read_file
+    _read_file = function
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker inherits the store's lock, so it must not outlive a run that is killed."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_in_worker(path: Path) -> _Reading:
+    return _read_file(path)

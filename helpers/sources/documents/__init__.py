@@ -1,33 +1,34 @@
 """Documents of any format as sources. Each reader writes an extract; one path redacts, describes and cuts them all."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path, PurePath
+from pkgutil import resolve_name
 
 from ...core.redact import redact
 from ...core.text import printable
 from ...core.types import Passage, Source
-from . import about, archive, mail, office, pdf, plain, sheets, slides, submission, web, word
+from . import about, submission
 from .extract import MAX_BYTES, MAX_DEPTH, MAX_TEXT, MAX_UNPACKED, Extract, Kind, Part, limit
 from .passages import cut
 
-_BY_SUFFIX: dict[str, Callable[[bytes], Extract]] = {
-    **dict.fromkeys([".txt", ".text", ".sgml", ".nc"], plain.read_text),
-    **dict.fromkeys([".md", ".markdown", ".mdx"], plain.read_markdown),
-    **dict.fromkeys([".csv", ".tsv"], plain.read_csv),
-    **dict.fromkeys([".html", ".htm", ".xhtml"], web.read_html),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], sheets.read_workbook),
-    **dict.fromkeys([".doc", ".rtf"], word.read_doc_or_rtf),
-    ".rst": plain.read_rst,
-    ".docx": word.read_docx,
-    ".odt": word.read_odt,
-    ".epub": office.convert,
-    ".pptx": slides.read_pptx,
-    ".pdf": pdf.read_pdf,
-    ".eml": mail.read_eml,
-    ".msg": mail.read_msg,
-    ".zip": archive.read_zip,
+# Each reader is imported on first use, since their libraries are slow to load.
+_BY_SUFFIX = {
+    **dict.fromkeys([".txt", ".text", ".sgml", ".nc"], "plain:read_text"),
+    **dict.fromkeys([".md", ".markdown", ".mdx"], "plain:read_markdown"),
+    **dict.fromkeys([".csv", ".tsv"], "plain:read_csv"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "web:read_html"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "sheets:read_workbook"),
+    **dict.fromkeys([".doc", ".rtf"], "word:read_doc_or_rtf"),
+    ".rst": "plain:read_rst",
+    ".docx": "word:read_docx",
+    ".odt": "word:read_odt",
+    ".epub": "office:convert",
+    ".pptx": "slides:read_pptx",
+    ".pdf": "pdf:read_pdf",
+    ".eml": "mail:read_eml",
+    ".msg": "mail:read_msg",
+    ".zip": "archive:read_zip",
 }
 
 
@@ -35,41 +36,36 @@ def read_document(path: Path, problems: list[str]) -> Iterator[Source]:
     """The documents in a file. Raises ValueError if it cannot be read; `problems` gets the parts that could not."""
     _reader(path.name)  # an unknown format is refused before the file is loaded
     limit(path.stat().st_size, MAX_BYTES, "bytes")
-    yield from _Reading(problems).sources(path.name, Part(path.name, path.read_bytes()), depth=0)
+    unpacked = 0  # all the files inside it share one limit
 
-
-@dataclass
-class _Reading:
-    """The reading of one file and of all the files inside it, which share one limit."""
-
-    problems: list[str]
-    unpacked: int = 0
-
-    def sources(self, name: str, file: Part, depth: int) -> Iterator[Source]:
+    def sources(name: str, file: Part, depth: int) -> Iterator[Source]:
+        nonlocal unpacked
         limit(depth, MAX_DEPTH, "levels of attachments")
         extract = _extract(name, file.data)
-        self.unpacked += sum(len(part.data) for part in extract.parts)
-        self.problems += [f"{name}: {problem}" if depth else problem for problem in extract.problems]
+        unpacked += sum(len(part.data) for part in extract.parts)
+        problems.extend(f"{name}: {problem}" if depth else problem for problem in extract.problems)
         source = _source(name, extract, file.filing)
         found = source is not None
         if source:
             yield source
         for part_name, part in _named(extract.parts).items():
             try:
-                limit(self.unpacked, MAX_UNPACKED, "bytes unpacked")
-                yield from self.sources(f"{name}/{part_name}", part, depth + 1)
+                limit(unpacked, MAX_UNPACKED, "bytes unpacked")
+                yield from sources(f"{name}/{part_name}", part, depth + 1)
                 found = True
             except ValueError as error:
-                self.problems.append(f"{name}/{part_name}: {error}")
+                problems.append(f"{name}/{part_name}: {error}")
         if not found:
             raise ValueError("none of its documents can be read" if extract.parts else "empty: it holds no text")
 
+    yield from sources(path.name, Part(path.name, path.read_bytes()), depth=0)
 
-def _reader(name: str) -> Callable[[bytes], Extract]:
+
+def _reader(name: str) -> str:
     suffix = PurePath(name).suffix.lower()
     if suffix not in _BY_SUFFIX:
         raise ValueError(f"unknown format ({suffix or 'no extension'})")
-    return _BY_SUFFIX[suffix]
+    return f"{__name__}.{_BY_SUFFIX[suffix]}"
 
 
 def _extract(name: str, data: bytes) -> Extract:
@@ -77,7 +73,7 @@ def _extract(name: str, data: bytes) -> Extract:
     if not data:
         raise ValueError("empty: it holds no text")
     try:
-        extract = submission.read_submission(data) if submission.is_submission(data) else reader(data)
+        extract = submission.read_submission(data) if submission.is_submission(data) else resolve_name(reader)(data)
     except ValueError:
         raise
     except ImportError as error:

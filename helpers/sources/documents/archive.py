@@ -10,7 +10,9 @@ from .extract import Extract, Part, open_zip
 def read_zip(data: bytes) -> Extract:
     archive, extract = open_zip(data), Extract()
     for member in archive.infolist():
-        if member.is_dir() or _is_litter(member.filename):
+        # What is hidden, or was left by macOS or Word, is passed over, as it is in a folder.
+        steps = PurePosixPath(member.filename).parts
+        if member.is_dir() or any(step.startswith((".", "~$", "__MACOSX")) for step in steps if step != ".."):
             continue
         if member.flag_bits & 1:
             extract.problems.append(f"{member.filename} needs a password")
@@ -23,8 +25,3 @@ def read_zip(data: bytes) -> Extract:
     if extract.problems and not extract.parts:
         raise ValueError(extract.problems[0])
     return extract
-
-
-def _is_litter(name: str) -> bool:
-    """Whether a member is hidden, or was left by macOS or Word. Such files are passed over in a folder too."""
-    return any(step.startswith((".", "~$", "__MACOSX")) for step in PurePosixPath(name).parts if step != "..")

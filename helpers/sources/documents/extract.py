@@ -58,27 +58,9 @@ def limit(size: int, most: int, unit: str) -> None:
         raise ValueError(f"oversized: more than {most:,} {unit}")
 
 
-def listed(names: list[int]) -> str:
-    """Write page numbers for a message: the first dozen, and how many more there are."""
-    shown = ", ".join(map(str, names[:12]))
-    return f"{shown} and {len(names) - 12:,} more" if len(names) > 12 else shown
-
-
 def open_zip(data: bytes) -> zipfile.ZipFile:
     """An archive within the limits. zipfile never reads past a member's declared size, so those bound the work."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     limit(len(archive.infolist()), MAX_MEMBERS, "files in an archive")
     limit(sum(member.file_size for member in archive.infolist()), MAX_UNPACKED, "bytes unpacked")
     return archive
-
-
-def open_package(data: bytes) -> zipfile.ZipFile:
-    """An Office or OpenDocument file, which is an archive of XML, within the limits."""
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError("needs a password, or is in an old Office format under a new extension")
-    package = open_zip(data)
-    if any(member.flag_bits & 1 for member in package.infolist()):
-        raise ValueError("needs a password")
-    markup = [member for member in package.infolist() if member.filename.endswith((".xml", ".rels"))]
-    limit(sum(member.file_size for member in markup), MAX_MARKUP, "bytes of markup")
-    return package

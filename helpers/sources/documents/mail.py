@@ -1,9 +1,14 @@
 """Email, in the internet's format and in Outlook's."""
 
+import mimetypes
 from collections.abc import Iterator
 from datetime import datetime
+from email import message_from_bytes, policy
+from email.utils import getaddresses
 from pathlib import PurePath
 from typing import Any
+
+from w3lib.encoding import resolve_encoding
 
 from .extract import Extract, Part
 from .plain import as_text
@@ -13,9 +18,6 @@ _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 
 
 def read_eml(data: bytes) -> Extract:
-    import mimetypes
-    from email import message_from_bytes, policy
-
     message: Any = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
     headers = {name: str(message[name]) for name in _HEADERS if message[name]}
     if not headers:
@@ -24,14 +26,16 @@ def read_eml(data: bytes) -> Extract:
     for leaf in _leaves(message):
         kind, name = leaf.get_content_type(), leaf.get_filename()
         content = leaf.get_payload(0).as_bytes() if leaf.is_multipart() else leaf.get_payload(decode=True) or b""
+        label = leaf.get_content_charset("us-ascii")  # mailers write this by default, so it declares nothing
+        charset = None if label == "us-ascii" else resolve_encoding(label)
+        is_logo = kind.startswith("image/") and leaf["Content-ID"] and not leaf.is_attachment()
         if kind in ("text/plain", "text/html") and not name and not leaf.is_attachment():
-            charset = _charset(leaf)
             bodies.append(read_html(content, charset).text if kind == "text/html" else as_text(content, charset))
-        elif not _is_logo(leaf):
+        elif not is_logo:
             name = name or "attachment"
             suffix = "" if PurePath(name).suffix[1:].isalnum() else mimetypes.guess_extension(kind) or ""
-            if kind in ("text/plain", "text/csv", "text/html") and _charset(leaf):  # its reader cannot see the header
-                content = as_text(content, _charset(leaf)).encode("utf-8-sig")
+            if kind in ("text/plain", "text/csv", "text/html") and charset:  # its reader cannot see the header
+                content = as_text(content, charset).encode("utf-8-sig")
             parts.append(Part(name + suffix, content))
     return _letter(headers, message["Date"].datetime if message["Date"] else None, bodies, parts)
 
@@ -56,8 +60,6 @@ def read_msg(data: bytes) -> Extract:
 
 
 def _letter(headers: dict[str, str], sent: datetime | None, bodies: list[str], parts: list[Part]) -> Extract:
-    from email.utils import getaddresses
-
     people = getaddresses([headers[name] for name in ("From", "To") if name in headers])
     top = "\n".join(f"{name}: {value}" for name, value in headers.items())
     return Extract(
@@ -67,18 +69,6 @@ def _letter(headers: dict[str, str], sent: datetime | None, bodies: list[str], p
         parties=[name or address for name, address in people],
         parts=parts,
     )
-
-
-def _charset(leaf: Any) -> str | None:
-    """The codec for a part's declared charset. Mailers write us-ascii by default, so that declares nothing."""
-    from w3lib.encoding import resolve_encoding
-
-    label = leaf.get_content_charset("us-ascii")
-    return None if label == "us-ascii" else resolve_encoding(label)
-
-
-def _is_logo(leaf: Any) -> bool:
-    return leaf.get_content_maintype() == "image" and bool(leaf["Content-ID"]) and not leaf.is_attachment()
 
 
 def _leaves(message: Any) -> Iterator[Any]:

@@ -6,7 +6,10 @@ import zipfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .extract import Extract
+import anydoc
+from lxml import etree
+
+from .extract import MAX_MARKUP, Extract, limit, open_zip
 from .tables import Cell, as_line, render
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -18,8 +21,6 @@ _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 def parse(data: bytes) -> Any:
     """Return anydoc's model of a file."""
-    import anydoc
-
     try:
         return anydoc.to_document(data)
     except anydoc.EncryptedError as error:
@@ -38,10 +39,20 @@ def convert(data: bytes) -> Extract:
     return extract
 
 
+def open_package(data: bytes) -> zipfile.ZipFile:
+    """An Office or OpenDocument file, which is an archive of XML, within the limits."""
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError("needs a password, or is in an old Office format under a new extension")
+    package = open_zip(data)
+    if any(member.flag_bits & 1 for member in package.infolist()):
+        raise ValueError("needs a password")
+    markup = [member for member in package.infolist() if member.filename.endswith((".xml", ".rels"))]
+    limit(sum(member.file_size for member in markup), MAX_MARKUP, "bytes of markup")
+    return package
+
+
 def xml_parts(package: zipfile.ZipFile, pattern: str) -> dict[str, Any]:
     """Parse the parts of a package whose names match."""
-    from lxml import etree
-
     parser = etree.XMLParser(resolve_entities=False)
     names = [name for name in package.namelist() if re.fullmatch(pattern, name)]
     return {name: etree.fromstring(package.read(name).replace(_STRICT, WORD.encode()), parser) for name in names}
@@ -49,8 +60,6 @@ def xml_parts(package: zipfile.ZipFile, pattern: str) -> dict[str, Any]:
 
 def edited(package: zipfile.ZipFile, pattern: str, edit: Callable[[Any], None]) -> bytes:
     """Return a copy of a package in which `edit` has changed the XML parts whose names match."""
-    from lxml import etree
-
     parts, file = xml_parts(package, pattern), io.BytesIO()
     for root in parts.values():
         edit(root)

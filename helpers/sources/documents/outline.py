@@ -1,10 +1,10 @@
-"""Where a text's headings and definitions start, whether it is marked up or only typed."""
+"""Where a text's headings, definitions and tables stand, whether it is marked up or only typed."""
 
 import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from .tables import UNIT
+from .tables import UNIT, YEAR
 
 PART, SECTION, NOTE, TOPIC = 7, 8, 9, 10  # below Markdown's six levels
 
@@ -14,6 +14,12 @@ class Heading(NamedTuple):
     end: int
     level: int
     label: str
+
+
+class Table(NamedTuple):
+    start: int  # of its caption
+    body: int
+    ends: list[int]  # where it may be cut: after each row
 
 
 _GAP = r"[^\S\n]"
@@ -38,6 +44,8 @@ _DEFINITION = re.compile(
 )
 _LINE = re.compile(rf"(?m)^{_GAP}*\**({_TITLE})(?: \(\w+\))?\**{_GAP}*\n(?=\s*(.*)\s*(.*))")
 _MARKED = re.compile(r"(?m)^(?:(?P<fence>```|~~~)(?s:.*?)^(?P=fence)|(#{1,6})[ \t\xa0]+(.*\S)|(\w.*)\n(={3,}) *$)")
+_NUMBER = re.compile(r"[-−($€£]*(?:\d[\d,.]*|[—–-])[)%]*|[$€£%)]|N/?[AM]")
+_RULE = re.compile(r"\|?(?: *:?-+:? *\|)+(?: *:?-+:? *)?\s*")
 
 
 def headings(text: str, markdown: bool) -> list[Heading]:
@@ -111,3 +119,60 @@ def _numbered(text: str) -> list[Heading]:
         elif after.start in listed:
             listed.update(run[-1:])
     return [heading for heading in found if heading.start not in listed]
+
+
+def find_tables(text: str, markdown: bool) -> list[Table]:
+    """Pipe tables are found in any text, and typed ones in text that is not `markdown`."""
+    tables: list[Table] = []
+    above: list[tuple[int, str]] = []  # the lines since the last row, and where each starts
+    end, piped = 0, False
+    for line in text.splitlines(keepends=True):
+        start, end = end, end + len(line)
+        if not line.strip():
+            continue
+        if above and _RULE.fullmatch(line):
+            tables.append(Table(_caption(above[-6:] if markdown else above[-30:]), end, []))
+            piped = True
+        elif piped and "|" in line and tables[-1].ends[-1] == start:
+            pass
+        elif not markdown and _is_typed_row(line):
+            if not tables or piped or len(above) > 5 or any(_parts_tables(gap) for _, gap in above):
+                tables.append(Table(_caption(above[-30:]) if above else start, start, []))
+            piped = False
+        else:
+            above.append((start, line))
+            continue
+        tables[-1].ends.append(end)
+        above = []
+    return tables
+
+
+def _is_typed_row(line: str) -> bool:
+    """Whether a line ends in figures. Years alone are a header."""
+    words = line.rsplit(None, 4)[-4:]
+    if not words or not _NUMBER.fullmatch(words[-1]) or len(line) > 400 or words[-1].endswith((".", ",")):
+        return False
+    figures = [word for word in words if _NUMBER.fullmatch(word) and not YEAR.fullmatch(word) and word[-1] != ","]
+    return bool(figures) and figures[-1] == words[-1] and (len(figures) > 1 or (len(line) < 90 and "," in words[-1]))
+
+
+def _parts_tables(line: str) -> bool:
+    """Whether a line between two rows is a sentence or a new header."""
+    return len(line.strip()) > 110 or line.rstrip().endswith(".") or (len(line) < 70 and bool(YEAR.search(line)))
+
+
+def _caption(above: list[tuple[int, str]]) -> int:
+    """Where a caption starts: back over the headings, unit and title, as far as the sentence that introduces them."""
+    start = above[-1][0]
+    for at, text in reversed(above):
+        if text.startswith("|") and at == start:  # a pipe table's own header
+            continue
+        line = " ".join(text.split())
+        is_prose = (line.endswith(".") and len(line) > 40) or len(re.findall(r" [a-z]", line)) > 12
+        introduces = len(line) < 700 and (line.endswith(":") or UNIT.search(line))
+        if is_prose and not introduces:
+            break
+        start = at
+        if line.startswith("#") or (is_prose and not line.startswith("(")):
+            break
+    return start

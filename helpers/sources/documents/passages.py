@@ -7,8 +7,7 @@ from zlib import crc32
 
 from ...core.text import shorten
 from .extract import Kind
-from .outline import TOPIC, Heading, headings
-from .table_places import Table, find_tables
+from .outline import TOPIC, Heading, Table, find_tables, headings
 from .tables import UNIT, YEAR
 
 SHORT, LONG, MOST = 300, 1500, 4000  # characters: too few to stand alone, where a passage is cut, and its limit

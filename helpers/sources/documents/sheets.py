@@ -6,8 +6,10 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
-from .extract import Extract, Kind, limit, open_package, page
-from .office import Writer, edited, parse, xml_parts
+from olefile import OleFileIO
+
+from .extract import Extract, Kind, limit, page
+from .office import Writer, edited, open_package, parse, xml_parts
 from .web import read_html
 
 MAX_FILLED_CELLS = 500_000  # anydoc needs over 2 KB of memory for each
@@ -86,8 +88,6 @@ def _signed(style: str) -> str:
 
 def _xls_records(data: bytes) -> Iterator[tuple[int, bytes]]:
     """Yield the type and content of each record in an .xls file."""
-    from olefile import OleFileIO
-
     file = OleFileIO(io.BytesIO(data))
     if file.exists("EncryptedPackage"):  # a locked .xlsx file is wrapped in the older format
         raise ValueError("needs a password")

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from .extract import Extract, Kind, open_package, page
-from .office import Writer, edited, parse
+from lxml import etree
+
+from .extract import Extract, Kind, page
+from .office import Writer, edited, open_package, parse
 
 _SHOWN, _HIDDEN = "\ufdd0", "\ufdd1"  # noncharacters, which Unicode keeps for such use
 _TEXT_BOX = """<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main"><txBody>
@@ -33,8 +35,6 @@ def read_pptx(data: bytes) -> Extract:
 
 def _prepare(root: Any) -> None:
     """Put a slide's shapes in reading order after its mark, and give a scatter chart's points as a table."""
-    from lxml import etree
-
     for group in list(root.iter("{*}spTree", "{*}grpSp")):
         group[:] = sorted(group, key=_position)
     for shapes in root.findall("{*}cSld/{*}spTree"):

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from lxml import etree
+from w3lib.encoding import html_body_declared_encoding, read_bom
+
 from .extract import MAX_MARKUP, Extract, limit
 from .plain import as_text
 from .tables import Cell, Row, render
@@ -24,9 +27,6 @@ _CLOSE = {tag: "\n\n" for tag, mark in _OPEN.items() if mark.startswith("\n\n")}
 
 def read_html(data: bytes, charset: str | None = None) -> Extract:
     """A page's visible text. `charset` is one declared outside the page, as by an email."""
-    from lxml import etree
-    from w3lib.encoding import html_body_declared_encoding, read_bom
-
     limit(len(data), MAX_MARKUP, "bytes of markup")
     charset = read_bom(data)[0] or charset or html_body_declared_encoding(data)  # the HTML standard's order
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
@@ -69,8 +69,6 @@ def _hides(style: str) -> bool:
 
 
 def _text(root: Any) -> str:
-    from lxml import etree
-
     if not len(root):
         return root.text or ""
     out: list[str] = []

@@ -4,9 +4,11 @@ import io
 import re
 from typing import Any
 
+from olefile import OleFileIO
+
 from ...core.text import pieces
-from .extract import Extract, open_package
-from .office import WORD, convert, edited, xml_parts
+from .extract import Extract
+from .office import WORD, convert, edited, open_package, xml_parts
 
 W = f"{{{WORD}}}"
 _MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
@@ -87,8 +89,6 @@ def _read_rtf(data: bytes) -> Extract:
 
 
 def _read_doc(data: bytes) -> Extract:
-    from olefile import OleFileIO
-
     extract = convert(data)
     stream = OleFileIO(io.BytesIO(data)).openstream("WordDocument").read()
     if _DOC_TRACKED.search(stream):
