@@ -27,7 +27,14 @@ class Witness:
             raise Rejected("it is empty or too long for one line")
         if MARK in text and len(words(text)) < 6:
             raise Rejected("it is only about a secret")
-        cited = self._find(citations)
+        if not 1 <= len({citation["passage"] for citation in citations}) <= MOST_PASSAGES:
+            raise Rejected("it must cite one to three passages")
+        cited = []
+        for citation in citations:
+            passage = self.passages.get(citation["passage"])
+            if not passage or not find_quote(citation["quote"], passage.text):
+                raise Rejected(f"the quote is not in passage {citation['passage']}: {citation['quote'][:80]}")
+            cited.append((passage, normalise(citation["quote"])))
         passages = [passage for passage, _ in cited]
         if all(passage.speaker == "relay" and passage.call for passage in passages):
             raise Rejected("the agent was reading its own memory")
@@ -39,17 +46,6 @@ class Witness:
             fact.flags.append(Flag.RULE)
         credit(fact, passages, BEST_FIRST)
         return fact
-
-    def _find(self, citations: list[Json]) -> list[tuple[Passage, str]]:
-        if not 1 <= len({citation["passage"] for citation in citations}) <= MOST_PASSAGES:
-            raise Rejected("it must cite one to three passages")
-        cited = []
-        for citation in citations:
-            passage = self.passages.get(citation["passage"])
-            if not passage or not find_quote(citation["quote"], passage.text):
-                raise Rejected(f"the quote is not in passage {citation['passage']}: {citation['quote'][:80]}")
-            cited.append((passage, normalise(citation["quote"])))
-        return cited
 
 
 def grade_of(passage: Passage) -> Grade:

@@ -26,13 +26,6 @@ class Statement(NamedTuple):
     is_row: bool = False
 
 
-class Quoted(NamedTuple):
-    """The statements that a quote touches and, if one is a row, the lines above it that are not rows."""
-
-    statements: list[str]
-    headings: list[str]
-
-
 def find_quote(quote: str, text: str) -> bool:
     """Whether the quote is in the text exactly, and not as part of a longer word or number."""
     quote = normalise(quote)
@@ -53,8 +46,8 @@ def _is_boundary(text: str, at: int) -> bool:
     return not inside_word and not _INSIDE_NUMBER.match(text, at)
 
 
-def quoted(quote: str, text: str) -> Quoted:
-    """What a quote points at, wherever it occurs in the text."""
+def quoted(quote: str, text: str) -> tuple[list[str], list[str]]:
+    """Return the statements that a quote touches and, if one is a row, the lines above it that are not rows."""
     quote, flat, parts = normalise(quote), plain(text), statements(text)
     starts = list(occurrences(quote, flat))
     touched, end = [], 0
@@ -64,7 +57,7 @@ def quoted(quote: str, text: str) -> Quoted:
         if any(at < end and start < at + len(quote) for at in starts):
             touched.append(number)
     last_row = max((number for number in touched if parts[number].is_row), default=0)
-    return Quoted([parts[number].text for number in touched], [p.text for p in parts[:last_row] if not p.is_row])
+    return [parts[number].text for number in touched], [p.text for p in parts[:last_row] if not p.is_row]
 
 
 @lru_cache(maxsize=1024)

@@ -55,9 +55,9 @@ def fingerprint() -> str:
 @cache
 def _built_in() -> Rules:
     """Our own rules, imported on first use because a hook may have nothing to redact."""
-    from . import commands, labels, numbers, prose, shapes, tables, tokens
+    from . import commands, labels, prose, shapes, tokens
 
-    modules = (shapes, commands, labels, tables, prose, tokens, numbers)
+    modules = (shapes, commands, labels, prose, tokens)
     return Rules([rule for module in modules for rule in module.RULES])
 
 

@@ -96,11 +96,6 @@ def printed_secrets(command: str, output: str) -> Iterator[Span]:
         is_sentence = " " in rest and not quoted
         if is_sentence or values.is_stand_in(value) or _METADATA.fullmatch(name) or value.endswith(":"):
             continue
-        if all_secret or (name and _is_secret_setting(value)):
+        is_setting = name and "://" not in value and not values.is_slug(value)
+        if all_secret or (is_setting and (values.looks_generated(value) or values.looks_like_password(value))):
             yield start, end
-
-
-def _is_secret_setting(value: str) -> bool:
-    if "://" in value or values.is_slug(value):
-        return False
-    return values.looks_generated(value) or values.looks_like_password(value)

@@ -1,21 +1,16 @@
-"""Secrets assigned to a name, as in `DB_PW=...`. The surer the name, the less the value must look like a secret."""
+"""Secrets under a name, as in `DB_PW=...` or a table's Password column.
+
+The surer the name, the less the value must look like a secret.
+"""
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
+from enum import Enum
 from functools import lru_cache
 
 from . import values
 from .rules import Match, Rule, Span
 from .shapes import unless_stand_in
-
-
-class Label(Enum):
-    PASSWORD = auto()  # people choose these, so any word may be one
-    SECRET = auto()  # the value is a secret unless it reads as a name
-    KEY = auto()  # as often a cache's or a column's, so the value must look generated
-    NUMBER = auto()  # a PIN or an account, so the value must be digits
-
 
 PASSWORD_WORDS = (
     "pass(?:word|wd|phrase|code|wort)|kennwort|wachtwoord|mot.de.passe|contrase[ñn]a|senha|has[łl]o|heslo|l[öo]senord"
@@ -29,18 +24,24 @@ _ANY = "|".join([PASSWORD_WORDS, _SHORT_PASSWORD, SECRET_WORDS, _KEY, _NUMBER])
 
 # A name is read with a space between its words: `dbPass2` is "db pass 2".
 _OWNER = "db|pg|my|ssh|smtp|ftp|admin|root|user|store|key|require"  # as in DBPASS
-_NAMES = {
-    Label.PASSWORD: rf"{PASSWORD_WORDS}|\b(?:{_OWNER})?(?:{_SHORT_PASSWORD})\b",
-    Label.SECRET: rf"(?:{SECRET_WORDS})s?\b|(?:api|access|private|signing|encryption|master|license|account) ?keys?\b",
-    Label.KEY: rf"(?:{_KEY}|authorization)s?\b",
-    Label.NUMBER: rf"\b(?:{_NUMBER})\b",
-}
 # PASSWORD_FILE and token_count say something about a secret, and PASS: is a test's verdict.
 _ABOUT_A_SECRET = re.compile(
     r"\b(?:file|path|dir|url|name|id|ref|type|length|count|rate|limit|field|label|policy|error|prompt|header|env)s?$"
     r"|\b(?:public|publishable|idempotency|cache|primary|foreign|partition|sort) key"
     r"|(?:put|max|total|\bcache \w+) tokens"
 )
+
+
+class Label(Enum):
+    """A kind of secret. Each value matches the names that hold one, and the first match counts."""
+
+    # People choose these, so any word may be one.
+    PASSWORD = rf"{PASSWORD_WORDS}|\b(?:{_OWNER})?(?:{_SHORT_PASSWORD})\b"
+    # The value is a secret unless it reads as a name.
+    SECRET = rf"(?:{SECRET_WORDS})s?\b|(?:api|access|private|signing|encryption|master|license|account) ?keys?\b"
+    KEY = rf"(?:{_KEY}|authorization)s?\b"  # as often a cache's or a column's, so the value must look generated
+    NUMBER = rf"\b(?:{_NUMBER})\b"  # a PIN or an account, so the value must be digits
+
 
 _CLOSE = r"""(?:\\?["'`]|\*\*)?\]?"""
 _SIGNS = [
@@ -85,7 +86,7 @@ def label_of(name: str) -> Label | None:
     words = " ".join(values.name_parts(name)) if name.isascii() else name.lower()
     if _ABOUT_A_SECRET.search(words):
         return None
-    return next((label for label, pattern in _NAMES.items() if re.search(pattern, words)), None)
+    return next((label for label in Label if re.search(label.value, words)), None)
 
 
 def is_secret(label: Label, value: str, literal: bool) -> bool:
@@ -123,7 +124,8 @@ def _assigned(text: str, match: Match) -> Iterator[Span]:
         setting = (sign in ("=", ">") or sign.endswith(":-")) and (
             name.isupper() or not re.match(r"[,)]", text[last : last + 1])
         )
-        alone = value.isascii() and text[last : last + 1] in "\r\n" and not _is_variable(value, sign)
+        is_variable = "=" in sign and value.replace("_", "").isalpha() and label_of(value) is not None
+        alone = value.isascii() and text[last : last + 1] in "\r\n" and not is_variable
         found = is_secret(label, value, quoted or ((setting or alone) and not values.is_code(value)))
         if label is Label.SECRET and name.isupper() and (quoted or setting):
             found = found or _is_chosen_secret(name, value)
@@ -136,10 +138,6 @@ def _is_other_meaning(name: str, sign: str, value: str) -> bool:
     if name.lower() == "pass" and sign.startswith(":"):
         return name == "PASS" or not value[:1].isalnum() or not values.looks_like_password(value)
     return (name.endswith("PWD") and value.startswith("/")) or name.lower() == value.lower()
-
-
-def _is_variable(value: str, sign: str) -> bool:
-    return label_of(value) is not None and value.replace("_", "").isalpha() and "=" in sign
 
 
 def _is_chosen_secret(name: str, value: str) -> bool:
@@ -168,6 +166,50 @@ def _arguments(text: str, match: Match) -> Iterator[Span]:
             yield start + argument.start(1), start + argument.end(1)
 
 
+_DIVIDERS = [r"\|", r"\t", ",", ";", " {2,}"]
+_PADDING = " `*\"'"
+_HEADING = re.compile(r"(?:[\w()/#-]+(?: [\w()/#-]+){,2})?")
+_LINE = re.compile(r"\n(.*)")
+
+
+def _cells(line: str, divider: str) -> list[str]:
+    return [cell.strip(_PADDING) for cell in re.split(divider, line.strip())]
+
+
+def _labels(cells: list[str]) -> list[Label | None]:
+    """What secret each column holds, if the cells are short enough to be headings."""
+    if len(cells) > 1 and all(map(_HEADING.fullmatch, cells)):
+        return [label_of(cell) for cell in cells]
+    return []
+
+
+def _secrets_below(text: str, start: int, divider: str, labels: list[Label | None]) -> Iterator[Span]:
+    """A table lasts while its rows have as many cells as its headings, or until the headings come again."""
+    for line in _LINE.finditer(text, start):
+        if re.fullmatch(r"[-+=|: \r]+", line[1]):  # the rule under the headings
+            continue
+        cells = _cells(line[1], divider)
+        if len(cells) != len(labels) or _labels(cells) == labels:
+            return
+        for label, cell in zip(labels, cells, strict=True):
+            if label and " " not in cell and is_secret(label, cell, literal=False):
+                first = line.start(1) + line[1].rindex(cell)
+                yield first, first + len(cell)
+
+
+def _table(text: str, match: Match) -> Iterator[Span]:
+    start = match.start()
+    end = text.find("\n", start, start + LONGEST)
+    if end < 0:
+        return
+    line = text[max(0, end - LONGEST) : end].rpartition("\n")[2]
+    for divider in _DIVIDERS:
+        labels = _labels(_cells(line, divider))
+        if any(labels):
+            yield from _secrets_below(text, end, divider, labels)
+
+
+_TABLE_HEADING = rf"""(?i:{PASSWORD_WORDS}|\bpass|pwd?|secret|token|key|\bpin)[`*"]*(?: ?\||[\t,;]\S|  |\r?\n)"""
 _TERRAFORM_DEFAULT = r'variable "\w*(?:password|secret|token)" \{[^{}]*\bdefault *= *"([^"\n]+)"'
 
 RULES = [
@@ -176,4 +218,5 @@ RULES = [
     Rule(_SIGNING_KEY, unless_stand_in),
     Rule(_USER_THEN_PASSWORD, unless_stand_in),
     Rule(_SIGNS_IN, _arguments),
+    Rule(_TABLE_HEADING, _table),
 ]
