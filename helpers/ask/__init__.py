@@ -1,22 +1,31 @@
 """Answers a question from the notes and their sources together. Read-only; code checks the quotes and figures."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import DreamError
+from ..core.errors import DreamError, UsageError
+from ..core.redact import redact
 from ..core.settings import Settings
+from ..core.text import words
 from ..core.types import Hit
+from ..engines.prices import expected
 from ..engines.runner import Runner
 from ..memory.store import Store
-from .each import ask_each
-from .inquiry import Answer, Inquiry, answer_all
-from .looking import best_passages, checked, look, runner_for
+from ..workflow.client import direct_runner, find_client
+from .each import Row, Status, Table, row_of
+from .inquiry import NOT_FOUND, Answer, Inquiry, answer_all
 from .questions import load_questions
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
 __all__ = ["Answer", "answers", "ask", "ask_each", "load_questions", "look"]
+
+TOKENS = {"both": {"notes": 1200, "sources": 4000}, "wiki": {"notes": 2000}, "search": {"sources": 4000}, "none": {}}
+LONGEST_QUESTION = 4000
+NO_MODEL = "No model answered this. These are the best passages:"
+EXPECTED_LOOKS = 1.5  # for the estimate
 
 
 def ask(
@@ -34,10 +43,10 @@ def ask(
     `path` confines it to a document or folder, and `user` to what one end user may see.
     """
     settings = Settings.of(settings, **options)
-    question = checked(question, using)
-    runner = runner_for(client, settings)
+    question = _checked(question, using)
+    runner = _runner_for(client, settings)
     if not runner:
-        return best_passages(store, question, using, settings.project, path, user=user)
+        return _best_passages(store, question, using, settings.project, path, user)
     (found,) = answers(store, [question], runner, settings.analyzer_model, using, settings.project, path, user)
     return replace(found, threads=runner.threads)
 
@@ -57,9 +66,89 @@ def answers(
     def looker(query: str, share: float) -> list[Hit]:
         return look(store, query, using, project, share, path, user)
 
-    inquiries = [Inquiry(checked(one, using), model, None if using == "none" else looker) for one in questions]
+    inquiries = [Inquiry(_checked(one, using), model, None if using == "none" else looker) for one in questions]
     answer_all(inquiries, runner)
     for inquiry in inquiries:
         if inquiry.failure:
             raise DreamError(f"the question could not be answered: {inquiry.failure}")
     return [inquiry.answer for inquiry in inquiries if inquiry.answer]
+
+
+def ask_each(
+    store: Store,
+    question: str,
+    client: "Anthropic | None" = None,
+    settings: Settings | None = None,
+    path: str = "",
+    dry_run: bool = False,
+    user: str | None = None,
+    **options: Any,
+) -> Table:
+    """Each document under `path` is read on its own. With `dry_run`, the table has only the estimate."""
+    settings = Settings.of(settings, **options)
+    question, project = _checked(question, "search"), settings.project
+    names = store.document_names(project, path, user)
+    if not names:
+        raise UsageError("there are no documents to ask; `dream wiki` reads them into a store")
+    runner = _runner_for(client, settings)
+    table = Table(question, len(names), "messages" if runner else "offline")
+    if not runner:
+        for name in [] if dry_run else names:
+            table.rows.append(row_of(name, _best_passages(store, question, "search", project, name, user, most=1)))
+        return table
+
+    def look_in(name: str, query: str, share: float) -> list[Hit]:
+        """With no match, the document's name finds its opening, so the model sees what to search for."""
+        find = partial(look, store, using="search", project=project, share=share, path=name, user=user)
+        return find(query) or find(name)
+
+    model = settings.analyzer_model
+    inquiries = [Inquiry(question, model, partial(look_in, name), name) for name in names]
+    table.estimate_usd = EXPECTED_LOOKS * sum(expected(model, inquiry.task().size) for inquiry in inquiries)
+    if dry_run:
+        return table
+    runner.afford(table.estimate_usd)
+    answer_all(inquiries, runner)
+    for one in inquiries:
+        table.rows.append(row_of(one.about, one.answer) if one.answer else Row(one.about, Status.FAILED, one.failure))
+    return replace(table, threads=runner.threads)
+
+
+def look(
+    store: Store, query: str, using: str, project: str = "", share: float = 1.0, path: str = "", user: str | None = None
+) -> list[Hit]:
+    """What a model is shown. `using` is both, wiki (the notes), search (the sources) or none."""
+    return [
+        hit
+        for part, tokens in TOKENS[using].items()
+        for hit in store.search(query, int(tokens * share), project, within=part, count_use=False, path=path, user=user)
+    ]
+
+
+def _best_passages(
+    store: Store, question: str, using: str, project: str, path: str, user: str | None, most: int | None = None
+) -> Answer:
+    """What `search` shows, with each passage whole."""
+    parts = list(TOKENS[using])
+    within = parts[0] if len(parts) == 1 else "both"
+    hits = store.search(question, project=project, within=within, count_use=False, path=path, user=user)[:most]
+    if not hits or not parts:
+        missing = ", ".join(dict.fromkeys(words(question))) or question
+        return Answer(f"{NOT_FOUND} No passage matches: {missing}.", False, [], "offline")
+    whole = {p.key: p.text for p in store.archive.passages(hit.key for hit in hits if hit.kind == "source")}
+    return Answer(NO_MODEL, True, [replace(hit, text=whole.get(hit.key, hit.text)) for hit in hits], "offline")
+
+
+def _checked(question: str, using: str) -> str:
+    """The question as it may be sent, or a UsageError."""
+    if not question.strip() or len(question) > LONGEST_QUESTION:
+        raise UsageError(f"ask a question of up to {LONGEST_QUESTION:,} characters")
+    if using not in TOKENS:
+        raise UsageError(f"there is no way to answer using {using!r}; choose from {', '.join(TOKENS)}")
+    return redact(question)
+
+
+def _runner_for(client: "Anthropic | None", settings: Settings) -> Runner | None:
+    """None if there is no model to ask."""
+    client = None if settings.engine == "offline" else client or find_client(settings)
+    return direct_runner(client, settings) if client or settings.engine == "claude-code" else None

@@ -3,7 +3,7 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 
 from ..core.evidence.literals import number_faults, prose_of
@@ -35,7 +35,7 @@ def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str) 
     unproven = {
         figure: fault
         for figure, fault in number_faults(prose, cited).items()
-        if not _is_among(figure, COUNTS) and not any(agrees(figure, given) for given in asked)
+        if not _is_count(figure) and not any(agrees(figure, given) for given in asked)
     }
     scales, money = declared(" ".join(passage.text for passage, _ in cited))
     scales.add(ONE)
@@ -47,7 +47,8 @@ def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str) 
         if not values or any(one in unproven and not _restates(one, results, scales) for one in operands):
             continue  # the result is left unproven
         if not _follows(result, values, operands, scales):
-            return [f"{_written(steps[0], figures)} is {float(values[0]):,.10g}, not {result.written}"]
+            written = re.sub(r"#(\d+)#", lambda mark: figures[int(mark[1])].number, steps[0])
+            return [f"{written} is {float(values[0]):,.10g}, not {result.written}"]
         results.append(result)
         for middle in _named(" ".join(steps[1:]), figures):  # the result is right, however it was reached
             unproven.pop(middle, None)
@@ -64,8 +65,8 @@ def _without_markdown(answer: str) -> str:
     return re.sub(r"(?m)^\s*(?:[-*] )?", " ; ", answer)
 
 
-def _is_among(figure: Quantity, numbers: Container[object]) -> bool:
-    return figure.is_bare and any(reading.digits in numbers for reading in figure.readings)
+def _is_count(figure: Quantity) -> bool:
+    return figure.is_bare and any(reading.digits in COUNTS for reading in figure.readings)
 
 
 def _is_conversion(figure: Quantity) -> bool:
@@ -121,10 +122,6 @@ def _balanced(step: str) -> str:
 
 def _named(step: str, figures: list[Quantity]) -> list[Quantity]:
     return [figures[int(number)] for number in re.findall(r"#(\d+)#", step)]
-
-
-def _written(step: str, figures: list[Quantity]) -> str:
-    return re.sub(r"#(\d+)#", lambda mark: figures[int(mark[1])].number, step)
 
 
 def _values(step: str, figures: list[Quantity]) -> list[Decimal]:
