@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from . import values
 from .labels import Label, is_secret, label_of, read_value
 from .rules import Match, Rule, Rules, Span
-from .shapes import unless_stand_in
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n)*?"  # the rest of one command, across continued lines
 # Each ends where a password begins.
@@ -50,9 +49,9 @@ def _named_argument(text: str, match: Match) -> Iterator[Span]:
 
 RULES = [
     Rule("|".join(_BEFORE_PASSWORD), _password),
-    Rule(rf"""{_USER_AND_PASSWORD}[ =]?["']?[^\s:]*:([^\s"']+)""", unless_stand_in),
-    Rule(_PIPED_PASSWORD + _READS_PASSWORD, unless_stand_in),
-    Rule(r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", unless_stand_in),
+    Rule(rf"""{_USER_AND_PASSWORD}[ =]?["']?[^\s:]*:([^\s"']+)""", test=values.is_real),
+    Rule(_PIPED_PASSWORD + _READS_PASSWORD, test=values.is_real),
+    Rule(r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", test=values.is_real),
     Rule(_NAMED_ARGUMENT, _named_argument),
 ]
 

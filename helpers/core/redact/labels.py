@@ -10,7 +10,6 @@ from functools import lru_cache
 
 from . import values
 from .rules import Match, Rule, Span
-from .shapes import unless_stand_in
 
 PASSWORD_WORDS = (
     "pass(?:word|wd|phrase|code|wort)|kennwort|wachtwoord|mot.de.passe|contrase[ñn]a|senha|has[łl]o|heslo|l[öo]senord"
@@ -162,8 +161,7 @@ def _arguments(text: str, match: Match) -> Iterator[Span]:
     start = match.end()
     arguments = text[start : start + LONGEST].partition(")")[0]
     for argument in re.finditer(r"""["'],\s*["']([^"'\s]+)(?=["'])""", arguments):
-        if values.could_be_password(argument[1], strong=False):
-            yield start + argument.start(1), start + argument.end(1)
+        yield start + argument.start(1), start + argument.end(1)
 
 
 _DIVIDERS = [r"\|", r"\t", ",", ";", " {2,}"]
@@ -213,10 +211,10 @@ _TABLE_HEADING = rf"""(?i:{PASSWORD_WORDS}|\bpass|pwd?|secret|token|key|\bpin)[`
 _TERRAFORM_DEFAULT = r'variable "\w*(?:password|secret|token)" \{[^{}]*\bdefault *= *"([^"\n]+)"'
 
 RULES = [
-    Rule(_TERRAFORM_DEFAULT, unless_stand_in),
+    Rule(_TERRAFORM_DEFAULT, test=values.is_real),
     Rule(_ASSIGNED, _assigned),
-    Rule(_SIGNING_KEY, unless_stand_in),
-    Rule(_USER_THEN_PASSWORD, unless_stand_in),
-    Rule(_SIGNS_IN, _arguments),
+    Rule(_SIGNING_KEY, test=values.is_real),
+    Rule(_USER_THEN_PASSWORD, test=values.is_real),
+    Rule(_SIGNS_IN, _arguments, values.could_be_password),
     Rule(_TABLE_HEADING, _table),
 ]

@@ -73,7 +73,7 @@ def _spoken_password(text: str, match: Match) -> Iterator[Span]:
     # Use Fido2019 as the password.
     if before := re.search(r"(\S+) (?:as|is|for) (?:the|my|our|your|a) (?:\w+ )?$", text[max(0, start - 60) : start]):
         first = max(0, start - 60) + before.start()
-        if values.could_be_password(before[1], strong=False):
+        if values.could_be_password(before[1]):
             yield first, first + len(before[1])
 
 
@@ -94,11 +94,6 @@ def _is_chosen_word(word: str) -> bool:
     return not _DESCRIPTION.fullmatch(word) and not values.is_code(word)
 
 
-def _next_word(text: str, match: Match) -> Iterator[Span]:
-    if values.could_be_password(match[1], strong=False):
-        yield match.span(1)
-
-
 def _spoken_key(text: str, match: Match) -> Iterator[Span]:
     value = match[1].rstrip(".")
     is_path = re.search(r"/[a-z]+/|\.[a-z]+$|=[^=]", value)
@@ -107,21 +102,20 @@ def _spoken_key(text: str, match: Match) -> Iterator[Span]:
         yield match.start(1), match.start(1) + len(value)
 
 
-def _phrase(text: str, match: Match) -> Iterator[Span]:
-    """A passphrase is a row of words that is no sentence, and so has few of a sentence's small words."""
-    words = match[1].split()
-    if sum(word in STOP_WORDS for word in words) < len(words) / 5:
-        yield match.span(1)
+def _is_passphrase(phrase: str) -> bool:
+    """Whether a row of words is no sentence, and so has few of a sentence's small words."""
+    words = phrase.split()
+    return sum(word in STOP_WORDS for word in words) < len(words) / 5
 
 
 _PHRASE = r"""(?i:pass ?phrase|password|(?:seed|recovery)[ _](?:phrase|words)|mnemonic)(?: is|["']? ?[:=])+\s*["']?"""
 _CODE = r"[A-Za-z]*\d[A-Za-z\d]*(?:-[A-Za-z\d]{4,6})*|[A-Za-z]{4,6}(?:-[A-Za-z\d]{4,6})+"
 
 RULES = [
-    Rule(rf"(?m){_PHRASE}([a-z]+(?: [a-z]+){{3,}})(?:$|[.,\"'])", _phrase),
+    Rule(rf"(?m){_PHRASE}([a-z]+(?: [a-z]+){{3,}})(?:$|[.,\"'])", test=_is_passphrase),
     Rule(rf"(?i:(?:recovery|backup) codes?)[^\n:]*:\s*((?:{_CODE})(?:[,\s]+(?:{_CODE}))*)"),
     Rule(r"(?i:(?:recovery|backup) codes? (?:is|are) )([A-Za-z-]*\d[A-Za-z\d-]{5,})"),
     Rule(_SPOKEN_PASSWORD, _spoken_password),
-    Rule(r"(?:_|[,/] ?)pass +(\S*[^\s.,;])", _next_word),  # elsewhere it is a verb
+    Rule(r"(?:_|[,/] ?)pass +(\S*[^\s.,;])", test=values.could_be_password),  # elsewhere it is a verb
     Rule(_SPOKEN_KEY, _spoken_key),
 ]

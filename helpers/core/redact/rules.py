@@ -36,10 +36,11 @@ def group(text: str, match: Match) -> Iterable[Span]:
 
 
 class Rule(NamedTuple):
-    """A pattern that finds places worth a look, and a function that says which spans there are secret."""
+    """A pattern that finds places worth a look, the spans there that may be secret, and a test of each one's text."""
 
     pattern: str
     secrets: Callable[[str, Match], Iterable[Span]] = group
+    test: Callable[[str], bool] = bool
 
 
 class Rules:
@@ -69,5 +70,6 @@ class Rules:
         for rule in self.matching(text):
             searched = text if text.isascii() else text.encode(errors="replace").decode()  # no lone surrogates
             for match in compiled(rule.pattern).finditer(searched):
-                spans += [(start, end) for start, end in rule.secrets(text, match) if start < end]
+                found = rule.secrets(text, match)
+                spans += [(start, end) for start, end in found if start < end and rule.test(searched[start:end])]
         return spans

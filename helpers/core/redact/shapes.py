@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .rules import Match, Rule, Span
-from .values import is_stand_in, looks_generated
+from .values import is_real, looks_generated
 
 # Most issued keys also look random. A prefix catches the rest, and those inside a path.
 _KEYS = [
@@ -32,6 +32,7 @@ _PRIVATE_KEY = rf"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:{_BETWEEN_LINE
 
 # A password may hold a slash, but `host:8080/a@b` is a port and a path.
 _URL_PASSWORD = r"""([^\s/"']+|\d*[^\s\d/"'][^\s"']*)"""
+_AUTHORIZATION = r"""(?i)authorization\\?["']?\s*[:=,]\s*\\?["']?(?:bearer|basic|token|bot|apikey) +([\w+/.~=-]{6,})"""
 
 # A filing is full of long numbers, so a card's or a bank's needs its check digits or a label.
 _CARD_LAYOUTS = r"\d{15,16}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}"
@@ -43,17 +44,6 @@ _YEARS = re.compile(r"(?:(?:19|20)\d\d\D?)+")
 _SHORTEST_IBAN, _LONGEST_IBAN = 15, 34
 _BANK_LABELS = r"(?:bank account|routing|sort code|(?:account|acct|card|routing)[ _]?(?:number|no\b\.?|#))"
 _IS = r"""["']?(?: is)?[ :=#"']+"""
-
-
-def unless_stand_in(text: str, match: Match) -> Iterator[Span]:
-    """The secret is the group that matched, unless that is a variable or a placeholder."""
-    if not is_stand_in(match[match.lastindex]):
-        yield match.span(match.lastindex)
-
-
-def _if_generated(text: str, match: Match) -> Iterator[Span]:
-    if looks_generated(match[1]):
-        yield match.span(1)
 
 
 def _card(text: str, match: Match) -> Iterator[Span]:
@@ -87,16 +77,13 @@ RULES = [
     Rule(rf"{_WORD_START}({'|'.join(_KEYS)})"),
     Rule(_PRIVATE_KEY),
     Rule(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)/([\w/@-]{16,})"),
-    Rule(rf"""[a-zA-Z]:\\?/\\?/[^\s:/"']*:{_URL_PASSWORD}@""", unless_stand_in),
-    Rule(r"://([\w-]{20,})@", _if_generated),
-    Rule(r"\w:([^\s:]+)@(?:tcp|unix)\(", unless_stand_in),  # Go's MySQL driver
-    Rule(r"(?:jdbc:oracle:\w+:|\bsqlplus )\w+/([^\s@]+)@", unless_stand_in),
-    Rule(r"(?m)^[\w.*-]+:\d{4,5}:[\w*-]+:[A-Za-z][\w-]*:(\S+)$", unless_stand_in),  # .pgpass
-    Rule(
-        r"""(?i)authorization\\?["']?\s*[:=,]\s*\\?["']?(?:bearer|basic|token|bot|apikey) +([\w+/.~=-]{6,})""",
-        unless_stand_in,
-    ),
-    Rule(r"""(?i)\bcookie\\?["']?:\s*\\?["']?([\w.-]+=[^\n"'\\]{8,})""", unless_stand_in),
+    Rule(rf"""[a-zA-Z]:\\?/\\?/[^\s:/"']*:{_URL_PASSWORD}@""", test=is_real),
+    Rule(r"://([\w-]{20,})@", test=looks_generated),
+    Rule(r"\w:([^\s:]+)@(?:tcp|unix)\(", test=is_real),  # Go's MySQL driver
+    Rule(r"(?:jdbc:oracle:\w+:|\bsqlplus )\w+/([^\s@]+)@", test=is_real),
+    Rule(r"(?m)^[\w.*-]+:\d{4,5}:[\w*-]+:[A-Za-z][\w-]*:(\S+)$", test=is_real),  # .pgpass
+    Rule(_AUTHORIZATION, test=is_real),
+    Rule(r"""(?i)\bcookie\\?["']?:\s*\\?["']?([\w.-]+=[^\n"'\\]{8,})""", test=is_real),
     Rule(rf"\b(?:{_CARD_LAYOUTS})\b", _card),
     Rule(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b", _iban),
     Rule(rf"(?i)\biban{_IS}([A-Z]{{2}}\d\d(?: ?[A-Z]{{4}})?(?: ?\d){{8,}}\w*)"),

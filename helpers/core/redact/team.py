@@ -1,11 +1,10 @@
 """A team's own patterns: the file that COOKBOOK_REDACT names, with one regular expression on each line."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..environment import environment
 from ..errors import UsageError
-from .rules import Match, Rule, Rules, Span, compiled
+from .rules import Rule, Rules, compiled
 
 _rules: Rules | None = None
 
@@ -39,7 +38,7 @@ def _read(path: Path) -> list[Rule]:
         pattern = f"(?m){line}"
         if fault := _fault(pattern):
             raise UsageError(f"COOKBOOK_REDACT: line {number} of {path} {fault}")
-        found.append(Rule(pattern, _secret))
+        found.append(Rule(pattern, lambda text, match: [match.span(match.re.groupindex.get("secret", 0))]))
     return found
 
 
@@ -52,7 +51,3 @@ def _fault(pattern: str) -> str:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace").partition(":")[0]
         return f"is not a regular expression in RE2's syntax, which has no lookaround or backreferences: {reason}"
-
-
-def _secret(text: str, match: Match) -> Iterable[Span]:
-    return [match.span(match.re.groupindex.get("secret", 0))]

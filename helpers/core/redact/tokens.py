@@ -49,7 +49,9 @@ def _random_token(text: str, match: Match) -> Iterator[Span]:
     before = text[max(0, start - 80) : start].rpartition("\n")[2]
     if _is_called_harmless(before) or _EXTENSION.match(text, end):
         return
-    if not _is_path(token):
+    # Base64 has slashes too, but no words between them.
+    is_path = "+" not in token and len(token) < 300 and any(map(_FOLDER.fullmatch, token.split("/")[:-1]))
+    if not is_path:
         yield start, end
     elif _SERVICE_URL.search(before.rpartition(" ")[2] + token):  # a webhook's or an endpoint's key is in its path
         for part in re.finditer(r"[^/]+", token):
@@ -94,11 +96,6 @@ def _is_called_harmless(before: str) -> bool:
     label = _LABEL.search(before[-40:])
     words = name_parts(label[1]) if label else []
     return any(map(_HARMLESS_LABELS.fullmatch, words)) or bool(_HARMLESS_LEAD.search(before))
-
-
-def _is_path(token: str) -> bool:
-    """Base64 has slashes too, but no words between them."""
-    return "+" not in token and len(token) < 300 and any(map(_FOLDER.fullmatch, token.split("/")[:-1]))
 
 
 RULES = [Rule(rf"[\w+/-]*(?:{'|'.join(_SIGNS)})[\w+/-]*={{0,2}}", _random_token)]

@@ -82,7 +82,7 @@ def looks_like_password(value: str) -> bool:
     return bool(re.search(r"\d|\w[!@#$%^&*]+\w", value))
 
 
-def could_be_password(word: str, strong: bool) -> bool:
+def could_be_password(word: str, strong: bool = False) -> bool:
     """Whether a word near a label could be its password. A `strong` one has mixed case or a symbol."""
     if not looks_like_password(word) or is_stand_in(word) or is_code(word):
         return False
@@ -100,6 +100,10 @@ def is_slug(value: str) -> bool:
 def is_stand_in(value: str) -> bool:
     """Whether this is a variable, a placeholder, a path or a type, written where a secret could be."""
     return bool(_STAND_IN.fullmatch(value))
+
+
+def is_real(value: str) -> bool:
+    return not is_stand_in(value)
 
 
 def is_code(value: str) -> bool:
