@@ -31,7 +31,8 @@ def _runs(lines: list[Row]) -> Iterator[tuple[int, int]]:
         if not _is_row(line):
             continue
         between = lines[end:at]
-        starts_table = _names_periods(line) and has_figure(lines[end - 1])
+        names_periods = not has_figure(line) and all(any(map(str.isdigit, cell.text)) for cell in line[1:])
+        starts_table = names_periods and has_figure(lines[end - 1])
         if not end or starts_table or len(between) > _MOST_LABELS or any(map(_is_prose, between)):
             if end:
                 yield start, end
@@ -51,10 +52,6 @@ def _is_row(line: Row) -> bool:
 
 def _is_prose(line: Row) -> bool:
     return any(len(cell.text) > _PROSE for cell in line)
-
-
-def _names_periods(line: Row) -> bool:
-    return not has_figure(line) and all(any(map(str.isdigit, cell.text)) for cell in line[1:])
 
 
 def _headings_above(lines: list[Row], rows: list[Row]) -> list[Row]:

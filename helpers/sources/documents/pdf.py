@@ -44,7 +44,9 @@ def read_pdf(data: bytes) -> Extract:
                 document.init_forms()
             extract = _read_pages(document)
             for file in map(document.get_attachment, range(document.count_attachments())):
-                extract.parts.append(Part(file.get_name(), _attached(file)))
+                extract.parts.append(Part(file.get_name(), b""))
+                with suppress(pdfium.PdfiumError):  # it is reported as empty, and the pages are still read
+                    extract.parts[-1].data = bytes(file.get_data())
             return extract
 
 
@@ -87,13 +89,6 @@ def _listed(names: list[int]) -> str:
     """Write page numbers for a message: the first dozen, and how many more there are."""
     shown = ", ".join(map(str, names[:12]))
     return f"{shown} and {len(names) - 12:,} more" if len(names) > 12 else shown
-
-
-def _attached(file: Any) -> bytes:
-    try:
-        return bytes(file.get_data())
-    except pdfium.PdfiumError:  # it is reported as empty, and the pages are still read
-        return b""
 
 
 def _check_streams(data: bytes) -> None:

@@ -7,7 +7,7 @@ from collections import Counter
 
 from ...core.text import decode
 from .extract import Extract, Kind, page
-from .tables import render, single_cells
+from .tables import Cell, render
 
 _MARK = r"[-=~^\"'`#*+]"
 _UNDERLINED = re.compile(rf"(?m)^(?P<over>{_MARK}{{3,}}\n *)?(?P<title>\w.*)\n(?P<mark>{_MARK})(?P=mark){{2,}} *$")
@@ -53,4 +53,5 @@ def read_csv(data: bytes) -> Extract:
         return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
     rows = csv.reader(io.StringIO(text), delimiter=max("\t;|,", key=agreement), skipinitialspace=True)
-    return Extract(page("table", render(map(single_cells, rows), headed=True)), Kind.SLIDES)
+    grid = ([Cell(at, at + 1, value) for at, value in enumerate(row)] for row in rows)
+    return Extract(page("table", render(grid, headed=True)), Kind.SLIDES)

@@ -3,7 +3,6 @@
 import io
 import re
 import struct
-from collections.abc import Iterator
 from typing import Any
 
 from olefile import OleFileIO
@@ -45,8 +44,14 @@ def _read_xlsx(data: bytes) -> Extract:
 
 
 def _read_xls(data: bytes) -> Extract:
+    file = OleFileIO(io.BytesIO(data))
+    if file.exists("EncryptedPackage"):  # a locked .xlsx file is wrapped in the older format
+        raise ValueError("needs a password")
+    stream = file.openstream("Workbook" if file.exists("Workbook") else "Book")  # the second is Excel 95's
     hidden, styles = set(), []
-    for kind, record in _xls_records(data):
+    while len(header := stream.read(4)) == 4:
+        kind, size = struct.unpack("<HH", header)
+        record = stream.read(size)
         if kind in _XLS_HIDDEN:
             what, at, bits = _XLS_HIDDEN[kind]
             if record[at] & bits:
@@ -84,14 +89,3 @@ def _signed(style: str) -> str:
     if is_conditional or not re.search("[0#]", negative) or re.search("[-−(]", negative):
         return style
     return f"{positive};-{rest}"
-
-
-def _xls_records(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Yield the type and content of each record in an .xls file."""
-    file = OleFileIO(io.BytesIO(data))
-    if file.exists("EncryptedPackage"):  # a locked .xlsx file is wrapped in the older format
-        raise ValueError("needs a password")
-    stream = file.openstream("Workbook" if file.exists("Workbook") else "Book")  # the second is Excel 95's
-    while len(header := stream.read(4)) == 4:
-        kind, size = struct.unpack("<HH", header)
-        yield kind, stream.read(size)

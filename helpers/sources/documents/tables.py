@@ -25,10 +25,6 @@ _CLOSERS = {")", "%", ")%", "%)"}
 _NEVER_OPENED = _OPENERS - {"("} | _CLOSERS
 
 
-def single_cells(values: Iterable[object]) -> Row:
-    return [Cell(at, at + 1, "" if value is None else str(value)) for at, value in enumerate(values)]
-
-
 def render(grid: Iterable[Row], headed: bool = False) -> str:
     """`headed` grids are data files: their first full row names the columns, and no cell is mere typesetting."""
     rows: list[Row] = []

@@ -53,14 +53,14 @@ class TranscriptReader:
             file.seek(0)
             if not head.strip():
                 raise ValueError("the file is empty")
-            if containers.is_container(start):
+            if start.startswith(containers.FIRST_BYTES):
                 yield from self._sources(path, containers.unpack(path, start, problems), problems)
             elif _JSON.match(head) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-                yield from self._sources(path, iter([(path.stem, read_records(file, problems))]), problems)
+                yield from self._sources(path, [(path.stem, read_records(file, problems))], problems)
             else:
                 yield from _text(path, head, problems)
 
-    def _sources(self, path: Path, parts: Iterator[containers.Part], problems: list[str]) -> Iterator[Source]:
+    def _sources(self, path: Path, parts: Iterable[containers.Part], problems: list[str]) -> Iterator[Source]:
         kept = left_out = False
         for name, records in parts:
             for log in self._logs(path, name, records, problems):
@@ -72,7 +72,7 @@ class TranscriptReader:
         if left_out and not kept:
             raise Excluded
 
-    def _logs(self, path: Path, name: str, records: Iterator[Any], problems: list[str]) -> Iterator[Log]:
+    def _logs(self, path: Path, name: str, records: Iterable[Any], problems: list[str]) -> Iterator[Log]:
         """Yield one log for each session in these records."""
         records = ({"messages": record} if isinstance(record, list) else record for record in records)
         first = list(islice(records, 20))
@@ -80,7 +80,7 @@ class TranscriptReader:
         records = chain(first, records)
         name = uuid[1] if (uuid := _UUID.search(name)) else name
         if format.assemble:
-            records = iter(format.assemble(Log(name, problems=problems), records))
+            records = format.assemble(Log(name, problems=problems), records)
         sessions: Iterable[Any] = ([record] for record in records) if format.whole_session else [records]
         if format.chat:
             sessions = conversations.split(records, self.user_from, format.whole_session)

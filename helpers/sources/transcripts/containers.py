@@ -6,7 +6,7 @@ import re
 import sqlite3
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -15,16 +15,13 @@ from . import openai_agents, opencode, pi
 from .records import read_records, zstd
 
 LARGEST_UNPACKED = 1_000_000_000  # bytes
-_ZSTD, _GZIP, _ZIP, _SQLITE = b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"PK\x03\x04", b"SQLite format 3\0"  # first bytes
+_ZSTD, _GZIP, _ZIP, _SQLITE = b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"PK\x03\x04", b"SQLite format 3\0"
+FIRST_BYTES = (_ZSTD, _GZIP, _ZIP, _SQLITE)
 _CONVERSATIONS = re.compile(r"(?i)conversations(-\d+)?\.json")
 _DATABASES = {"transcript_events": pi.rows, "part": opencode.rows, "agent_messages": openai_agents.rows}
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zstd.ZstdError, zlib.error, EOFError, RuntimeError, sqlite3.Error)
 
-Part = tuple[str, Iterator[Any]]  # a name, and records as a JSON file of that name would hold them
-
-
-def is_container(start: bytes) -> bool:
-    return start.startswith((_ZSTD, _GZIP, _ZIP, _SQLITE))
+Part = tuple[str, Iterable[Any]]  # a name, and records as a JSON file of that name would hold them
 
 
 def unpack(path: Path, start: bytes, problems: list[str]) -> Iterator[Part]:
@@ -77,5 +74,4 @@ def _sqlite(path: Path, problems: list[str]) -> Iterator[Part]:
         rows = next((rows for table, rows in _DATABASES.items() if table in tables), None)
         if not rows:
             raise ValueError(f"unknown format: a SQLite database with the tables {', '.join(tables[:6])}")
-        for name, records in rows(database, problems):
-            yield name, iter(records)
+        yield from rows(database, problems)

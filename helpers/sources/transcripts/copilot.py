@@ -30,7 +30,7 @@ def read(log: Log, event: Json) -> None:
     elif kind == "tool.execution_start":
         log.call(data["toolCallId"], data["toolName"], data.get("arguments"))
     elif kind == "tool.execution_complete":
-        _result(log, data)
+        log.result(data["toolCallId"], *_result(data))
     elif kind == "permission.completed":
         log.say("person", data["result"].get("feedback") or "")  # the reason typed at a refusal
     elif kind.partition(".")[0] not in _BOOKKEEPING:
@@ -48,14 +48,12 @@ def _place(log: Log, data: Json) -> None:
         log.session.repository = f"https://{context.get('repositoryHost') or 'github.com'}/{context['repository']}"
 
 
-def _result(log: Log, data: Json) -> None:
+def _result(data: Json) -> tuple[str, bool | None]:
+    """Return a call's output and whether it worked."""
     if not data["success"]:
-        log.result(data["toolCallId"], text_of((data.get("error") or {}).get("message")), False)
-        return
+        return text_of((data.get("error") or {}).get("message")), False
     # For a command, `success` says only that it was started. The program adds how it ended to its output.
     text = text_of((data.get("result") or {}).get("content"))
     if ending := _EXIT_CODE.search(text):
-        ok = ending[1] == "0"
-        log.result(data["toolCallId"], text[: ending.start()] if ok else text, ok)
-    else:
-        log.result(data["toolCallId"], text, None if _STILL_RUNNING.search(text) else True)
+        return (text[: ending.start()], True) if ending[1] == "0" else (text, False)
+    return text, None if _STILL_RUNNING.search(text) else True

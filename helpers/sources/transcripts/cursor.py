@@ -45,18 +45,14 @@ def _find(folder: Path, dashed: str) -> str:
 
 def read(log: Log, record: Json) -> None:
     if record.get("role") == "user":
-        _prompt(log, text_of(record["message"]["content"]))
+        # What the person typed is in the last `<user_query>`. Attached files and rules come before it.
+        added, _, rest = text_of(record["message"]["content"]).rpartition("<user_query>")
+        typed, _, after = rest.partition("</user_query>")
+        if time := _TIME.search(added):
+            log.at(f"{time[1]} {time[2] or ''}")
+        log.say("relay", _TIME.sub("", added) + after)
+        log.say("person", typed)
     elif record.get("role") == "assistant":
         log.message("assistant", record["message"]["content"])
     elif record.get("type") != "turn_ended":
         log.report_unread(record.get("type") or record.get("role"), record)
-
-
-def _prompt(log: Log, text: str) -> None:
-    """What the person typed is in the last `<user_query>`. Attached files and rules come before it."""
-    added, _, rest = text.rpartition("<user_query>")
-    typed, _, after = rest.partition("</user_query>")
-    if time := _TIME.search(added):
-        log.at(f"{time[1]} {time[2] or ''}")
-    log.say("relay", _TIME.sub("", added) + after)
-    log.say("person", typed)

@@ -56,18 +56,16 @@ def _tool(log: Log, part: Json) -> None:
 def rows(database: sqlite3.Connection, problems: list[str]) -> Iterator[tuple[str, list[Json]]]:
     """Each session in the database, in the shape of an export."""
     for id, title, directory, parent in database.execute("SELECT id, title, directory, parent_id FROM session"):
+        messages = []
+        query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+        for message, data in database.execute(query, [id]):
+            cells = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message])
+            parts = [part for (cell,) in cells for part in read_cell(cell, f"a part of message {message}", problems)]
+            for info in read_cell(data, f"message {message}", problems):
+                messages.append({"info": info, "parts": parts})
         info = {"id": id, "title": title, "directory": directory, "parentID": parent}
-        yield str(id), [{"info": info, "messages": list(_messages(database, id, problems))}]
+        yield str(id), [{"info": info, "messages": messages}]
     if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'session_message'").fetchone():
         query = "SELECT 1 FROM session_message WHERE type = 'user' AND session_id NOT IN (SELECT session_id FROM part)"
         if database.execute(query).fetchone():
             problems.append("the sessions that are only in OpenCode's newer table, session_message, were not read")
-
-
-def _messages(database: sqlite3.Connection, session: str, problems: list[str]) -> Iterator[Json]:
-    query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-    for id, data in database.execute(query, [session]):
-        cells = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id])
-        parts = [part for (cell,) in cells for part in read_cell(cell, f"a part of message {id}", problems)]
-        for info in read_cell(data, f"message {id}", problems):
-            yield {"info": info, "parts": parts}
