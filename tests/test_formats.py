@@ -445,6 +445,9 @@ HELLO = {"role": "user", "content": "hello"}
     [
         [HELLO, NEW_KIND, NEW_KIND],
         [{"role": "user", "content": [NEW_KIND]}],
+        [{"role": "assistant", "content": {"hologram": "Some words"}}],
+        [{"type": "assistant", "message": {"content": [NEW_KIND]}}],
+        [{"type": "message", "message": {"role": "assistant", "content": [NEW_KIND]}}],
         [*COPILOT, event("hologram", body="Some words")],
         [*CURSOR, NEW_KIND],
         [*GEMINI, NEW_KIND | {"id": "9"}],
