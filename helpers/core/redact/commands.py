@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from . import values
 from .labels import Label, is_secret, label_of, read_value
 from .rules import Match, Rule, Rules, Span
-from .shapes import unless_stand_in
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n)*?"  # the rest of one command, across continued lines
 # Each ends where a password begins.
@@ -50,9 +49,9 @@ def _named_argument(text: str, match: Match) -> Iterator[Span]:
 
 RULES = [
     Rule("|".join(_BEFORE_PASSWORD), _password),
-    Rule(rf"""{_USER_AND_PASSWORD}[ =]?["']?[^\s:]*:([^\s"']+)""", unless_stand_in),
-    Rule(_PIPED_PASSWORD + _READS_PASSWORD, unless_stand_in),
-    Rule(r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", unless_stand_in),
+    Rule(rf"""{_USER_AND_PASSWORD}[ =]?["']?[^\s:]*:([^\s"']+)""", test=values.is_real),
+    Rule(_PIPED_PASSWORD + _READS_PASSWORD, test=values.is_real),
+    Rule(r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", test=values.is_real),
     Rule(_NAMED_ARGUMENT, _named_argument),
 ]
 
@@ -96,11 +95,6 @@ def printed_secrets(command: str, output: str) -> Iterator[Span]:
         is_sentence = " " in rest and not quoted
         if is_sentence or values.is_stand_in(value) or _METADATA.fullmatch(name) or value.endswith(":"):
             continue
-        if all_secret or (name and _is_secret_setting(value)):
+        is_setting = name and "://" not in value and not values.is_slug(value)
+        if all_secret or (is_setting and (values.looks_generated(value) or values.looks_like_password(value))):
             yield start, end
-
-
-def _is_secret_setting(value: str) -> bool:
-    if "://" in value or values.is_slug(value):
-        return False
-    return values.looks_generated(value) or values.looks_like_password(value)

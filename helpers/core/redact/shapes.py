@@ -1,9 +1,10 @@
-"""Secrets known by their own shape or their place in a URL or header, whatever stands around them."""
+"""Secrets known by their own shape or their place in a URL or header, and card and bank numbers."""
 
+import re
 from collections.abc import Iterator
 
 from .rules import Match, Rule, Span
-from .values import is_stand_in, looks_generated
+from .values import is_real, looks_generated
 
 # Most issued keys also look random. A prefix catches the rest, and those inside a path.
 _KEYS = [
@@ -31,31 +32,61 @@ _PRIVATE_KEY = rf"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:{_BETWEEN_LINE
 
 # A password may hold a slash, but `host:8080/a@b` is a port and a path.
 _URL_PASSWORD = r"""([^\s/"']+|\d*[^\s\d/"'][^\s"']*)"""
+_AUTHORIZATION = r"""(?i)authorization\\?["']?\s*[:=,]\s*\\?["']?(?:bearer|basic|token|bot|apikey) +([\w+/.~=-]{6,})"""
+
+# A filing is full of long numbers, so a card's or a bank's needs its check digits or a label.
+_CARD_LAYOUTS = r"\d{15,16}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}"
+_ISSUERS = re.compile(
+    r"""(?x) (?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}   # Visa, Mastercard, JCB, Discover, UnionPay
+    | 3[47]\d{13} | 3[068]\d{12}                      # American Express, Diners"""
+)
+_YEARS = re.compile(r"(?:(?:19|20)\d\d\D?)+")
+_SHORTEST_IBAN, _LONGEST_IBAN = 15, 34
+_BANK_LABELS = r"(?:bank account|routing|sort code|(?:account|acct|card|routing)[ _]?(?:number|no\b\.?|#))"
+_IS = r"""["']?(?: is)?[ :=#"']+"""
 
 
-def unless_stand_in(text: str, match: Match) -> Iterator[Span]:
-    """The secret is the group that matched, unless that is a variable or a placeholder."""
-    if not is_stand_in(match[match.lastindex]):
-        yield match.span(match.lastindex)
+def _card(text: str, match: Match) -> Iterator[Span]:
+    start, end = match.span()
+    digits = re.sub(r"\D", "", match[0])
+    # A decimal's digits, an amount, part of an id, or a few cells in a longer row of figures.
+    joined = re.search(r"(?:\d[.,]|[$€£/]|\w-|\b\d{4} )$", text[max(0, start - 6) : start])
+    goes_on = re.match(r"[.-]\d|,\d{3}\b| \d{4}\b", text[end : end + 6])
+    if _ISSUERS.fullmatch(digits) and _passes_luhn(digits) and not (joined or goes_on or _YEARS.fullmatch(match[0])):
+        yield start, end
 
 
-def _if_generated(text: str, match: Match) -> Iterator[Span]:
-    if looks_generated(match[1]):
-        yield match.span(1)
+def _passes_luhn(digits: str) -> bool:
+    plain = [int(digit) for digit in digits[-1::-2]]
+    doubled = [sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2]]
+    return sum(plain + doubled) % 10 == 0
+
+
+def _iban(text: str, match: Match) -> Iterator[Span]:
+    """The match may run on into a word such as BIC, so it is shortened until its check digits hold."""
+    groups = match[0].split(" ")
+    while len(number := "".join(groups)) >= _SHORTEST_IBAN:
+        digits = "".join(str(int(character, 36)) for character in number[4:] + number[:4])
+        if len(number) <= _LONGEST_IBAN and int(digits) % 97 == 1:
+            yield match.start(), match.start() + len(" ".join(groups))
+            return
+        groups.pop()
 
 
 RULES = [
     Rule(rf"{_WORD_START}({'|'.join(_KEYS)})"),
     Rule(_PRIVATE_KEY),
     Rule(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)/([\w/@-]{16,})"),
-    Rule(rf"""[a-zA-Z]:\\?/\\?/[^\s:/"']*:{_URL_PASSWORD}@""", unless_stand_in),
-    Rule(r"://([\w-]{20,})@", _if_generated),
-    Rule(r"\w:([^\s:]+)@(?:tcp|unix)\(", unless_stand_in),  # Go's MySQL driver
-    Rule(r"(?:jdbc:oracle:\w+:|\bsqlplus )\w+/([^\s@]+)@", unless_stand_in),
-    Rule(r"(?m)^[\w.*-]+:\d{4,5}:[\w*-]+:[A-Za-z][\w-]*:(\S+)$", unless_stand_in),  # .pgpass
-    Rule(
-        r"""(?i)authorization\\?["']?\s*[:=,]\s*\\?["']?(?:bearer|basic|token|bot|apikey) +([\w+/.~=-]{6,})""",
-        unless_stand_in,
-    ),
-    Rule(r"""(?i)\bcookie\\?["']?:\s*\\?["']?([\w.-]+=[^\n"'\\]{8,})""", unless_stand_in),
+    Rule(rf"""[a-zA-Z]:\\?/\\?/[^\s:/"']*:{_URL_PASSWORD}@""", test=is_real),
+    Rule(r"://([\w-]{20,})@", test=looks_generated),
+    Rule(r"\w:([^\s:]+)@(?:tcp|unix)\(", test=is_real),  # Go's MySQL driver
+    Rule(r"(?:jdbc:oracle:\w+:|\bsqlplus )\w+/([^\s@]+)@", test=is_real),
+    Rule(r"(?m)^[\w.*-]+:\d{4,5}:[\w*-]+:[A-Za-z][\w-]*:(\S+)$", test=is_real),  # .pgpass
+    Rule(_AUTHORIZATION, test=is_real),
+    Rule(r"""(?i)\bcookie\\?["']?:\s*\\?["']?([\w.-]+=[^\n"'\\]{8,})""", test=is_real),
+    Rule(rf"\b(?:{_CARD_LAYOUTS})\b", _card),
+    Rule(r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b", _iban),
+    Rule(rf"(?i)\biban{_IS}([A-Z]{{2}}\d\d(?: ?[A-Z]{{4}})?(?: ?\d){{8,}}\w*)"),
+    Rule(rf"(?i)\b{_BANK_LABELS}{_IS}(\d(?:[ -]?\d){{5,}})"),
+    Rule(rf"\b(?:PIN|(?i:cv[vc]2?|security code|pin (?:code|number|is))){_IS}(\d{{3,8}})\b"),
 ]
