@@ -56,6 +56,26 @@ def test_a_forget_that_is_cut_short_is_finished_by_the_next_run(store, step, mon
     assert b"kestrel" not in everything("notes")
 
 
+def test_a_project_can_be_moved_to_an_erased_name(store):
+    store.forget(project="acmebank")
+    store.move("shop", "acmebank")
+    dream()
+    assert current(store, "acmebank") == ["The port is 80."]
+
+
+def test_an_erased_name_takes_no_later_note_or_namesake(store):
+    store.forget(project="acmebank")
+    write("notes/rules.md", "---\nproject: acmebank\n---\n- Always use pnpm. (2026-03-01; said; rule)\n")
+    session("in/other.jsonl", "user: The host is alpha.", cwd="/srv/elsewhere/acmebank")
+    dream()
+    assert current(store, "acmebank") == ["Always use pnpm.", "The host is alpha."]
+
+
+def test_an_erasure_can_be_repeated(store):
+    store.forget(project="acmebank")
+    assert store.forget(project="acmebank")["facts"] == 0
+
+
 def test_a_projects_name_is_not_taken_for_a_word(store):
     with pytest.raises(UsageError, match="--project"):
         store.forget("AcmeBank")

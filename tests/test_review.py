@@ -175,6 +175,32 @@ def test_redream_after_an_undo_takes_back_nothing_more(has_run_between):
     assert (dream().sources_read, current(store)) == (1, [HOST, PORT])
 
 
+def test_redream_reads_a_session_that_has_grown_since():
+    session("in/a.jsonl", f"user: {PORT}")
+    dream()
+    session("in/a.jsonl", f"user: {PORT}", "agent: Noted.")
+    dream()
+    main(["undo", "--redream", "--store", "notes"])
+    assert current(Store("notes")) == []
+    dream()
+    assert current(Store("notes")) == [PORT]
+
+
+def test_a_declined_rule_can_be_typed_again_in_the_same_session():
+    session("in/a.jsonl", "user: My editor is ed.")
+    dream(review=True)
+    Store("notes").apply([])
+    session("in/a.jsonl", "user: My editor is ed.", "agent: Noted.", "user: My editor is ed.")
+    dream()
+    assert current(Store("notes")) == ["My editor is ed."]
+
+
+def test_a_night_on_other_sources_keeps_the_replies_of_what_waits(store):
+    session("other/c.jsonl", "user: Hello.")
+    dream("other")
+    assert dream(review=True).threads == []
+
+
 def test_redream_leaves_an_earlier_undone_night_out():
     store = two_nights()
     store.undo()

@@ -349,7 +349,44 @@ def test_a_checkout_does_not_take_back_a_forget():
     assert b"kestrel" not in held("a")
 
 
+def test_a_forgotten_quote_that_comes_back_alone_goes_again():
+    shared(SECRET, PORT)
+    Store("a").forget("kestrel77")
+    git("a", "checkout", ".dream-quotes")
+    Store("a").search("port")
+    assert b"kestrel" not in held("a")
+
+
+def test_an_erasure_reaches_a_clone_that_knows_the_project_by_an_earlier_name():
+    shared(PORT)
+    night("b", 2, "The vault is osprey.")
+    Store("a").move("shop", "market")
+    Store("a").forget(project="market")
+    commit("a")
+    pull_keeping_deleted_notes("b", "a")
+    keyless("b")
+    assert b"osprey" not in held("b")
+
+
+def test_a_teammate_with_the_same_transcripts_does_not_bring_an_undone_night_back():
+    shared(PORT)
+    night("a", 2, NAME)
+    Store("a").undo()
+    commit("a")
+    pull("b", "a")
+    assert (dream("in-a", "b").threads, current(Store("b"))) == ([], [PORT])
+
+
 # Checkouts
+
+
+def test_a_move_that_a_checkout_discarded_is_made_again():
+    shared(PORT)
+    Store("a").move("shop", "market")
+    git("a", "checkout", ".")
+    git("a", "clean", "-f")
+    night("a", 2, NAME)
+    assert current(Store("a"), "market") == [PORT, NAME]
 
 
 def discarded_nights():

@@ -300,8 +300,8 @@ def test_a_fresh_clone_of_a_released_store_shows_no_user_anothers_facts(asked):
     assert "Oak Lane" in store.search("address")[0].text
 
 
-def test_reading_again_gives_each_user_their_facts(released):
-    dream(again=True)
+def test_the_next_run_gives_each_user_their_facts(released):
+    dream()
     released.refresh()
     assert {user: own(released, user) for user in ("maria", "joe", "j.ito", "j_ito")} == {
         "maria": ["The address is 12 Elm Street.", "The plan is silver."],
@@ -344,6 +344,24 @@ def test_forgetting_a_user_leaves_no_trace_and_spares_the_others(desk):
     dream()
     left = everything("notes").decode(errors="replace")
     assert [text for text in ("Elm", "Basque", "j.ito", user_key("j.ito"), "Oak") if text in left] == ["Oak"]
+
+
+def test_a_users_key_is_not_taken_for_a_word(desk):
+    with pytest.raises(DreamError, match="--user"):
+        desk.forget(user_key("j.ito"))
+
+
+@pytest.mark.parametrize("is_clone", [False, True])
+def test_a_released_chat_that_was_filed_under_a_project_reaches_no_other_user(is_clone):
+    unpack("chats")
+    note = Path("notes/plan.md")
+    write(note, note.read_text().replace("\n---\n", '\nmetadata:\n  project: "shop"\n---\n'))
+    if is_clone:
+        shutil.rmtree("notes/.dream")
+    store = Store("notes")
+    assert "silver" not in store.context("shop", user="joe")
+    store.forget(user="maria")
+    assert b"silver" not in everything("notes")
 
 
 def test_forgetting_an_unknown_user_fails(desk):

@@ -36,8 +36,12 @@ def join_found(writer: Writer) -> dict[str, str]:
     """A waiting review names its facts by project, so joining waits for it."""
     if writer.state.review.get():
         return {}
-    entries = writer.ledger.read()["moved"]
-    if moves := _moved_elsewhere(writer, entries):
+    entries, seen = writer.ledger.read()["moved"], writer.ledger.seen("moved")
+    if discarded := _moves_in(writer, seen, seen - entries):  # by a checkout, which takes back no night either
+        _move(writer, discarded, pin=True)
+    with writer.db:
+        writer.ledger.drop("moved", seen - entries)
+    if moves := _moves_in(writer, entries, entries - seen):
         _move(writer, moves, pin=False)
     projects = writer.archive.projects
     joins = projects.joins() if moves or projects.may_join.get() else {}
@@ -45,7 +49,7 @@ def join_found(writer: Writer) -> dict[str, str]:
         _move(writer, joins, pin=False)
     projects.may_join.set(False)
     _release_reused_names(writer, entries)
-    return moves | joins
+    return discarded | moves | joins
 
 
 def homes_of(entries: set[str]) -> dict[str, tuple[str, str]]:
@@ -59,10 +63,10 @@ def homes_of(entries: set[str]) -> dict[str, tuple[str, str]]:
     return homes
 
 
-def _moved_elsewhere(writer: Writer, entries: set[str]) -> dict[str, str]:
-    """Return the moves that this clone has yet to make. A project that a person here has named stays."""
-    names, seen = {digest(name): name for name in writer.catalog.projects()}, writer.ledger.seen("moved")
-    pairs = [(old, new) for old, (new, entry) in homes_of(entries).items() if entry not in seen]
+def _moves_in(writer: Writer, entries: set[str], due: set[str]) -> dict[str, str]:
+    """Return the moves that the `due` ones of these entries call for. A project that a person here has named stays."""
+    names = {digest(name): name for name in writer.catalog.projects()} if due else {}
+    pairs = [(old, new) for old, (new, entry) in homes_of(entries).items() if entry in due]
     moves = {names[old]: names[new] for old, new in pairs if old in names and new in names}
     return {old: new for old, new in moves.items() if not writer.archive.projects.is_pinned(old)}
 

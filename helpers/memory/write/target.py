@@ -87,12 +87,8 @@ def from_ledger(writer: Writer) -> Target:
         facts = [fact for _, fact in note.facts()]
         gone = list(filter(forgotten.covers, facts))
         target.facts += gone
-        has_lost = gone or note.page.project in emptied
-        if (
-            has_lost
-            and digest(note.page.project) in forgotten.erased
-            and not any(fact.grade and fact not in gone for fact in facts)
-        ):
+        is_erased_note = digest(note.page.project) in forgotten.erased and bool(gone or note.page.project in emptied)
+        if is_erased_note and not any(fact.grade and fact not in gone for fact in facts):
             target.notes.append(path)
     target.keys = sorted(hashes.union(evidence.key for id in hashes for evidence in writer.catalog.evidence(id)))
     return target

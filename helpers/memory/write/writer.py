@@ -114,11 +114,9 @@ class Writer:
         before = {path: self.folder.read(path) for path in new}
         with self.db:
             del self.state.applied[str(run)]
-            self.ledger.drop("deleted", now["deleted"] - was["deleted"])
-            self.state.undone[str(self.journal.reverse(run))] = {
-                "read": sorted(set().union(*read.values())),
-                "lines": lines,
-            }
+            for kind in ("deleted", "moved"):
+                self.ledger.drop(kind, now[kind] - was[kind])
+            self.state.undone[str(self.journal.reverse(run))] = {"read": marks, "lines": lines}
         self.journal.carry_out()
         if self.folder.is_in_git:  # or another clone would read the sources again, and bring the night back
             self.journal.write("undo", {}, self.ledger.texts(read))
