@@ -191,7 +191,7 @@ def reflect(
         runner.threads += trial.run().threads
         after = _score(trial.store, unseen, using, model, settings, runner).score
     if kept := after > before:
-        store.state.replies.update(trial.work.runner.replies)
+        store.state.replies.update(trial.runner.replies)
         build(str(store.path)).run()
         store.state.instructions.set(reply.instructions)
     return {"instructions": reply.instructions, "kept": kept, "before": before, "after": after}

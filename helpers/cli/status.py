@@ -12,7 +12,7 @@ from ..memory import nights
 from ..memory.nights import Ending, Night
 from ..memory.store import Store
 from ..sources.files import excluded_folders, find_files, is_inside
-from ..workflow.retries import refused_sources
+from ..workflow import refused_sources
 
 SPEND_DAYS = 30
 STOPPED = "it was killed, or left unfinished"

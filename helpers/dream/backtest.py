@@ -14,7 +14,7 @@ from ..engines.prices import cost_of
 from ..memory.store import Store
 from ..sources.files import parcels
 from ..sources.transcripts import TranscriptReader
-from ..workflow.intake import Intake, Sources
+from ..workflow.intake import SourceList, Sources
 from . import Dream
 from .mistakes.calls import as_sessions
 from .mistakes.lessons import Lesson, find_lessons, is_for
@@ -105,7 +105,7 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
         options |= {"engine": options.get("engine") or "offline", "store": scratch}
         settings = replace(Settings.of(settings, **options), store_id="")
         result = Backtest()
-        intake = Intake(sources, settings)
+        intake = SourceList(sources, settings)
         if intake.agents:
             raise UsageError("a backtest reads files and folders, not an agent's sessions on the platform")
         files = parcels(intake.files(), TranscriptReader.from_settings(settings), {}, result.skipped)
@@ -119,12 +119,12 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
 
 def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
     """Dream each day's work, and note what each session would have been told before that night."""
-    store, work, starts = dream.store, dream.work, Starts()
-    for day, grown in _days(history, work.offline):
+    store, starts = dream.store, Starts()
+    for day, grown in _days(history, dream.offline):
         store.archive.take(grown, slug(dream.settings.project))
-        work.intake.archived = [parcel.path for parcel in grown]
+        dream.intake.archived = [parcel.path for parcel in grown]
         night, contexts = Night(day), dict[str, list[str]]()
-        for first, *_ in store.archive.unread(work.intake.archived, work.level, work.intake.is_excluded):
+        for first, *_ in store.archive.unread(dream.intake.archived, dream.level, dream.intake.is_excluded):
             if first.source not in starts:
                 if first.project not in contexts:
                     contexts[first.project] = store.context_of(first.project).text.splitlines()
@@ -137,9 +137,9 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
             result.failures.append(f"the replay stopped on {day}: {error}")
             break
         finally:
-            result.threads += [] if work.offline else dream.report.threads
+            result.threads += [] if dream.offline else dream.report.threads
         result.failures += report.failures
-        work.runner.budget -= report.cost_usd
+        dream.runner.budget -= report.cost_usd
     if not starts:
         reasons = "".join(f"; {one.path}: {one.reason}" for one in result.skipped[:3])
         raise DreamError(f"there are no sessions to replay{reasons}")

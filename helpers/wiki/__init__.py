@@ -1,4 +1,4 @@
-"""The knowledge wiki: documents in, a small map of checked facts out. `Wiki.run` is the whole pipeline."""
+"""The knowledge wiki: documents in, a small map of checked facts out. The phases of `Wiki` are the whole pipeline."""
 
 from functools import partial
 from typing import Any
@@ -8,7 +8,6 @@ from ..core.errors import DreamError
 from ..core.types import Source
 from ..jobs import Job
 from ..workflow import Workflow, verify
-from ..workflow.findings import Results
 from ..workflow.intake import Sources
 from ..workflow.report import Report
 from . import extraction, organizing, resolver, tracking
@@ -16,44 +15,28 @@ from .filed import Filed
 from .questions import Questions
 
 
-class Wiki:
-    """`Wiki(documents, store=folder).run()`. `rounds` is how many passes the resolver may make.
-
-    A phase that is called without its argument takes the latest result of the phase before it.
-    """
+class Wiki(Workflow):
+    """`Wiki(documents, store=folder).run()`. `rounds` is how many passes the resolver may make."""
 
     def __init__(self, sources: Sources = (), rounds: int = 1, **options: Any) -> None:
-        self.work = work = Workflow(sources, **options)
-        self.settings, self.store, self.client, self.engine = work.settings, work.store, work.client, work.engine
+        super().__init__(sources, **options)
         self.rounds = rounds
-        self.results = Results(self.read, self.extract, self.resolve, self.verify, self.organize)
-
-    def run(self, review: bool = False) -> Report:
-        if self.work.dry_run:
-            self.read()
-            return self.report
-        with self.store.lock():
-            jobs = self.read()
-            filed = self.extract(jobs)
-            filed = self.resolve(filed)
-            filed = self.verify(filed)
-            changes = self.organize(filed)
-            return self.apply(changes, review)
+        self.phases = [self.read, self.extract, self.resolve, self.verify, self.organize]
 
     def read(self) -> list[Job]:
         """Take in what is new, pack it into jobs and estimate the whole run. This costs nothing."""
-        unread = tracking.take_in(self.work)
-        if not self.work.dry_run:
+        unread = tracking.take_in(self)
+        if not self.dry_run:
             self._embed()
-        jobs = self.work.plan(unread, extraction.task(self.work, ""), partial(extraction.batches, self.work))
+        jobs = self.plan(unread, extraction.task(self, ""), partial(extraction.batches, self))
         worker, organizer = self.settings.analyzer_model, self.settings.organizer_model
         later = [(worker, resolver.SHARE * self.rounds), (worker, verify.SHARE), (organizer, organizing.SHARE)]
-        self.work.estimate(jobs, later)
-        return self.results.keep(self.read, jobs)
+        self.estimate(jobs, later)
+        return self._keep(self.read, jobs)
 
     def _embed(self) -> None:
         try:
-            self.store.embed(self.settings.embedding_model, self.work.runner.progress)
+            self.store.embed(self.settings.embedding_model, self.runner.progress)
         except DreamError as error:
             if self.settings.embedding_model:
                 raise
@@ -61,19 +44,19 @@ class Wiki:
 
     def extract(self, jobs: list[Job] | None = None) -> Filed:
         """One extractor a batch files facts and raises open questions."""
-        answered = self.work.answer(self.results.of(self.read, jobs), partial(extraction.batches, self.work))
-        return self.results.keep(self.extract, extraction.file_replies(self.work, answered))
+        answered = self.run_jobs(self._result_of(self.read, jobs), partial(extraction.batches, self))
+        return self._keep(self.extract, extraction.file_replies(self, answered))
 
     def resolve(self, filed: Filed | None = None) -> Filed:
         """Search the whole corpus for each open question."""
-        filed = self.work.still_open(self.results.of(self.extract, filed))
-        return self.results.keep(self.resolve, resolver.resolve(self.work, filed, self.rounds))
+        filed = self.still_open(self._result_of(self.extract, filed))
+        return self._keep(self.resolve, resolver.resolve(self, filed, self.rounds))
 
     def verify(self, filed: Filed | None = None) -> Filed:
         """A reader who sees only each fact and its passages says whether they support it."""
-        filed = self.work.still_open(self.results.of(self.resolve, filed))
+        filed = self.still_open(self._result_of(self.resolve, filed))
         # A wiki's reader trusts every page, so there is no place for a fact without a verdict.
-        return self.results.keep(self.verify, verify.verify(self.work, filed, strict=True))
+        return self._keep(self.verify, verify.verify(self, filed, strict=True))
 
     def analyze(self, filed: Filed | None = None) -> Filed:
         """Another name for `verify`."""
@@ -81,19 +64,15 @@ class Wiki:
 
     def organize(self, filed: Filed | None = None) -> Changeset:
         """The organizer merges entities and aliases and settles amendments."""
-        filed = self.verify(self.results.of(self.verify, filed))  # nothing unchecked gets past, and nothing twice
-        return self.results.keep(self.organize, organizing.organize(self.work, filed))
+        filed = self.verify(self._result_of(self.verify, filed))  # nothing unchecked gets past, and nothing twice
+        return self._keep(self.organize, organizing.organize(self, filed))
 
     def apply(self, changes: Changeset | None = None, review: bool = False) -> Report:
         """Write the changes as one unit and rebuild the pages for people, or with `review` hold them for later."""
-        report = self.work.apply(self.results.of(self.organize, changes), review)
+        report = super().apply(changes, review)
         size = sum(len(text.encode()) for text in self.store.files().values())
         report.extra["size_ratio"] = round(size / max(self.store.archive.size(), 1), 3)
         return report
-
-    @property
-    def report(self) -> Report:
-        return self.work.report
 
     @property
     def documents(self) -> dict[str, Source]:
@@ -102,4 +81,4 @@ class Wiki:
     @property
     def resolver(self) -> Questions:
         """The questions that the extractors have left for the resolver."""
-        return self.results.of(self.extract).questions
+        return self._result_of(self.extract).questions

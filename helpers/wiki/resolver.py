@@ -79,7 +79,7 @@ class _Resolver:
         """File what these passages settle. Returns the queries for another look."""
         groups = list(pack(wanted, lambda question: sum(map(weight, wanted[question])), PASSAGE_BYTES // 2))
         jobs = [self._job({question: wanted[question] for question in group}) for group in groups]
-        replies, again = self.work.ask([job.task for job in jobs]), {}
+        replies, again = self.work.run_tasks([job.task for job in jobs]), {}
         for group, job in zip(groups, jobs, strict=True):
             if job.task.id not in replies:
                 continue

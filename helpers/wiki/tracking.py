@@ -30,7 +30,7 @@ def take_in(work: Workflow) -> list[list[Passage]]:
 
     _refuse_emptied(work, names)
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
-    store.archive.drop_missing(_roots(work), set(map(name_of, names)))
+    store.archive.drop_missing(work.intake.roots, set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
     archived, records = store.documents, coverage.records(store)
     renamed = _renamed(store, records)
@@ -83,14 +83,10 @@ def with_rejections(store: Store, rejected: list[str], read: set[str]) -> Json:
     return {store.state.rejections.name: totals}
 
 
-def _roots(work: Workflow) -> list[Path]:
-    return [Path(root).expanduser().resolve() for root in work.intake.roots]
-
-
 def _refuse_emptied(work: Workflow, files: Collection[Path]) -> None:
     """A share that is not mounted looks as if every document had been deleted."""
     held = Counter(document.root for document in work.store.documents.all())
-    for root in _roots(work):
+    for root in work.intake.roots:
         if held[root] >= SEVERAL and not any(file.is_relative_to(root) for file in files):
             raise DreamError(
                 f"{root} is empty, but the wiki has {held[root]} documents from it, so nothing was changed; "
@@ -100,7 +96,7 @@ def _refuse_emptied(work: Workflow, files: Collection[Path]) -> None:
 
 def _paths_under_sources(work: Workflow) -> dict[Path, str]:
     """Where two sources have a file at the same path, both paths start with the source folder's own name."""
-    folders = sorted(root for root in _roots(work) if root.is_dir())
+    folders = sorted(root for root in work.intake.roots if root.is_dir())
     homes = {file: next(filter(file.is_relative_to, folders), file.parent) for file in work.intake.files()}
     counts = Counter(file.relative_to(home) for file, home in homes.items())
     paths = {}
@@ -135,7 +131,7 @@ def _unproven(store: Store) -> dict[str, list[Fact]]:
 
 def _removed(work: Workflow, documents: list[Document], records: dict[str, coverage.Record]) -> set[str]:
     """The hashed names of documents that were in a folder which this run was given, and are not there now."""
-    folders = [root for root in _roots(work) if root.is_dir()]
+    folders = [root for root in work.intake.roots if root.is_dir()]
     given = {coverage.root_hash(work.store, folder) for folder in folders}
     for document in documents:  # the folder may lie elsewhere on this machine
         record = records.get(digest(document.name))

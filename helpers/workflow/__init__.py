@@ -1,44 +1,48 @@
-"""What dreaming and the wiki both use: a store, a runner and a report, and the steps at either end of a run."""
+"""The run that `Dream` and `Wiki` both are: it takes in sources, has workers read them, and applies the changes."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..core.changeset import Changeset
 from ..core.errors import DreamError, UsageError
 from ..core.redact import redact, team
 from ..core.settings import Settings
-from ..core.types import MODEL, RULES, Json, Passage
+from ..core.types import MODEL, RULES, Fact, Json, Passage
 from ..engines.base import Engine
 from ..engines.prices import NoPrice, expected
 from ..engines.runner import Progress, Runner
 from ..engines.task import Answer, Task
-from ..jobs import Job
+from ..jobs import Job, name_sources
 from ..jobs.prompts import Prompts
 from ..memory import due, nights
 from ..memory.store import Store
 from ..sources.files import Reader, name_of
-from . import plans, retries
 from .client import choose_engine, model_client, sync
 from .findings import Findings, Found
-from .intake import Intake, Sources
-from .report import Report, State
+from .intake import SourceList, Sources
+from .report import Report, Stage
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
-LaterPhases = list[tuple[str, float]]  # for the estimate: each one's model, and its size as a share of the first's
+Result = TypeVar("Result")
 Batches = Callable[[list[list[Passage]]], list[Job]]  # makes the jobs that read these sources
 
 
 class Workflow:
-    """`options` are the fields of Settings. With `dry_run` nothing is written, so only an estimate can be made."""
+    """`options` are the fields of Settings. With `dry_run` nothing is written, so only an estimate can be made.
+
+    A subclass lists its `phases`, from reading to organizing. Each takes the result of the one before it, and
+    uses that phase's latest result if it is called with no argument.
+    """
+
+    phases: list[Callable[..., Any]]
 
     def __init__(
         self,
-        sources: Sources,
+        sources: Sources = (),
         client: "Anthropic | None" = None,
         progress: Progress | None = None,
         settings: Settings | None = None,
@@ -51,7 +55,7 @@ class Workflow:
         self.settings = settings = Settings.of(settings, **options)
         if not settings.store:
             raise UsageError("name a folder for the notes with --store or COOKBOOK_STORE")
-        self.intake = Intake(sources, settings)
+        self.intake = SourceList(sources, settings)
         self.client = client or model_client(settings)
         self.engine = choose_engine(settings, self.client)
         self.store = store = Store(settings.store, create=True, scratch=dry_run, verify=True)
@@ -69,47 +73,81 @@ class Workflow:
         self.prompts = Prompts(prompts or {}, instructions)
         saved_replies = {} if self.offline else store.state.replies  # rules must not pass for a model's reply
         self.runner = Runner(self.engine, settings.budget_usd, saved_replies, store.state.remote, progress)
+        self._results: dict[Callable[[], Any], Any] = {}  # each phase's latest
         self._new_report()
 
     def _new_report(self) -> None:
         self.report = Report(self.engine.name, str(self.store.path), threads=self.runner.threads)
         self.night = nights.this_night()
-        self.night.sources = [name_of(Path(root).expanduser().resolve()) for root in self.intake.roots]
+        self.night.sources = [name_of(root) for root in self.intake.roots]
         self._reread: set[str] = set()  # with `again`, the store cannot tell what this run has applied
+
+    def run(self, review: bool = False) -> Report:
+        """Run the phases in turn and apply their changes, or with `review` hold them for `dream apply`."""
+        read, *later = self.phases
+        if self.dry_run:
+            read()
+            return self.report
+        with self.store.lock():
+            result = read()
+            for phase in later:
+                result = phase(result)
+            return self.apply(result, review)
+
+    def _keep(self, phase: Callable[[], Any], result: Result) -> Result:
+        """Record and return a phase's result. Those of the later phases are stale now, and are dropped."""
+        for later in self.phases[self.phases.index(phase) :]:
+            self._results.pop(later, None)
+        self._results[phase] = result
+        return result
+
+    def _result_of(self, phase: Callable[[], Result], given: Result | None = None) -> Result:
+        """Return `given`, or else the phase's latest result. A phase that has none is run now."""
+        if given is not None:
+            return given
+        return self._results[phase] if phase in self._results else phase()
 
     def take_in(self, reader: Reader) -> list[list[Passage]]:
         """Start a run: archive what is new in the sources. Returns each source's unread passages."""
-        if self.report.state != State.ESTIMATED:  # the last run is over, and the next has a budget of its own
+        if self.report.state != Stage.ESTIMATED:  # the last run is over, and the next has a budget of its own
             self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={})
         team.use(self.settings.redact)  # other settings may have been loaded in this process since
         self._new_report()
         if nights.is_watched():  # otherwise reading may be for an estimate alone, which is no night
             self._record_night()
         self._sync("pull")
-        self._recover()
-        paths = self.intake.archive(self.store, reader, self.client, self.report, self.again)
-        unread = self.store.archive.unread(paths, MODEL + 1 if self.again else self.level, self.intake.is_excluded)
-        if not self.again and not self.offline:
-            unread = retries.without_refused(self.store, unread, self.settings.analyzer_model)
-        self.report.sources_read = len(unread)
-        return unread
-
-    def _recover(self) -> None:
-        """Restore the nights that git has discarded, and report that and any damage that was mended."""
         if restored := self.store.restore_nights(undone_too=self.again):  # an undone night's transcripts may be gone
             self.report.extra["restored"] = dict(restored)
         if self.store.damage:
             self.report.extra["rebuilt"], self.store.damage = self.store.damage, ""
+        paths = self.intake.archive(self.store, reader, self.client, self.report, self.again)
+        unread = self.store.archive.unread(paths, MODEL + 1 if self.again else self.level, self.intake.is_excluded)
+        if not self.again and not self.offline:
+            tried, model = set(self.store.state.attempts), self.settings.analyzer_model
+            unread = _without(unread, lambda passage: f"{model} {passage.key}" in tried)  # it refused them
+        self.report.sources_read = len(unread)
+        return unread
 
     def plan(self, unread: list[list[Passage]], blank: Task, batches: Batches) -> list[Job]:
-        """The jobs of a run that was cut short, then new ones for the rest. `blank` is a task without material."""
-        jobs = [] if self.offline else plans.resume(self.store, unread, blank)
-        planned = {key for job in jobs for key in job.new}
-        rest = ([passage for passage in source if passage.key not in planned] for source in unread)
-        return jobs + batches([source for source in rest if source])
+        """Return the jobs of a run that was cut short, then new ones for the rest. `blank` is a task without material.
 
-    def estimate(self, jobs: list[Job], later: LaterPhases) -> None:
-        """Put the whole run's likely cost in the report."""
+        A saved job comes back exactly as it was sent, so that its reply still fits. Its passages must all still be
+        there and unread, and its prompt and model unchanged.
+        """
+        keys, jobs = {passage.key for source in unread for passage in source}, []
+        for id, plan in () if self.offline else self.store.state.plans.items():
+            passages = self.store.archive.passages(plan["passages"])
+            task = replace(blank, prompt=plan["prompt"], about=name_sources(passages))
+            if plan.get("pinned") and id in self.store.state.replies:
+                task.id = id
+            if id == task.id and keys >= set(plan["new"]) and len(passages) == len(plan["passages"]):
+                facts = {int(number): Fact(**fact) for number, fact in plan["facts"].items()}
+                jobs.append(Job(task, dict(enumerate(passages, 1)), facts, plan["new"]))
+                keys -= set(plan["new"])
+        return jobs + batches(_without(unread, lambda passage: passage.key not in keys))
+
+    def estimate(self, jobs: list[Job], later: list[tuple[str, float]]) -> None:
+        """Put the run's likely cost in the report. `later` has each later phase's model, and its share of the text."""
         tasks = [job.task for job in jobs if self.offline or not self.runner.has_reply(job.task)]
 
         def cost(engine: Engine) -> float:
@@ -123,8 +161,8 @@ class Workflow:
         with suppress(NoPrice):  # rules need no price
             self.report.extra["estimate_with_model_usd"] = round(cost(Engine()), 6)
 
-    def answer(self, jobs: list[Job], batches: Batches, ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
-        """The first phase: each job that got a valid reply, with it. Refuses if the estimate is over budget.
+    def run_jobs(self, jobs: list[Job], batches: Batches, ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
+        """Return each job that got a valid reply, with that reply. Refuses if the estimate is over budget.
 
         `ahead` are a later phase's tasks that need not wait for this one. The runner keeps their replies.
         """
@@ -133,26 +171,38 @@ class Workflow:
         is_sending = any(job.task.id not in saved for job in jobs)
         if is_sending:
             self.runner.afford(self.report.estimate_usd)
-        answered = self._answer(jobs, ahead if is_sending else ())
+        answered = self._send(jobs, ahead if is_sending else ())
         # One source that a model refuses must not hold back the others packed with it.
         for job in jobs:
             if self.runner.was_stopped(job.task) and len(job.new_by_source()) > 1:
                 del self.runner.failures[job.task.id], self.store.state.plans[job.task.id]
-                answered += self._answer([part for source in job.new_by_source() for part in batches([source])])
+                answered += self._send([part for source in job.new_by_source() for part in batches([source])])
         return answered
 
-    def _answer(self, jobs: list[Job], ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
-        if not self.offline:
-            plans.save(self.store, [job for job in jobs if self._is_open(job)])
-        replies = self.ask([*(job.task for job in jobs), *ahead])
+    def _send(self, jobs: list[Job], ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
+        """Save the jobs and run them. A single source that the model refuses is kept from that model in future."""
+        state = self.store.state
+        for job in jobs:
+            if not self.offline and job.new and job.task.id not in state.plans and self._is_open(job):
+                state.plans[job.task.id] = {
+                    "prompt": job.task.prompt,
+                    "passages": [passage.key for passage in job.passages.values()],
+                    "facts": {str(number): asdict(fact) for number, fact in job.facts.items()},
+                    "new": job.new,
+                }
+        replies = self.run_tasks([*(job.task for job in jobs), *ahead])
         self.runner.excuse(ahead)
         for job in jobs:
             if self.runner.was_refused(job.task) and len(job.new_by_source()) == 1:
-                self.report.problems.append(retries.set_aside(self.store, job, self.runner.failures.pop(job.task.id)))
-                del self.store.state.plans[job.task.id]
+                state.attempts.update({f"{job.task.model} {key}": 1 for key in job.new})
+                del state.plans[job.task.id]
+                self.report.problems.append(
+                    f"{job.new_passages()[0].source} was not read, because {self.runner.failures.pop(job.task.id)}; "
+                    "it is not sent again, unless you run with --again or another model"
+                )
         return [(job, replies[job.task.id]) for job in jobs if job.task.id in replies]
 
-    def ask(self, tasks: Sequence[Task[Answer]], optional: bool = False) -> dict[str, Answer]:
+    def run_tasks(self, tasks: Sequence[Task[Answer]], optional: bool = False) -> dict[str, Answer]:
         """Run tasks in parallel. Returns the valid replies, by task id. An `optional` one's failure fails no run."""
         if not tasks and self.runner.threads:
             return {}
@@ -170,7 +220,7 @@ class Workflow:
         return replies
 
     def still_open(self, found: Found) -> Found:
-        """The findings without the jobs that have been applied since, as when a notebook's cell is run again."""
+        """Return the findings without the jobs that have been applied since, as when a notebook's cell is run again."""
         return found.without([job for job in found.jobs if not self._is_open(job)])
 
     def _is_open(self, job: Job) -> bool:
@@ -180,7 +230,7 @@ class Workflow:
         return set(keys) - self._reread if self.again else self.store.archive.still_unread(keys, self.level)
 
     def changeset(self, found: Findings, save: Json | None = None, **parts: Any) -> Changeset:
-        """A changeset that accounts for these findings' jobs, and uses up the replies that no other job needs."""
+        """Make a changeset that accounts for these findings' jobs, and uses up the replies that no other job needs."""
         state, done = self.store.state, {job.task.id for job in found.jobs}
         read = [key for job in found.jobs for key in job.new]
         # A plan for the same passages under an earlier prompt is used up too.
@@ -191,12 +241,12 @@ class Workflow:
             spent += [f"reply:{id}" for id in state.replies if id in done or id not in state.plans]
         return Changeset(read=read, level=self.level, spent=spent, save=attempts | (save or {}), **parts)
 
-    def apply(self, changeset: Changeset, review: bool) -> Report:
-        """Write a changeset, or with `review` hold it for `dream apply`. What was applied before is left out."""
-        report = self.report
+    def apply(self, changes: Changeset | None = None, review: bool = False) -> Report:
+        """Write the changes as one unit, or with `review` hold them. What was applied before is left out."""
+        changeset, report = self._result_of(self.phases[-1], changes), self.report
         with self.store.lock():
             unread = self._unread(changeset.read)
-            if report.state != State.ESTIMATED and not unread:
+            if report.state != Stage.ESTIMATED and not unread:
                 report.note_review(self.store.waiting() is not None)
                 return report
             changeset = self._what_is_left(changeset, unread)
@@ -207,7 +257,7 @@ class Workflow:
             is_shown = review and not nights.this_night().unattended
             outcome = self.store.hold(changeset, is_shown) if hold else self.store.commit(changeset)
             report.diff, report.counts = outcome.diff, outcome.counts
-            report.state = State.WAITING if hold and self.store.waiting() else State.APPLIED
+            report.state = Stage.WAITING if hold and self.store.waiting() else Stage.APPLIED
             self._reread |= unread
             if report.diff or report.rejected or report.failures:
                 faults = [str(fault) for fault in self.store.lint()]
@@ -218,7 +268,7 @@ class Workflow:
         return report
 
     def _what_is_left(self, changeset: Changeset, unread: set[str]) -> Changeset:
-        """Since it was made, another run may have read some of its passages, or a person refused some of its facts."""
+        """Leave out what another run has read since the changeset was made, and what a person has refused."""
         taken = set(changeset.read) - unread
         refused = self.store.unwanted([change.fact for change in changeset])
         changes = []
@@ -232,7 +282,7 @@ class Workflow:
         """Keep the record of how the night is going, which even a killed run leaves."""
         report, night = self.report, self.night
         night.cost_usd = report.cost_usd
-        if report.state != State.ESTIMATED:
+        if report.state != Stage.ESTIMATED:
             night.ending = nights.Ending.FAILED if report.failures else nights.Ending.DONE
             night.summary, night.failures = report.summary(), report.failures
         nights.record(report.store, night)
@@ -241,3 +291,15 @@ class Workflow:
         if self.settings.store_id and not self.dry_run:
             self.report.extra[direction], problems = sync(self.store, self.settings, self.client, direction)
             self.report.problems += problems
+
+
+def _without(sources: list[list[Passage]], is_left_out: Callable[[Passage], bool]) -> list[list[Passage]]:
+    """Return each source's other passages. A source that has none is left out too."""
+    rest = ([passage for passage in source if not is_left_out(passage)] for source in sources)
+    return [source for source in rest if source]
+
+
+def refused_sources(store: Store) -> list[str]:
+    """Name the sources with refused passages that no model has read since."""
+    keys = [name.rpartition(" ")[2] for name in store.state.attempts if " " in name]
+    return sorted({passage.source for passage in store.archive.passages(store.archive.still_unread(keys, MODEL))})

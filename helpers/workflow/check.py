@@ -67,7 +67,7 @@ def repair(work: Workflow, failed: list[Attempt]) -> dict[Attempt, Fact]:
         by_job[attempt.job.task.id].append(attempt)
     groups = [attempts[:MOST_REPAIRS] for attempts in by_job.values()]
     tasks = [_repair_task(work, group) for group in groups]
-    replies, mended = work.ask(tasks, optional=True), {}
+    replies, mended = work.run_tasks(tasks, optional=True), {}
     for task, group in zip(tasks, groups, strict=True):
         for answer in replies[task.id].repairs if task.id in replies else []:
             if 1 <= answer.proposal <= len(group):

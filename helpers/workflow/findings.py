@@ -1,4 +1,4 @@
-"""The value that a pipeline's middle phases hand on, and a keeper for callers who do not hand it on themselves."""
+"""The value that a pipeline's middle phases hand on."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -6,8 +6,6 @@ from typing import Any, Self, TypeVar
 
 from ..core.types import Change, Fact
 from ..jobs import Job
-
-Result = TypeVar("Result")
 
 
 @dataclass(eq=False)
@@ -60,24 +58,3 @@ class Findings:
 
 
 Found = TypeVar("Found", bound=Findings)
-
-
-class Results:
-    """Each phase's latest result, so that the next can be called with no argument, even if a cell was skipped."""
-
-    def __init__(self, *phases: Callable[[], Any]) -> None:
-        self.phases = phases
-        self.latest: dict[Callable[[], Any], Any] = {}
-
-    def keep(self, phase: Callable[[], Any], result: Result) -> Result:
-        """A new result makes those of the later phases stale."""
-        for later in self.phases[self.phases.index(phase) :]:
-            self.latest.pop(later, None)
-        self.latest[phase] = result
-        return result
-
-    def of(self, phase: Callable[[], Result], given: Result | None = None) -> Result:
-        """`given`, or else the phase's latest result. A phase that has none is run now."""
-        if given is not None:
-            return given
-        return self.latest[phase] if phase in self.latest else phase()

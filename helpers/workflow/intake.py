@@ -17,19 +17,23 @@ from .report import Report
 Sources = str | Path | Sequence[str | Path]
 
 
-class Intake:
+class SourceList:
     """A source is a file, a folder, or the id of an agent on the platform."""
 
     def __init__(self, sources: Sources, settings: Settings) -> None:
         named = [str(source) for source in ([sources] if isinstance(sources, str | Path) else sources)]
         self.agents = [source for source in named if source.startswith("agent_") and not Path(source).exists()]
-        self.roots = [source for source in named if source not in self.agents]
+        self.paths = [source for source in named if source not in self.agents]
         self.settings, self.exclude = settings, excluded_folders(settings.exclude)
         self.archived: list[str] = []  # paths that the caller has put in the archive itself, as a backtest does
         self.files()  # a wrong path is refused before a store is made for it
 
+    @property
+    def roots(self) -> list[Path]:
+        return [Path(path).expanduser().resolve() for path in self.paths]
+
     def files(self) -> list[Path]:
-        return find_files(self.roots, Path(self.settings.store).expanduser().resolve(), self.exclude)
+        return find_files(self.paths, Path(self.settings.store).expanduser().resolve(), self.exclude)
 
     def is_excluded(self, folder: str) -> bool:
         return is_inside(folder, self.exclude)

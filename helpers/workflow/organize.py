@@ -71,7 +71,7 @@ class Organizer:
         groups = []
         for _, own in sorted(grouped(proposals, lambda fact: fact.project).items()):
             groups += self._groups(own, doubted)
-        replies = self.work.ask([group.task for group in groups])
+        replies = self.work.run_tasks([group.task for group in groups])
         result, decided = Organized(), {}
         for group in groups:
             if group.task.id in replies:

@@ -4,21 +4,22 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..core.evidence import credit
+from ..core.evidence import credit, grade_of
 from ..core.schema import Shape
 from ..core.text import block, count, pack
-from ..core.trust import UNVERIFIED
+from ..core.trust import UNVERIFIED, is_unverified, trusted
 from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
 from ..engines.task import Task
 from ..jobs import excerpt, name_sources, show_passages, weight
+from ..memory.store import Store
 from . import Workflow
 from .check import repair
 from .findings import Findings, Found
-from .retries import ATTEMPTS, due_a_verdict, without_fruitless
 
 SHARE = 0.35  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
 TASK_BYTES, TASK_FACTS = 30_000, 25  # small tasks keep a small model careful
+ATTEMPTS = 3  # runs that try a job which keeps no proposal, or a fact which gets no verdict
 
 # The grades that a verdict leaves open. A fact gets the first that the log's structure allows, or else is only claimed.
 GRADES = {"person": (Grade.SAID, Grade.STATED, Grade.SHOWN), "document": (Grade.STATED,), "work": (Grade.SHOWN,)}
@@ -61,7 +62,7 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     if work.offline or found.verified:
         return replace(found, verified=True)
     claims = [_claim(work, Change("add", fact)) for fact in found] + [_claim(work, check) for check in found.checks]
-    claims += [_claim(work, Change("add", fact), is_stored=True) for fact in due_a_verdict(work.store, tidy)]
+    claims += [_claim(work, Change("add", fact), is_stored=True) for fact in _due_a_verdict(work.store, tidy)]
     claims = [claim for claim in claims if claim.passages]
     _ask(work, claims)
     _ask(work, [claim for claim in claims if claim.was_asked and not claim.verdict], again=True)
@@ -75,8 +76,7 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     work.report.record("verify", result.rejected)
     # Where a verifier's task failed, the jobs behind its facts stay unread.
     waiting = [claim.change.fact for claim in claims if not claim.was_asked and not claim.is_stored]
-    malformed = {id for id, faults in work.runner.malformed.items() if faults}
-    return without_fruitless(work.store, result.without(found.jobs_behind(waiting)), malformed, work.report)
+    return _retry_empty_jobs(work, result.without(found.jobs_behind(waiting)))
 
 
 def verify_apart(work: Workflow, facts: list[Fact]) -> Findings:
@@ -126,7 +126,7 @@ def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bo
         by_user[next((p.project for p in claim.passages if is_user_key(p.project)), "")].append(claim)
     groups = [group for own in by_user.values() for group in pack(own, size, TASK_BYTES)]
     tasks = [_task(work, group, again) for group in groups]
-    replies = work.ask(tasks, optional=optional or again or all(claim.is_stored for claim in claims))
+    replies = work.run_tasks(tasks, optional=optional or again or all(claim.is_stored for claim in claims))
     for task, group in zip(tasks, groups, strict=True):
         if task.id in replies:
             verdicts = {verdict.fact: verdict for verdict in replies[task.id].verdicts}
@@ -190,3 +190,37 @@ def _grade(fact: Fact, verdict: Verdict, passages: list[Passage]) -> None:
     is_the_agents = verdict.rests_on not in ("pasted", "outside") and any(p.speaker == "agent" for p in passages)
     if fact.grade == Grade.CLAIMED and not is_the_agents:
         fact.flags.append(Flag.OUTSIDE)
+
+
+def _retry_empty_jobs(work: Workflow, found: Found) -> Found:
+    """Leave a job unread if all its proposals were malformed or rejected, until a few runs have tried it."""
+    kept = {job.task.id for job in found.jobs_behind([*found, *(check.fact for check in found.checks)])}
+    report = work.report
+    retried, report.notices, report.malformed_jobs = [], [], []
+    for job in found.jobs:
+        is_malformed = work.runner.malformed.get(job.task.id)
+        if job.new and job.task.id not in kept and (is_malformed or job.task.id in found.faulted):
+            tried = found.attempts[job.new[0]] = work.store.state.attempts.get(job.new[0], 0) + 1
+            outcome = "it stays unread for the next run" if tried < ATTEMPTS else "given up on; --again reads it again"
+            if is_malformed:
+                report.malformed_jobs.append(f"every proposal from {job.task.about} was malformed: {outcome}")
+            else:
+                report.notices.append(f"every proposal from {job.task.about} was rejected: {outcome}")
+            if tried < ATTEMPTS:
+                retried.append(job)
+    return replace(found.without(retried), retried=retried)
+
+
+def _due_a_verdict(store: Store, tidy: bool) -> list[Fact]:
+    """Return the stored facts that never got one, with evidence. `tidy` adds those that format 1 did not trust."""
+    facts = []
+    for fact in store.facts():
+        if not fact.grade or trusted(fact.without(Flag.DISPUTED)):
+            continue
+        limit = ATTEMPTS if Flag.UNVERIFIED in fact.flags else int(tidy)
+        if limit and store.state.attempts.get(fact.id, 0) < limit:
+            fact.evidence = store.evidence(fact.id)[-3:]
+            passages = store.archive.passages(evidence.key for evidence in fact.evidence)
+            if is_unverified(fact) or any(grade_of(passage) != Grade.CLAIMED for passage in passages):
+                facts.append(fact)
+    return facts

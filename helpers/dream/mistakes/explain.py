@@ -79,7 +79,7 @@ def _cases(work: Workflow, lesson: Lesson, limit: int) -> list[Passage]:
 def ask(work: Workflow, projects: list[list[Lesson]]) -> list[Lesson]:
     """The lessons for which the model's advice passed code's check and the verifier."""
     asked = [(make_job(work, lessons), lessons) for lessons in projects if lessons]
-    replies = work.ask([job.task for job, _ in asked], optional=True)
+    replies = work.run_tasks([job.task for job, _ in asked], optional=True)
     numbered = {job.task.id: dict(enumerate(lessons, 1)) for job, lessons in asked}
     origins: dict[str, tuple[Job, Lesson]] = {}  # by the id of the fact that is verified
 
