@@ -35,7 +35,7 @@ class Dream(Workflow):
     def analyze(self, jobs: list[Job] | None = None) -> Findings:
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
         jobs = self._result_of(self.read, jobs)
-        ahead = [job.task for job in mistakes.model_jobs(self, jobs)]  # `organize` then need not wait for these
+        ahead = mistakes.model_jobs(self, jobs)  # `organize` then need not wait for these
         answered = self.run_jobs(jobs, partial(planning.batches, self), ahead)
         return self._keep(self.analyze, analysis.check_replies(self, answered))
 

@@ -47,7 +47,7 @@ def check_replies(work: Workflow, answered: list[tuple[Job, Analysis]]) -> Findi
         for check in reply.checks:
             if check.fact in job.facts:
                 _add_check(job, check, found)
-    work.report.record("analyze", found.rejected)
+    work.report.rejected_in["analyze"] = found.rejected
     return found
 
 
@@ -66,7 +66,7 @@ def _add_check(job: Job, check: Check, found: Findings) -> None:
     known, confirms = job.facts[check.fact], check.verdict == "confirm"
     try:
         # The known fact's literals were checked when it was written; the verifier says whether these quotes agree.
-        fact = job.witness.check(known.text, [citation.model_dump() for citation in check.evidence], literals=False)
+        fact = job.check(known.text, check.evidence, literals=False)
     except Rejected as reason:
         found.rejected.append((f"{check.verdict}: {known.text}", str(reason)))
     else:

@@ -8,17 +8,14 @@ from ..engines.task import Task
 from ..workflow import Workflow
 from ..workflow.findings import Findings
 from ..workflow.merged import weigh_arrivals
-from ..workflow.organize import Description, Organizer
+from ..workflow.organize import NoteSummary, Organizer
 from . import offline, tidying
 
 SHARE = 0.12  # for the estimate: what organizers read, as a share of what analyzers do
 
 
-class Filing(Description):
+class Filing(NoteSummary):
     facts: list[int]
-
-    def proposals(self) -> list[int]:
-        return self.facts
 
 
 class Decision(Shape):
@@ -41,7 +38,7 @@ def organize(work: Workflow, found: Findings, tidy: bool) -> Changeset:
     doubts = [check for check in found.checks if check.action == "doubt"]
     known = {fact.id: fact for job in found.jobs for fact in job.facts.values()}
     organized = organizer.run(found.facts, [known[id] for doubt in doubts for id in doubt.targets if id in known])
-    work.report.record("organize", [(fact.text, "dropped by the organizer") for fact in organized.dropped])
+    work.report.rejected_in["organize"] = [(fact.text, "dropped by the organizer") for fact in organized.dropped]
     merged, weighed = weigh_arrivals(organizer)
     # Confirmations come first, since they decide which of two facts is newer. A superseded fact needs no doubt.
     changes, pages = [*confirmations, *withdrawals, *organized.changes, *doubts, *merged], organized.pages

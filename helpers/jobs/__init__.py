@@ -1,14 +1,14 @@
 """A job is a batch of passages for one worker to read. Workers see only small numbers, never keys or ids."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from ..core.evidence import Witness
 from ..core.lines import as_field
-from ..core.text import block, shorten
+from ..core.schema import Citation
+from ..core.text import block, grouped, shorten
 from ..core.types import Fact, Flag, Grade, Passage
 from ..engines.task import Task
 
@@ -28,19 +28,16 @@ class Job:
     facts: dict[int, Fact] = field(default_factory=dict)
     new: list[str] = field(default_factory=list)  # keys of the passages that count as read once it is applied
 
-    @cached_property
-    def witness(self) -> Witness:
-        return Witness(self.passages)
+    def check(self, text: str, citations: list[Citation], rule: bool = False, literals: bool = True) -> Fact:
+        """Return a worker's proposal as a fact if these passages hold its quotes, or raise Rejected."""
+        return Witness(self.passages).check(text, [one.model_dump() for one in citations], rule, literals)
 
     def new_passages(self) -> list[Passage]:
         new = set(self.new)
         return [passage for passage in self.passages.values() if passage.key in new]
 
     def new_by_source(self) -> list[list[Passage]]:
-        sources = defaultdict(list)
-        for passage in self.new_passages():
-            sources[passage.source].append(passage)
-        return list(sources.values())
+        return list(grouped(self.new_passages(), lambda passage: passage.source).values())
 
 
 def weight(passage: Passage) -> int:

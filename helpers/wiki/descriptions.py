@@ -26,7 +26,7 @@ class Opening(Shape):
 
 def as_fact(job: Job, opening: Opening) -> Fact:
     """The parts that the cited passages hold, as a fact for the verifier, or Rejected. The date must be in a quote."""
-    fact = job.witness.check("description", [one.model_dump() for one in opening.evidence], literals=False)
+    fact = job.check("description", opening.evidence, literals=False)
     passages = [job.passages[one.passage] for one in opening.evidence]
     if len({passage.source for passage in passages}) > 1:
         raise Rejected("it cites more than one document")

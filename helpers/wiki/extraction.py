@@ -45,5 +45,5 @@ def file_replies(work: Workflow, answered: list[tuple[Job, Extraction]]) -> File
     for job, reply in answered:
         for question in reply.questions:
             filed.questions.add(question, job)
-    work.report.record("extract", filed.rejected)
+    work.report.rejected_in["extract"] = filed.rejected
     return filed

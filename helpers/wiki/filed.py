@@ -79,8 +79,7 @@ class Filed(Findings):
                 described.add(document)
                 self._place(fact, "term", "")
                 firsts.append(fact)
-        unwanted = work.store.unwanted(firsts) if firsts else []
-        self.facts += [fact for fact, is_unwanted in zip(firsts, unwanted, strict=True) if not is_unwanted]
+        self.facts += work.wanted(firsts)
 
     def _fact(self, work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
         """A contract's term is filed with its own words, and "not disclosed" as a question."""

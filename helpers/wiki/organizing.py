@@ -13,7 +13,7 @@ from ..core.types import Change, Fact, Flag, Grade, Page
 from ..engines.task import Task
 from ..memory.store import Store
 from ..workflow import Workflow
-from ..workflow.organize import NEAREST, Description, Organized, Organizer
+from ..workflow.organize import NEAREST, NoteSummary, Organized, Organizer
 from . import descriptions, links, tracking
 from .filed import Filed
 from .forms import description_in, figure_in, page_of, term_in
@@ -22,11 +22,8 @@ from .pages import NAMED
 SHARE = 0.12  # for the estimate: what organizers read, as a share of what extractors do
 
 
-class Entity(Description):
+class Entity(NoteSummary):
     aliases: list[str]
-
-    def other_names(self) -> list[str]:
-        return self.aliases
 
 
 class Decision(Shape):

@@ -45,7 +45,7 @@ def resolve(work: Workflow, filed: Filed, rounds: int) -> Filed:
             queries = resolver.look(resolver.search(queries, int(room * share)))
         if round and known >= {fact.id for fact in filed}:
             break
-    work.report.record("resolve", filed.rejected)
+    work.report.rejected_in["resolve"] = filed.rejected
     return filed
 
 
@@ -77,14 +77,11 @@ class _Resolver:
 
     def look(self, wanted: dict[str, list[Passage]]) -> Queries:
         """File what these passages settle. Returns the queries for another look."""
-        groups = list(pack(wanted, lambda question: sum(map(weight, wanted[question])), PASSAGE_BYTES // 2))
-        jobs = [self._job({question: wanted[question] for question in group}) for group in groups]
-        replies, again = self.work.run_tasks([job.task for job in jobs]), {}
-        for group, job in zip(groups, jobs, strict=True):
-            if job.task.id not in replies:
-                continue
-            facts = self.filed.add(self.work, [(job, replies[job.task.id].facts)])
-            results = {result.question: result for result in replies[job.task.id].results}
+        groups, again = pack(wanted, lambda question: sum(map(weight, wanted[question])), PASSAGE_BYTES // 2), {}
+        jobs = [(group, self._job({question: wanted[question] for question in group})) for group in groups]
+        for (group, job), reply in self.work.run_each(jobs, lambda pair: pair[1].task):
+            facts = self.filed.add(self.work, [(job, reply.facts)])
+            results = {result.question: result for result in reply.results}
             for number, question in enumerate(group, 1):
                 self._log_of(question)["seen"] += [passage.key for passage in wanted[question]]
                 result = results.get(number)

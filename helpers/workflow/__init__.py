@@ -27,6 +27,7 @@ from .report import Report, Stage
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Batches = Callable[[list[list[Passage]]], list[Job]]  # makes the jobs that read these sources
 
@@ -161,10 +162,10 @@ class Workflow:
         with suppress(NoPrice):  # rules need no price
             self.report.extra["estimate_with_model_usd"] = round(cost(Engine()), 6)
 
-    def run_jobs(self, jobs: list[Job], batches: Batches, ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
+    def run_jobs(self, jobs: list[Job], batches: Batches, ahead: Sequence[Job] = ()) -> list[tuple[Job, Any]]:
         """Return each job that got a valid reply, with that reply. Refuses if the estimate is over budget.
 
-        `ahead` are a later phase's tasks that need not wait for this one. The runner keeps their replies.
+        `ahead` are a later phase's jobs that need not wait for this one. The runner keeps their replies.
         """
         saved = {job.task.id for job in jobs if self.runner.has_reply(job.task)}
         jobs = [job for job in jobs if job.task.id in saved or self._is_open(job)]
@@ -179,7 +180,7 @@ class Workflow:
                 answered += self._send([part for source in job.new_by_source() for part in batches([source])])
         return answered
 
-    def _send(self, jobs: list[Job], ahead: Sequence[Task] = ()) -> list[tuple[Job, Any]]:
+    def _send(self, jobs: list[Job], ahead: Sequence[Job] = ()) -> list[tuple[Job, Any]]:
         """Save the jobs and run them. A single source that the model refuses is kept from that model in future."""
         state = self.store.state
         for job in jobs:
@@ -190,8 +191,8 @@ class Workflow:
                     "facts": {str(number): asdict(fact) for number, fact in job.facts.items()},
                     "new": job.new,
                 }
-        replies = self.run_tasks([*(job.task for job in jobs), *ahead])
-        self.runner.excuse(ahead)
+        answered = self.run_each([*jobs, *ahead], lambda job: job.task)
+        self.runner.excuse([job.task for job in ahead])
         for job in jobs:
             if self.runner.was_refused(job.task) and len(job.new_by_source()) == 1:
                 state.attempts.update({f"{job.task.model} {key}": 1 for key in job.new})
@@ -200,12 +201,18 @@ class Workflow:
                     f"{job.new_passages()[0].source} was not read, because {self.runner.failures.pop(job.task.id)}; "
                     "it is not sent again, unless you run with --again or another model"
                 )
-        return [(job, replies[job.task.id]) for job in jobs if job.task.id in replies]
+        return [(job, reply) for job, reply in answered if job not in ahead]
 
-    def run_tasks(self, tasks: Sequence[Task[Answer]], optional: bool = False) -> dict[str, Answer]:
-        """Run tasks in parallel. Returns the valid replies, by task id. An `optional` one's failure fails no run."""
+    def run_each(
+        self, items: Sequence[Item], task_for: Callable[[Item], Task[Answer]], optional: bool = False
+    ) -> list[tuple[Item, Answer]]:
+        """Run a task for each item, in parallel. Returns the items that got a valid reply, each with that reply.
+
+        The failure of an `optional` task fails no run.
+        """
+        tasks = [task_for(item) for item in items]
         if not tasks and self.runner.threads:
-            return {}
+            return []
         with self.store.lock():
             for key, work in self.store.state.remote.items():
                 engine = key.partition(":")[0]
@@ -217,7 +224,12 @@ class Workflow:
                 self._record_night()
         if optional:
             self.runner.excuse(tasks)
-        return replies
+        return [(item, replies[task.id]) for item, task in zip(items, tasks, strict=True) if task.id in replies]
+
+    def wanted(self, facts: list[Fact]) -> list[Fact]:
+        """Return the facts that no person has forgotten or turned down."""
+        unwanted = self.store.unwanted(facts) if facts else []
+        return [fact for fact, is_unwanted in zip(facts, unwanted, strict=True) if not is_unwanted]
 
     def still_open(self, found: Found) -> Found:
         """Return the findings without the jobs that have been applied since, as when a notebook's cell is run again."""
@@ -250,7 +262,8 @@ class Workflow:
                 report.note_review(self.store.waiting() is not None)
                 return report
             changeset = self._what_is_left(changeset, unread)
-            report.record("replies", [("", f"malformed: {f}") for fs in self.runner.malformed.values() for f in fs])
+            malformed = [fault for faults in self.runner.malformed.values() for fault in faults]
+            report.rejected_in["replies"] = [("", f"malformed: {fault}") for fault in malformed]
             report.failed_tasks = list(self.runner.failures.values())
             # A run that nobody watches must not apply what was waiting for a person.
             hold = (review or self.store.waiting() is not None) and bool(changeset.changes)

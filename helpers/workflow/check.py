@@ -1,14 +1,13 @@
 """Code checks what workers proposed. A proposal that fails gets one turn to be repaired, with the reason."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
-from ..core.evidence import Rejected
 from ..core.lines import as_text
 from ..core.schema import Citation, Shape
-from ..core.text import block, words
+from ..core.text import block, grouped, words
 from ..core.types import Fact, Flag
 from ..engines.task import Task
 from ..jobs import Job, show_passages
@@ -31,7 +30,7 @@ class Repairs(Shape):
 
 def checked(work: Workflow, job: Job, text: str, citations: list[Citation], rule: bool = False) -> Fact:
     """The proposal as a fact that waits for the verifier, or Rejected. The offline rules only quote, so need none."""
-    fact = job.witness.check(text, [citation.model_dump() for citation in citations], rule)
+    fact = job.check(text, citations, rule)
     fact.text = as_text(text)
     fact.flags.append(Flag.RULE_PICKED if work.offline else Flag.UNVERIFIED)
     return fact
@@ -44,7 +43,7 @@ def check_all(
     found: Findings,
 ) -> list[Fact]:
     """Add the proposals that pass to `found`, and return them. `as_fact` checks one, and may raise Rejected."""
-    attempts = [_tried(Attempt(job, proposal, as_fact)) for job, proposals in proposed for proposal in proposals]
+    attempts = [Attempt(job, proposal, as_fact) for job, proposals in proposed for proposal in proposals]
     mended, facts = repair(work, [attempt for attempt in attempts if attempt.fault]), []
     for attempt in attempts:
         if attempt.fact:
@@ -55,34 +54,24 @@ def check_all(
         elif attempt.fault:
             found.rejected.append((attempt.proposal.text, attempt.fault))
             found.faulted.add(attempt.job.task.id)
-    wanted = [fact for fact, unwanted in zip(facts, work.store.unwanted(facts), strict=True) if not unwanted]
-    found.facts += wanted
-    return wanted
+    facts = work.wanted(facts)
+    found.facts += facts
+    return facts
 
 
 def repair(work: Workflow, failed: list[Attempt]) -> dict[Attempt, Fact]:
     """Send proposals back with their faults. Returns the repairs that pass code's check."""
-    by_job = defaultdict(list)
-    for attempt in [] if work.offline else failed:
-        by_job[attempt.job.task.id].append(attempt)
+    by_job = grouped([] if work.offline else failed, lambda attempt: attempt.job.task.id)
     groups = [attempts[:MOST_REPAIRS] for attempts in by_job.values()]
-    tasks = [_repair_task(work, group) for group in groups]
-    replies, mended = work.run_tasks(tasks, optional=True), {}
-    for task, group in zip(tasks, groups, strict=True):
-        for answer in replies[task.id].repairs if task.id in replies else []:
+    mended = {}
+    for group, reply in work.run_each(groups, partial(_repair_task, work), optional=True):
+        for answer in reply.repairs:
             if 1 <= answer.proposal <= len(group):
                 first = group[answer.proposal - 1]
                 proposal = first.proposal.model_copy(update={"text": answer.text, "evidence": answer.evidence})
-                if proposal != first.proposal and (fact := _tried(replace(first, proposal=proposal)).fact):
+                if proposal != first.proposal and (fact := Attempt(first.job, proposal, first.as_fact).fact):
                     mended[first] = fact
     return mended
-
-
-def _tried(attempt: Attempt) -> Attempt:
-    try:
-        return replace(attempt, fact=attempt.as_fact(attempt.job, attempt.proposal), fault="")
-    except Rejected as reason:
-        return replace(attempt, fact=None, fault=str(reason))
 
 
 def _repair_task(work: Workflow, failed: list[Attempt]) -> Task[Repairs]:

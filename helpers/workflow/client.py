@@ -1,5 +1,6 @@
 """Builds the one SDK client, and what the settings ask for with it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,10 +59,6 @@ def choose_engine(settings: Settings, client: "Anthropic | None") -> Engine:
         from ..platform.managed import Managed
 
         return Managed(need_client(settings, client, "the managed engine"), settings)
-    return _direct_engine(settings, client)
-
-
-def _direct_engine(settings: Settings, client: "Anthropic | None") -> Engine:
     if settings.engine == "claude-code":
         from ..engines.claude_code import ClaudeCode
 
@@ -73,10 +70,9 @@ def _direct_engine(settings: Settings, client: "Anthropic | None") -> Engine:
 
 
 def direct_runner(client: "Anthropic | None", settings: Settings) -> Runner:
-    """For replies that someone is waiting for, even where a slower engine builds the notes."""
-    check_nothing_ignored(settings.environ)
-    use_prices(settings.prices)
-    return Runner(_direct_engine(settings, client), settings.budget_usd)
+    """Return a runner for replies that someone is waiting for, even where a slower engine builds the notes."""
+    engine = "claude-code" if settings.engine == "claude-code" else "messages"
+    return Runner(choose_engine(replace(settings, engine=engine), client), settings.budget_usd)
 
 
 def sync(store: Store, settings: Settings, client: "Anthropic | None", direction: str) -> tuple[Json, list[str]]:

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
+from ..core.evidence import Rejected
 from ..core.types import Change, Fact
 from ..jobs import Job
 
 
-@dataclass(eq=False)
 class Attempt:
-    """A worker's proposal, the function that checks it, and the fact or the fault that came of that."""
+    """Checks a worker's proposal with `as_fact`, and holds the fact or the fault that came of that."""
 
-    job: Job
-    proposal: Any
-    as_fact: Callable[[Job, Any], Fact | None]
-    fact: Fact | None = None
-    fault: str = ""
+    def __init__(self, job: Job, proposal: Any, as_fact: Callable[[Job, Any], Fact | None]) -> None:
+        self.job, self.proposal, self.as_fact = job, proposal, as_fact
+        try:
+            self.fact, self.fault = as_fact(job, proposal), ""
+        except Rejected as reason:
+            self.fact, self.fault = None, str(reason)
 
 
 @dataclass

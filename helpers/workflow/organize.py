@@ -18,21 +18,16 @@ from . import Workflow
 
 PROPOSAL_BYTES, KNOWN_BYTES = 40_000, 25_000
 NOTES_SHOWN, NEAREST = 30, 4
+RARE = 40  # a word that more proposals hold tells nothing
 Rules = Callable[[dict[int, Fact], int], Json]  # numbered facts, and the number of the first proposal
 
 
-class Description(Shape):
-    """What an organizer says about one note. Each recipe adds a field of its own."""
+class NoteSummary(Shape):
+    """What an organizer says about one note. A dream's adds the note's `facts`, and a wiki's its `aliases`."""
 
     name: str
     description: str
     links: list[str]
-
-    def other_names(self) -> list[str]:
-        return []
-
-    def proposals(self) -> list[int]:
-        return []
 
 
 @dataclass
@@ -43,7 +38,7 @@ class Organized:
     unanswered: list[Fact] = field(default_factory=list)  # their task failed
 
 
-@dataclass
+@dataclass(eq=False)
 class _Group:
     """The proposals that one organizer sees, numbered after the known facts beside them."""
 
@@ -71,35 +66,31 @@ class Organizer:
         groups = []
         for _, own in sorted(grouped(proposals, lambda fact: fact.project).items()):
             groups += self._groups(own, doubted)
-        replies = self.work.run_tasks([group.task for group in groups])
+        replies = dict(self.work.run_each(groups, lambda group: group.task))
         result, decided = Organized(), {}
         for group in groups:
-            if group.task.id in replies:
-                decided.update(self._decide(group, replies[group.task.id], result))
+            if group in replies:
+                decided.update(self._decide(group, replies[group], result))
             else:
                 result.unanswered += group.proposals.values()
         changes = [decided[id(fact)] for fact in proposals if id(fact) in decided]
         for change in changes:
-            change.fact.note = self.name(change.fact.project, change.fact.note)
+            change.fact.note = self.names.get(note_key(change.fact.project, change.fact.note), change.fact.note)
         result.changes = _after_their_targets(changes)
         return result
-
-    def name(self, project: str, name: str) -> str:
-        """The name of the page that this name or alias leads to."""
-        return self.names.get(note_key(project, name), name)
 
     def _groups(self, proposals: list[Fact], doubted: list[Fact]) -> list[_Group]:
         """One project's proposals, packed by topic. Each group keeps the order in which they were said."""
         project, order = proposals[0].project, {id(fact): at for at, fact in enumerate(proposals)}
         by_topic = sorted(proposals, key=lambda fact: slug(fact.note))
         parts = list(pack(by_topic, lambda fact: len(self._shown(fact).encode()), PROPOSAL_BYTES))
-        lookalikes = _Lookalikes(proposals if len(parts) > 1 and not self.work.offline else [])
+        lookalikes = _earlier_lookalikes(proposals if len(parts) > 1 and not self.work.offline else [])
         doubted = [fact for fact in doubted if fact.project == project or not (fact.project or Flag.CHAT in fact.flags)]
         groups = []
         for part in parts:
             part.sort(key=lambda fact: order[id(fact)])
             nearest = self._nearest(part)
-            earlier = [other for fact in part for other in lookalikes.of(fact) if order[id(other)] < order[id(fact)]]
+            earlier = [other for fact in part for other in lookalikes.get(id(fact), [])]
             own = {fact.id for fact in part}
             candidates = [*doubted, *nearest[: len(part)], *earlier, *nearest]
             known = {fact.id: fact for fact in candidates if fact.id not in own}
@@ -149,7 +140,7 @@ class Organizer:
         for described in reply.notes:
             if slug(described.name):
                 name = self._describe(project, described, result.pages)
-                for number in changes.keys() & described.proposals():
+                for number in changes.keys() & getattr(described, "facts", []):
                     changes[number].fact.note = name
         for decision in reply.decisions:
             number = decision.proposal
@@ -160,9 +151,9 @@ class Organizer:
                 changes[number].action, changes[number].targets = decision.action, targets
         return {id(group.proposals[number]): change for number, change in changes.items()}
 
-    def _describe(self, project: str, described: Description, pages: dict[tuple[str, str], Page]) -> str:
+    def _describe(self, project: str, described: NoteSummary, pages: dict[tuple[str, str], Page]) -> str:
         """Add to the page that the description is of, and return that page's name."""
-        keys = {name: note_key(project, name) for name in (described.name, *described.other_names())}
+        keys = {name: note_key(project, name) for name in (described.name, *getattr(described, "aliases", []))}
         name = next((self.names[key] for key in keys.values() if key in self.names), described.name)
         page = pages.setdefault((project, name), Page(name, described.description, project))
         page.links += described.links
@@ -186,20 +177,15 @@ def _after_their_targets(changes: list[Change]) -> list[Change]:
     return [changes[at] for at in sorted(range(len(changes)), key=turn)]
 
 
-class _Lookalikes:
-    """Finds the proposals that share rare words with a proposal, though another organizer will see them."""
-
-    RARE = 40  # a word that more proposals hold tells nothing
-
-    def __init__(self, facts: list[Fact]) -> None:
-        self.facts = facts
-        self.holders = defaultdict(list)
-        for at, fact in enumerate(facts):
-            for word in set(words(fact.text)):
-                self.holders[word].append(at)
-
-    def of(self, fact: Fact) -> list[Fact]:
-        holders = (self.holders.get(word, []) for word in sorted(set(words(fact.text))))
-        rare = [found for found in holders if 0 < len(found) <= self.RARE]
-        shared = Counter(at for found in rare for at in found)
-        return [self.facts[at] for at, count in shared.most_common(NEAREST) if count >= max(2, 0.4 * len(rare))]
+def _earlier_lookalikes(facts: list[Fact]) -> dict[int, list[Fact]]:
+    """Map each proposal's `id()` to the earlier ones that share its rare words, which another organizer may get."""
+    holders, lookalikes = defaultdict(list), {}
+    for at, fact in enumerate(facts):
+        for word in set(words(fact.text)):
+            holders[word].append(at)
+    for at, fact in enumerate(facts):
+        rare = [holders[word] for word in sorted(set(words(fact.text))) if len(holders[word]) <= RARE]
+        shared = Counter(other for found in rare for other in found).most_common(NEAREST)
+        enough = max(2, 0.4 * len(rare))
+        lookalikes[id(fact)] = [facts[other] for other, count in shared if other < at and count >= enough]
+    return lookalikes

@@ -22,7 +22,7 @@ class Report:
     sources_read: int = 0  # sources with something new in them
     sources_skipped: list[Skipped] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # added, superseded, confirmed, disputed, withdrawn
-    rejected_in: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # by phase
+    rejected_in: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # by phase, in its latest run
     problems: list[str] = field(default_factory=list)  # with sources, or with a platform store
     failed_tasks: list[str] = field(default_factory=list)
     malformed_jobs: list[str] = field(default_factory=list)
@@ -33,10 +33,6 @@ class Report:
     diff: str = ""
     state: Stage = Stage.ESTIMATED
     extra: Json = field(default_factory=dict)
-
-    def record(self, phase: str, rejected: list[tuple[str, str]]) -> None:
-        """Note what a phase rejected, in place of what it rejected when it last ran."""
-        self.rejected_in[phase] = rejected
 
     def note_review(self, is_waiting: bool) -> None:
         """A person may have decided on the changes since they were held."""

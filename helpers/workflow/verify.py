@@ -1,12 +1,11 @@
 """The verifier: a second reader that sees only a fact and its passages. It can lower trust, and never raise it."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..core.evidence import credit, grade_of
 from ..core.schema import Shape
-from ..core.text import block, count, pack
+from ..core.text import block, count, grouped, pack
 from ..core.trust import UNVERIFIED, is_unverified, trusted
 from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
@@ -73,7 +72,7 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
             _reject(claim, "the verifier gave no verdict", result)
         elif claim.was_asked:
             _settle(work, claim, result)
-    work.report.record("verify", result.rejected)
+    work.report.rejected_in["verify"] = result.rejected
     # Where a verifier's task failed, the jobs behind its facts stay unread.
     waiting = [claim.change.fact for claim in claims if not claim.was_asked and not claim.is_stored]
     return _retry_empty_jobs(work, result.without(found.jobs_behind(waiting)))
@@ -95,14 +94,11 @@ def _repair(work: Workflow, claims: list[_Claim], found: Findings) -> None:
     for claim in claims:
         attempt = found.unrepaired.get(claim.change.fact.id)
         if attempt and claim.change.fact is attempt.fact and claim.verdict and not claim.verdict.supported:
-            failed[replace(attempt, fault=claim.verdict.problem)] = claim
+            attempt.fault = claim.verdict.problem
+            failed[attempt] = claim
     repaired = repair(work, list(failed))
-    unwanted = work.store.unwanted(list(repaired.values())) if repaired else []
-    mended = {
-        failed[attempt]: _claim(work, Change("add", fact))
-        for (attempt, fact), is_unwanted in zip(repaired.items(), unwanted, strict=True)
-        if not is_unwanted
-    }
+    wanted = work.wanted(list(repaired.values()))
+    mended = {failed[first]: _claim(work, Change("add", fact)) for first, fact in repaired.items() if fact in wanted}
     _ask(work, list(mended.values()), optional=True)
     for claim, second in mended.items():
         if second.verdict:
@@ -121,17 +117,14 @@ def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bo
         shown = sum(weight(excerpt(passage, [claim.change.fact])) for passage in claim.passages)
         return max(shown + len(claim.text.encode()), TASK_BYTES // TASK_FACTS)
 
-    by_user = defaultdict(list)  # no request holds two end users' words
-    for claim in claims:
-        by_user[next((p.project for p in claim.passages if is_user_key(p.project)), "")].append(claim)
+    # No request holds two end users' words.
+    by_user = grouped(claims, lambda claim: next((p.project for p in claim.passages if is_user_key(p.project)), ""))
     groups = [group for own in by_user.values() for group in pack(own, size, TASK_BYTES)]
-    tasks = [_task(work, group, again) for group in groups]
-    replies = work.run_tasks(tasks, optional=optional or again or all(claim.is_stored for claim in claims))
-    for task, group in zip(tasks, groups, strict=True):
-        if task.id in replies:
-            verdicts = {verdict.fact: verdict for verdict in replies[task.id].verdicts}
-            for number, claim in enumerate(group, 1):
-                claim.was_asked, claim.verdict = True, verdicts.get(number)
+    optional = optional or again or all(claim.is_stored for claim in claims)
+    for group, reply in work.run_each(groups, lambda group: _task(work, group, again), optional):
+        verdicts = {verdict.fact: verdict for verdict in reply.verdicts}
+        for number, claim in enumerate(group, 1):
+            claim.was_asked, claim.verdict = True, verdicts.get(number)
 
 
 def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:

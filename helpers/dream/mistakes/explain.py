@@ -78,9 +78,11 @@ def _cases(work: Workflow, lesson: Lesson, limit: int) -> list[Passage]:
 
 def ask(work: Workflow, projects: list[list[Lesson]]) -> list[Lesson]:
     """The lessons for which the model's advice passed code's check and the verifier."""
-    asked = [(make_job(work, lessons), lessons) for lessons in projects if lessons]
-    replies = work.run_tasks([job.task for job, _ in asked], optional=True)
-    numbered = {job.task.id: dict(enumerate(lessons, 1)) for job, lessons in asked}
+    jobs, numbered = [], {}
+    for lessons in filter(None, projects):
+        jobs.append(make_job(work, lessons))
+        numbered[jobs[-1].task.id] = dict(enumerate(lessons, 1))
+    answered = work.run_each(jobs, lambda job: job.task, optional=True)
     origins: dict[str, tuple[Job, Lesson]] = {}  # by the id of the fact that is verified
 
     def as_fact(job: Job, item: Advice) -> Fact | None:
@@ -96,7 +98,7 @@ def ask(work: Workflow, projects: list[list[Lesson]]) -> list[Lesson]:
         return fact
 
     found = Findings()
-    check_all(work, [(job, replies[job.task.id].lessons) for job, _ in asked if job.task.id in replies], as_fact, found)
+    check_all(work, [(job, reply.lessons) for job, reply in answered], as_fact, found)
     verified = verify_apart(work, found.facts)
     rejected, explained = found.rejected + verified.rejected, {}
     for fact in verified:
@@ -109,7 +111,7 @@ def ask(work: Workflow, projects: list[list[Lesson]]) -> list[Lesson]:
             rejected.append((fact.text, str(reason)))
         else:
             explained[lesson.group] = lesson
-    work.report.record("mistakes", rejected)
+    work.report.rejected_in["mistakes"] = rejected
     return list(explained.values())
 
 
