@@ -10,7 +10,7 @@ from ..sources.transcripts import TranscriptReader
 from ..workflow import Workflow, verify
 from ..workflow.findings import Findings
 from ..workflow.intake import Sources
-from . import analysis, mistakes, organizing, planning, tidying
+from . import analysis, mistakes, organizing
 
 
 class Dream(Workflow):
@@ -25,9 +25,9 @@ class Dream(Workflow):
     def read(self) -> list[Job]:
         """Take in what is new, pack it into jobs and estimate the whole run. This costs nothing."""
         unread = self.take_in(TranscriptReader.from_settings(self.settings))
-        jobs = self.plan(unread, self.task(""), partial(planning.batches, self))
+        jobs = self.plan(unread, self.task(""), partial(analysis.batches, self))
         if self.tidy and not self.offline:
-            jobs += tidying.rechecks(self)
+            jobs += analysis.rechecks(self)
         later = [(self.settings.analyzer_model, verify.SHARE), (self.settings.organizer_model, organizing.SHARE)]
         self.estimate(jobs + mistakes.model_jobs(self, jobs), later)
         return self._keep(self.read, jobs)
@@ -36,7 +36,7 @@ class Dream(Workflow):
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
         jobs = self._result_of(self.read, jobs)
         ahead = mistakes.model_jobs(self, jobs)  # `organize` then need not wait for these
-        answered = self.run_jobs(jobs, partial(planning.batches, self), ahead)
+        answered = self.run_jobs(jobs, partial(analysis.batches, self), ahead)
         return self._keep(self.analyze, analysis.check_replies(self, answered))
 
     def verify(self, found: Findings | None = None) -> Findings:
@@ -55,4 +55,4 @@ class Dream(Workflow):
 
     def task(self, material: str) -> Task:
         """Return the request that an analyzer would get for this material."""
-        return analysis.task(self, material)
+        return analysis.make_task(self, material)

@@ -1,18 +1,27 @@
-"""What an analyzer is asked, what it replies, and code's check of the reply."""
+"""The analyzers' phase: packs unread sessions into jobs with the known facts that bear on them, and checks replies."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from ..core.dates import instant
 from ..core.evidence import Rejected
 from ..core.schema import Citation, Shape
-from ..core.types import Change, Fact, Flag, Grade
+from ..core.text import first_that_fit, grouped, pack
+from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..engines.task import Task
-from ..jobs import Job
+from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, skimmed, weight, within
+from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
 from . import offline
+
+KNOWN_FACTS, KNOWN_BYTES = 30, 8_000  # fixed, so that a task costs the same in a store of any size
+EARLIER_BYTES, LATER_BYTES = 2_000, 7_000
+NEW, EARLIER, LATER = "", " (read before)", " (later)"
+Shown = list[tuple[Passage, str]]  # each passage with one of those remarks
 
 
 class Proposal(Shape):
@@ -22,7 +31,7 @@ class Proposal(Shape):
     evidence: list[Citation]
 
 
-class Check(Shape):
+class Recheck(Shape):
     """What the sessions say about a known fact."""
 
     fact: int
@@ -32,12 +41,104 @@ class Check(Shape):
 
 class Analysis(Shape):
     facts: list[Proposal]
-    checks: list[Check]
+    checks: list[Recheck]
 
 
-def task(work: Workflow, material: str) -> Task[Analysis]:
+def make_task(work: Workflow, material: str) -> Task[Analysis]:
     system = work.prompts.system("analyzer")
     return Task("transcript-analyzer", work.settings.analyzer_model, system, material, Analysis)
+
+
+def batches(work: Workflow, unread: list[list[Passage]]) -> list[Job]:
+    """Long sessions are split and short ones packed together, in time order, one project to a job."""
+    jobs = []
+    in_order = sorted(unread, key=lambda session: (session[0].project, instant(session[0].time)))
+    for sessions in grouped(in_order, lambda session: session[0].project).values():
+        parts = (part for session in sessions for part in _parts(work.store, skimmed(session)))
+        for group in pack(parts, _weight, work.batch_bytes or PASSAGE_BYTES + EARLIER_BYTES + LATER_BYTES):
+            shown = [item for part in group for item in part]
+            jobs.append(_make_job(work, shown, _known(work.store, [passage for passage, _ in shown])))
+    return jobs
+
+
+def _weight(part: Shown) -> int:
+    return HEADING_BYTES + sum(weight(passage) for passage, _ in part)
+
+
+def _parts(store: Store, session: list[Passage]) -> Iterator[Shown]:
+    """Each part comes with what led up to it and how the session went on, so that hindsight survives the cut."""
+    end = 0
+    for part in pack(session, weight, PASSAGE_BYTES):
+        end += len(part)
+        earlier = within(reversed(store.archive.before(part[0], 4)), EARLIER_BYTES)[::-1]
+        yield [
+            *((passage, EARLIER) for passage in earlier),
+            *((passage, NEW) for passage in part),
+            *((passage, LATER) for passage in _hindsight(session[end:])),
+        ]
+
+
+def _hindsight(rest: list[Passage]) -> list[Passage]:
+    """From the rest of a session: people's corrections first, then the agent's conclusions from the last one back."""
+    people = within((passage for passage in rest if passage.speaker == "person"), LATER_BYTES // 3)
+    conclusions = [
+        passage
+        for passage, following in zip(rest, [*rest[1:], None], strict=False)
+        if passage.speaker == "agent" and (not following or following.speaker == "person")
+    ]
+    chosen = {passage.key for passage in within([*people, *reversed(conclusions)], LATER_BYTES)}
+    return [passage for passage in rest if passage.key in chosen]
+
+
+def _make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
+    """Number the passages and the known facts, and write them out as an analyzer's task."""
+    new = {passage.key for passage, remark in shown if remark == NEW}
+    once_each = {passage.key: passage for passage, remark in shown if remark == NEW or passage.key not in new}
+    passages = dict(enumerate(once_each.values(), 1))
+    facts = dict(enumerate(first_that_fit(known, partial(show_fact, KNOWN_FACTS), KNOWN_BYTES), 1))
+    listing = "\n".join(show_fact(number, fact, label="fact ") for number, fact in facts.items())
+    remarks = {passage.key: remark for passage, remark in shown if passage.key not in new}
+    task = make_task(work, f"== Known facts\n{listing or 'None.'}\n{show_passages(passages, remarks)}")
+    task.about = name_sources(passages.values())
+    job = Job(task, passages, facts, [key for key in once_each if key in new])
+    task.rules = partial(offline.analyze, work.store, job)
+    return job
+
+
+def _known(store: Store, passages: list[Passage]) -> list[Fact]:
+    """What these sessions taught on earlier nights, then the facts that bear most on them."""
+    sources = dict.fromkeys(passage.source for passage in passages)
+    earlier = [fact for source in sources for fact in store.learned_from(source)]
+    text = " ".join(passage.call or passage.text for passage in passages)
+    related = store.related(text, passages[0].project, KNOWN_FACTS)
+    return list({fact.id: fact for fact in (*earlier[-10:], *related)}.values())[:KNOWN_FACTS]
+
+
+def rechecks(work: Workflow) -> list[Job]:
+    """For `--tidy`: make a job for each project, which holds its most urgent facts against what was recorded since."""
+    store, jobs = work.store, []
+    for project in ["", *store.scopes()]:
+        facts = [fact for fact in store.facts(project) if fact.project == project]
+        facts = sorted(facts, key=partial(_urgency, store))[:KNOWN_FACTS]
+        if passages := _recorded_since(store, project, facts):
+            jobs.append(_make_job(work, [(passage, EARLIER) for passage in passages], facts))
+    return jobs
+
+
+def _urgency(store: Store, fact: Fact) -> tuple[bool, int, str]:
+    """A sort key: the volatile and disputed first, then the much used, then the longest unconfirmed."""
+    is_steady = Flag.VOLATILE not in fact.flags and Flag.DISPUTED not in fact.flags
+    return is_steady, -min(store.recalls(fact.id), 5), fact.confirmed or fact.time
+
+
+def _recorded_since(store: Store, project: str, facts: list[Fact]) -> list[Passage]:
+    """The passages that bear on these facts, from the time when each was last confirmed."""
+    cited = {evidence.key for fact in facts for evidence in store.evidence(fact.id)}
+    search = partial(store.search, tokens=400, project=project, within="sources", count_use=False)
+    hits = [hit for fact in facts for hit in search(fact.text, since=fact.confirmed or fact.time)]
+    found = store.archive.passages(dict.fromkeys(hit.key for hit in hits if hit.key not in cited))
+    passages = within((passage for passage in found if passage.project == project), PASSAGE_BYTES // 2)
+    return sorted(passages, key=lambda passage: instant(passage.time))
 
 
 def check_replies(work: Workflow, answered: list[tuple[Job, Analysis]]) -> Findings:
@@ -62,7 +163,7 @@ def _as_fact(work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
     return fact if not job.new or any(evidence.key in job.new for evidence in fact.evidence) else None
 
 
-def _add_check(job: Job, check: Check, found: Findings) -> None:
+def _add_check(job: Job, check: Recheck, found: Findings) -> None:
     known, confirms = job.facts[check.fact], check.verdict == "confirm"
     try:
         # The known fact's literals were checked when it was written; the verifier says whether these quotes agree.

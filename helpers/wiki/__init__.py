@@ -11,7 +11,7 @@ from ..workflow import Workflow, verify
 from ..workflow.intake import Sources
 from ..workflow.report import Report
 from . import extraction, organizing, resolver, tracking
-from .filed import Filed
+from .extraction import Filed
 from .questions import Questions
 
 

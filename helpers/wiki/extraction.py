@@ -1,19 +1,127 @@
-"""The one reading of each batch of passages, which files facts, raises questions and describes the documents."""
+"""The extractors' phase: packs documents into jobs, and files the facts, questions and descriptions in the replies."""
 
-from ..core.schema import Shape
-from ..core.text import block, pack, shorten
-from ..core.types import Passage, Source
+import re
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import partial
+from typing import Literal
+
+from ..core.evidence import Rejected
+from ..core.evidence.literals import states_date
+from ..core.lines import as_field, as_text
+from ..core.schema import Citation, Shape
+from ..core.text import block, normalise, pack, shorten, slug, words
+from ..core.types import Fact, Passage, Source
 from ..engines.task import Task
 from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_passages, weight
 from ..workflow import Workflow
+from ..workflow.check import check_all, checked
+from ..workflow.findings import Findings
+from . import descriptions
 from .descriptions import Opening
-from .filed import Filed, Proposal
+from .forms import DOT, description_in, page_of, quoted
+from .questions import Questions
+
+Kind = Literal["entity", "relation", "metric", "term"]
+LONGEST_TERM = 400  # characters, before its quote
+_ABSENCE = re.compile(
+    r"(?i)\b(not|never) (been )?(disclose|state|specif|mention|provide|give)|\bundisclosed|\bno (information|mention)"
+)
+
+
+class Proposal(Shape):
+    subject: str
+    kind: Kind
+    text: str
+    as_of: str
+    evidence: list[Citation]
 
 
 class Extraction(Shape):
     documents: list[Opening] = []
     facts: list[Proposal]
     questions: list[str]
+
+
+@dataclass
+class Filed(Findings):
+    """The wiki's findings."""
+
+    questions: Questions = field(default_factory=Questions)
+    kinds: dict[str, Kind] = field(default_factory=dict)  # by fact id
+    homes: dict[str, str] = field(default_factory=dict)  # the page that each fact's words first went to, by fact id
+    origins: dict[str, str] = field(default_factory=dict)  # the document behind each proposal, by its text
+
+    @classmethod
+    def start(cls, work: Workflow, jobs: list[Job]) -> "Filed":
+        store, pages = work.store, work.store.pages()
+        homes = {fact.id: slug(pages[fact.note].name) for fact in store.facts() if store.still_sourced(fact)}
+        return cls(jobs, questions=Questions.of(store), homes=homes)
+
+    def continued(self) -> "Filed":
+        """A copy for the next phase to add to."""
+        copy = replace(self, facts=list(self.facts), rejected=[], faulted=set(self.faulted))
+        copy.questions = deepcopy(self.questions)  # the tables by fact are shared, since a later repair adds to them
+        return copy
+
+    def add(self, work: Workflow, proposed: Sequence[tuple[Job, list[Proposal]]]) -> list[Fact]:
+        """File the proposals that pass code's check, and return them."""
+        return check_all(work, proposed, partial(self._fact, work), self)
+
+    def describe(self, work: Workflow, openings: Sequence[tuple[Job, Opening]]) -> None:
+        """File the first description of each document that has none."""
+        known = (fact for fact in work.store.facts() if description_in(fact.text) and work.store.still_sourced(fact))
+        described = {evidence.source for fact in known for evidence in work.store.evidence(fact.id)}
+        firsts = []
+        for job, opening in openings:
+            try:
+                fact = descriptions.as_fact(job, opening)
+            except Rejected as reason:
+                self.rejected.append((opening.title, str(reason)))
+                continue
+            document = fact.evidence[0].source
+            if document not in described:
+                described.add(document)
+                self._place(fact, "term", "")
+                firsts.append(fact)
+        self.facts += work.wanted(firsts)
+
+    def _fact(self, work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
+        """A contract's term is filed with its own words, and "not disclosed" as a question."""
+        text, kind, subject = proposal.text, proposal.kind, as_field(proposal.subject.replace("·", " "))
+        passages = [job.passages[one.passage] for one in proposal.evidence if one.passage in job.passages]
+        self.origins[text] = passages[0].source if passages else ""
+        quotes = " … ".join(quoted(citation.quote) for citation in proposal.evidence)
+        cells = [cell.strip() for cell in text.replace("·", " ").split("|")]
+        is_figure = kind == "metric" and len(cells) == 3 and all(cells)
+        if kind == "term":
+            plain = shorten(normalise(text.replace("·", " ")).strip(" .:"), LONGEST_TERM)
+            text = f"{plain} {quotes}" if ": " in plain else f"{plain}: {quotes}"
+        elif is_figure:
+            text = f"{cells[0]}{DOT}{cells[1].replace(': ', ' ')}: {cells[2]}"
+        elif _ABSENCE.search(text) and not re.search(r"(?i)\b(not?|never|un\w+ed)\b", quotes):
+            self.questions.add(f"Does any document settle this? {text}", job)
+            return None
+        fact = checked(work, job, text, proposal.evidence)
+        if subject and (kind == "term" or is_figure):  # the passage may say only "the Company", so code cannot check it
+            fact.text = as_text(f"{subject}{DOT}{text}")
+        if states_date(proposal.as_of, passages):
+            fact.as_of = date.fromisoformat(proposal.as_of).isoformat()
+        self._place(fact, kind, subject)
+        return fact
+
+    def _place(self, fact: Fact, kind: Kind, subject: str) -> None:
+        """Name the fact's page. The same words about another contract or entity are another fact."""
+        document = fact.evidence[0].source
+        on_document = kind == "term" or not slug(subject)
+        fact.note = page_of(document) if on_document else subject
+        elsewhere = not self.homes.setdefault(fact.id, slug(fact.note)).startswith(slug(fact.note))
+        if elsewhere and (on_document or not set(words(subject)) & set(words(fact.text))):
+            fact.text = as_text(f"{as_field(fact.note)}: {fact.text}")
+        self.kinds[fact.id] = "term" if on_document else kind
+        self.origins[fact.text] = document
 
 
 def task(work: Workflow, material: str, about: str = "") -> Task[Extraction]:

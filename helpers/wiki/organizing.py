@@ -15,7 +15,7 @@ from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.organize import NEAREST, NoteSummary, Organized, Organizer
 from . import descriptions, links, tracking
-from .filed import Filed
+from .extraction import Filed
 from .forms import description_in, figure_in, page_of, term_in
 from .pages import NAMED
 

@@ -9,8 +9,7 @@ from ..core.types import Passage
 from ..engines.task import Task
 from ..jobs import PASSAGE_BYTES, Job, weight, within
 from ..workflow import Workflow
-from .extraction import show_with_parties
-from .filed import Filed, Proposal
+from .extraction import Filed, Proposal, show_with_parties
 from .questions import Search
 
 SHARE = 0.1  # of the new text, which one round may read; it may always read one batch

@@ -1,8 +1,13 @@
-"""Builds the one SDK client, and what the settings ask for with it."""
+"""Builds the one SDK client, for Anthropic's API or a gateway, Bedrock, Vertex or Foundry, and the engine on it."""
 
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core.environment import check_nothing_ignored, login_folders
 from ..core.errors import DreamError, UsageError
@@ -17,15 +22,23 @@ from ..memory.store import Store
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
+Environ = Mapping[str, str]
+
 
 def find_client(settings: Settings) -> "Anthropic | None":
-    """The chosen provider's client, or else one if the SDK finds any credentials, `ant auth login` included."""
+    """Return the chosen provider's client, or None if the SDK finds no credentials, not even a login."""
     is_configured = any(name.startswith("ANTHROPIC_") for name in settings.environ)
     if settings.provider == "anthropic" and not is_configured and not any(map(Path.exists, login_folders())):
         return None  # the SDK has nowhere to look, and importing it takes seconds
-    from .providers import connect
+    from ..engines.faults import one_line
 
-    return connect(settings.provider, settings.environ)
+    try:
+        with _as_environment(settings.environ):
+            return _connect(settings.provider, settings.environ)
+    except DreamError:
+        raise
+    except Exception as error:  # each provider's login library has errors of its own
+        raise DreamError(f"the Claude credentials are broken ({settings.provider}): {one_line(error)}") from error
 
 
 def model_client(settings: Settings) -> "Anthropic | None":
@@ -85,3 +98,85 @@ def sync(store: Store, settings: Settings, client: "Anthropic | None", direction
         store.state.synced.set(sorted({*store.state.synced.get(), settings.store_id}))
         result = (pull if direction == "pull" else push)(store, client, settings.store_id)
     return result, [f"{direction}: {one['path']}: {one['reason']}" for one in result["conflicts"] + result["skipped"]]
+
+
+def _connect(provider: str, environ: Environ) -> Any:
+    import anthropic
+
+    from ..engines.messages import refuse_web_pages
+
+    options: Json = {"max_retries": 5, "middleware": [refuse_web_pages]}
+    if provider == "bedrock":
+        bedrock = anthropic.AnthropicBedrock(**_bedrock_login(environ), **options)
+        return bedrock.with_middleware(partial(_name_for_bedrock, bedrock.aws_region))
+    if provider == "vertex":
+        return anthropic.AnthropicVertex(**_vertex_login(environ), **options)
+    if provider == "foundry":
+        return anthropic.AnthropicFoundry(**_foundry_login(environ), **options)
+    client = anthropic.Anthropic(**options)
+    return client if client.api_key or client.auth_token or client.credentials else None
+
+
+def _bedrock_login(environ: Environ) -> Json:
+    if "AWS_BEARER_TOKEN_BEDROCK" in environ:
+        return {}
+    _library("boto3", "bedrock")
+    return {  # boto3 looks only when it signs a request, and so would miss `.env`
+        "aws_access_key": environ.get("AWS_ACCESS_KEY_ID"),
+        "aws_secret_key": environ.get("AWS_SECRET_ACCESS_KEY"),
+        "aws_session_token": environ.get("AWS_SESSION_TOKEN"),
+        "aws_profile": environ.get("AWS_PROFILE"),
+    }
+
+
+def _name_for_bedrock(region: str, sent: Any, send: Any) -> Any:
+    """SDK middleware. Bedrock knows a model by an inference profile, which in the US or the EU keeps the text there."""
+    model = sent.json.get("model", "") if isinstance(sent.json, dict) else ""
+    if not model.startswith("claude-"):
+        return send(sent)
+    area = region[:2] if region.startswith(("us-", "eu-")) else "global"
+    return send(sent.copy(body=sent.json | {"model": f"{area}.anthropic.{model}"}))
+
+
+def _vertex_login(environ: Environ) -> Json:
+    project, token = environ.get("ANTHROPIC_VERTEX_PROJECT_ID"), environ.get("COOKBOOK_VERTEX_TOKEN")
+    if not project or "CLOUD_ML_REGION" not in environ:
+        raise UsageError("the vertex provider needs ANTHROPIC_VERTEX_PROJECT_ID and CLOUD_ML_REGION")
+    if token:
+        return {"project_id": project, "access_token": token}
+    scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+    credentials, _ = _library("google.auth", "vertex").default(scopes=scopes)
+    return {"project_id": project, "credentials": credentials}
+
+
+def _foundry_login(environ: Environ) -> Json:
+    if not environ.keys() & {"ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL"}:
+        raise UsageError("the foundry provider needs ANTHROPIC_FOUNDRY_RESOURCE or ANTHROPIC_FOUNDRY_BASE_URL")
+    if "ANTHROPIC_FOUNDRY_API_KEY" in environ:
+        return {}
+    azure = _library("azure.identity", "foundry")
+    tokens = azure.get_bearer_token_provider(azure.DefaultAzureCredential(), "https://ai.azure.com/.default")
+    return {"azure_ad_token_provider": tokens}
+
+
+def _library(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        advice = f'in the cookbook\'s folder, run pip install ".[{extra}]"'
+        raise UsageError(f"signing in to {extra} without a key needs {module}: {advice}") from error
+
+
+@contextmanager
+def _as_environment(environ: Environ) -> Iterator[None]:
+    """The SDK reads the environment, not `.env`. The file's values must not stay there, for other programs to use."""
+    before = {name: os.environ.get(name) for name in environ if os.environ.get(name) != environ[name]}
+    os.environ.update({name: environ[name] for name in before})
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

@@ -2,7 +2,7 @@
 
 Read the files in this order. `calls` splits a call into steps, and `errors` finds what went wrong in its output.
 `groups` joins the failures that have one error, `remedies` finds what worked next, and `lessons` words the line.
-`explain` has a model add the cause. `changes` and `retire` keep the notes in step.
+`explain` has a model add the cause. `changes` keeps the notes in step.
 """
 
 from typing import NamedTuple

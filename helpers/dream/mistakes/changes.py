@@ -1,21 +1,23 @@
 """Compares one project's lessons with those in its notes, and says what to add, confirm, replace and retire."""
 
+import re
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ...core.dates import instant
 from ...core.lines import as_text
-from ...core.signature import advised_forms, failing_forms, quoted_error
+from ...core.signature import GAP, advised_forms, failing_forms, quoted_error
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
 from ...memory.store import Store
-from .calls import Session, Step, failed, fits, output_of
+from .calls import Session, Step, failed, fits, output_of, steps_of, worked
 from .errors import error_lines
 from .lessons import Lesson, is_about, is_for
-from .retire import has_advice, repair
+from .remedies import is_variant
 
 NOTE = "mistakes"
 _REPAIRED = " now works as it is."  # after the form that used to fail
 _RELEASED_WORKAROUND = "` failed; it works as `"  # how format 1 worded a lesson, with no error
+Success = tuple[Passage, Step]
 
 
 @dataclass
@@ -87,7 +89,7 @@ class Review:
         if old:
             fact.sessions = max(fact.sessions, self._count(old, failures))
             fact.time = max(fact.time, *(cited.time for cited in self.store.evidence(old.id)), old.time, key=instant)
-        repaired = repair(fact.text, failures, instant(failures[-1].time), self.sessions)
+        repaired = _proof_of_repair(fact.text, failures, instant(failures[-1].time), self.sessions)
         if repaired and not old and not (lesson.advice and failures[-1].key in self.new):
             return  # over before it was written, or already in the history
         replaced = [other.id for other in self.facts if other is old or _contradicts(fact, other)]
@@ -103,7 +105,7 @@ class Review:
             again = replace(old, time=failures[-1].time, evidence=cited, sessions=sessions, grade=Grade.SHOWN)
             self.changes.append(Change("confirm", again, [old.id]))
         since = max([self.store.last_known(old), *(instant(passage.time) for passage in failures)])
-        if self._is_touched(old) and (repaired := repair(_as_lesson(old), failures, since, self.sessions)):
+        if self._is_touched(old) and (repaired := _proof_of_repair(_as_lesson(old), failures, since, self.sessions)):
             self._retire(old, *repaired)
 
     def _count(self, old: Fact, failures: list[Passage]) -> int:
@@ -155,7 +157,7 @@ def _is_better(lesson: Lesson, old: Fact) -> bool:
         return False
     if lesson.explained_by:
         return True
-    if has_advice(old.text) != bool(lesson.advice):
+    if _has_advice(old.text) != bool(lesson.advice):
         return bool(lesson.advice)
     said = advised_forms(lesson.text) + failing_forms(lesson.text)
     known = advised_forms(old.text) + failing_forms(old.text)
@@ -194,3 +196,49 @@ def cite(passage: Passage, words: str) -> Evidence:
     return Evidence(
         words[:300], passage.key, passage.source, passage.place, passage.speaker, passage.time, passage.branch
     )
+
+
+def _has_advice(text: str) -> bool:
+    """Whether a lesson goes on after its quoted error."""
+    return not text.endswith("”.")
+
+
+def _proof_of_repair(text: str, failures: list[Passage], since: float, sessions: list[Session]) -> Success | None:
+    """Return a success of the failing form after `since`, when it last failed, if that retires the lesson."""
+    forms = failing_forms(text)
+    if not forms:
+        return None
+    steps = tuple(form for form in advised_forms(text) if not is_variant(tuple(forms[0].split()), tuple(form.split())))
+    has_variant = len(steps) < len(advised_forms(text))
+    began = min((instant(passage.time) for passage in failures), default=since)
+    failed_in = {passage.source for passage in failures}
+    meanwhile, afterwards = set[str](), dict[str, Success]()
+    for passage, step in (one for session in sessions for one in _unaided_successes(forms[0], steps, session)):
+        # Without another form to compare with, a success in a failing session may be owed to anything done there.
+        if instant(passage.time) > since and (has_variant or passage.source not in failed_in):
+            afterwards.setdefault(passage.source, (passage, step))
+        elif instant(passage.time) > began:
+            meanwhile.add(passage.source)
+    if not afterwards:
+        return None
+    successes = sorted(afterwards.values(), key=lambda found: instant(found[0].time))
+    # What fails only at times needs a longer run of successes, and no run will do where its arguments may be the cause.
+    is_vague = forms[0].endswith(GAP) or successes[0][0].speaker != "command"
+    if is_vague and (meanwhile or not has_variant):
+        return None
+    needs_a_step = not has_variant and _has_advice(text)  # whose effect, as of an install, outlasts a session
+    needed = 2 * len(meanwhile) + (3 if needs_a_step else 1)
+    return successes[needed - 1] if len(successes) >= needed else None
+
+
+@lru_cache(maxsize=10_000)
+def _unaided_successes(form: str, advised: tuple[str, ...], session: Session) -> list[Success]:
+    """Successes that owe nothing to a change of folder, or to an advised step earlier in the session."""
+    programs, successes = re.compile("|".join(re.escape(one.split()[0]) for one in (form, *advised))), []
+    for passage in (passage for passage in session if programs.search(passage.call)):
+        steps = steps_of(passage)
+        if any(fits(one, step) for one in advised for step in steps):
+            break
+        if not any(step.words[0] == "cd" for step in steps):
+            successes += [(passage, step) for step in steps if fits(form, step) and worked(passage, step)]
+    return successes
