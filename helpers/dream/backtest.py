@@ -8,8 +8,8 @@ from typing import Any
 
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
-from ..core.text import count, shorten, slug
-from ..core.types import Json, Parcel, Passage, Skipped, Usage
+from ..core.text import count, grouped, shorten, slug
+from ..core.types import Json, Parcel, Skipped, Usage
 from ..engines.prices import cost_of
 from ..memory.store import Store
 from ..sources.files import parcels
@@ -33,7 +33,7 @@ class Mistake:
 
 
 @dataclass
-class Night:
+class Day:
     """The repeats in the sessions that began on one day."""
 
     day: str
@@ -42,12 +42,12 @@ class Night:
     covered: int = 0
 
 
-Starts = dict[str, tuple[Night, list[str]]]  # for each session: its day, and the context it would have started with
+Starts = dict[str, tuple[Day, list[str]]]  # for each session: its day, and the context it would have started with
 
 
 @dataclass
 class Backtest:
-    nights: list[Night] = field(default_factory=list)
+    nights: list[Day] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -88,8 +88,7 @@ class Backtest:
             f"With a dream each night, its context would have warned of {self.covered} of the {self.repeats} repeats"
             f" ({self.covered / self.repeats:.0%}).",
         ]
-        for project in dict.fromkeys(mistake.project for mistake in self.mistakes):
-            own = [mistake for mistake in self.mistakes if mistake.project == project]
+        for project, own in grouped(self.mistakes, lambda mistake: mistake.project).items():
             lines += ["", project or "No project", "  sessions  calls  warned  lesson"]
             lines += [f"{m.sessions:10}{m.calls:7}{m.covered:8}  {shorten(m.lesson, 240)}" for m in own[:SHOWN]]
             if own[SHOWN:]:
@@ -123,7 +122,7 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
     for day, grown in _days(history, dream.offline):
         store.archive.take(grown, slug(dream.settings.project))
         dream.intake.archived = [parcel.path for parcel in grown]
-        night, contexts = Night(day), dict[str, list[str]]()
+        night, contexts = Day(day), dict[str, list[str]]()
         for first, *_ in store.archive.unread(dream.intake.archived, dream.level, dream.intake.is_excluded):
             if first.source not in starts:
                 if first.project not in contexts:
@@ -152,18 +151,15 @@ def _days(history: list[Parcel], offline: bool) -> list[tuple[str, list[Parcel]]
     for parcel in history:
         days = defaultdict(list)
         for source in parcel.sources:
-            passages = list(map(_for_rules, source.passages)) if offline else source.passages
+            passages = source.passages
+            if offline:  # agents' prose is most of a history and slow to index, and only a model reads it
+                passages = [replace(p, text="…") if p.speaker in ("agent", "relay") else p for p in passages]
             for day in {passage.time[:10] for passage in passages}:
                 end = next((at for at, passage in enumerate(passages) if passage.time[:10] > day), len(passages))
                 days[day].append(replace(source, passages=passages[:end]))
         for day, sources in days.items():
             grown[day].append(Parcel(parcel.path, day, sources))
     return sorted(grown.items())
-
-
-def _for_rules(passage: Passage) -> Passage:
-    """Agents' prose is most of a history and slow to index, and only a model reads it."""
-    return replace(passage, text="…") if passage.speaker in ("agent", "relay") else passage
 
 
 def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:

@@ -5,12 +5,11 @@ from typing import Literal
 
 from ..core.changeset import Changeset
 from ..core.lines import last_day
-from ..core.schema import Shape
 from ..core.types import Change, Fact, Json
 from ..engines.task import Task
 from ..workflow import Workflow
 from ..workflow.findings import Findings
-from ..workflow.organize import NoteSummary, Organized, Organizer
+from ..workflow.organize import NoteSummary, Organization, Organized, Organizer
 from . import offline
 
 SHARE = 0.12  # for the estimate: what organizers read, as a share of what analyzers do
@@ -21,20 +20,10 @@ class Filing(NoteSummary):
     facts: list[int]
 
 
-class Decision(Shape):
-    proposal: int
-    action: Literal["duplicate", "supersede", "conflict", "drop"]
-    targets: list[int]
-
-
-class Organization(Shape):
-    notes: list[Filing]
-    decisions: list[Decision]
-
-
 def organize(work: Workflow, found: Findings, tidy: bool) -> Changeset:
     """The organizer files the new facts among the known ones. A job whose facts it failed on stays unread."""
-    blank = Task("memory-organizer", work.settings.organizer_model, work.prompts.system("organizer"), "", Organization)
+    shape = Organization[Filing, Literal["duplicate", "supersede", "conflict", "drop"]]
+    blank = Task("memory-organizer", work.settings.organizer_model, work.prompts.system("organizer"), "", shape)
     organizer = Organizer(work, blank, offline.organize)
     confirmations = [check for check in found.checks if check.action == "confirm"]
     withdrawals = [check for check in found.checks if check.action == "withdraw"]

@@ -7,13 +7,12 @@ from typing import Literal
 
 from ..core.changeset import Changeset
 from ..core.evidence import place_of
-from ..core.schema import Shape
 from ..core.text import slug, words
 from ..core.types import Change, Fact, Flag, Grade, Page
 from ..engines.task import Task
 from ..memory.store import Store
 from ..workflow import Workflow
-from ..workflow.organize import NEAREST, NoteSummary, Organized, Organizer
+from ..workflow.organize import NEAREST, NoteSummary, Organization, Organized, Organizer
 from . import descriptions, links, tracking
 from .extraction import Filed
 from .forms import description_in, figure_in, page_of, term_in
@@ -26,23 +25,13 @@ class Entity(NoteSummary):
     aliases: list[str]
 
 
-class Decision(Shape):
-    proposal: int
-    action: Literal["duplicate", "supersede", "conflict"]
-    targets: list[int]
-
-
-class Organization(Shape):
-    notes: list[Entity]
-    decisions: list[Decision]
-
-
 class _Organizer(Organizer):
     """A long contract's terms fill several tasks, so a term is also shown the earlier ones that it may amend."""
 
     def __init__(self, work: Workflow, facts: list[Fact]) -> None:
         system = work.prompts.system("wiki_organizer")
-        blank = Task("wiki-organizer", work.settings.organizer_model, system, "", Organization)
+        shape = Organization[Entity, Literal["duplicate", "supersede", "conflict"]]
+        blank = Task("wiki-organizer", work.settings.organizer_model, system, "", shape)
         super().__init__(work, blank, lambda facts, first: {}, longest=240, topic="entities")
         self.parties = {name: set(map(slug, one.parties)) for name, one in work.store.archive.documents().items()}
         self.terms: dict[str, list[Fact]] = defaultdict(list)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Generic, TypeVar
 
 from ..core.dates import instant
 from ..core.lines import as_field
@@ -28,6 +28,21 @@ class NoteSummary(Shape):
     name: str
     description: str
     links: list[str]
+
+
+Summary = TypeVar("Summary", bound=NoteSummary)
+Action = TypeVar("Action", bound=str)
+
+
+class Decision(Shape, Generic[Action]):
+    proposal: int
+    action: Action
+    targets: list[int]
+
+
+class Organization(Shape, Generic[Summary, Action]):
+    notes: list[Summary]
+    decisions: list[Decision[Action]]
 
 
 @dataclass
@@ -133,7 +148,7 @@ class Organizer:
         names = "; ".join(shorten(as_field(topic), 60) for topic, _ in topics.most_common(60))
         return [*lines, f"Topics in this run: {names}"]
 
-    def _decide(self, group: _Group, reply: Any, result: Organized) -> dict[int, Change]:
+    def _decide(self, group: _Group, reply: Organization, result: Organized) -> dict[int, Change]:
         """A proposal that the reply passes over is added under its own topic: nothing is lost by omission."""
         changes = {number: Change("add", replace(fact)) for number, fact in group.proposals.items()}
         project = next(iter(group.proposals.values())).project

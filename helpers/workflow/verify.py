@@ -1,6 +1,6 @@
 """The verifier: a second reader that sees only a fact and its passages. It can lower trust, and never raise it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from ..core.evidence import credit, grade_of
@@ -36,20 +36,15 @@ class Verdicts(Shape):
     verdicts: list[Verdict]
 
 
-@dataclass(eq=False)
 class _Claim:
     """One statement to verify: a new fact, a stored one, or a confirmation of or doubt about a known one."""
 
-    change: Change
-    passages: list[Passage]
-    is_stored: bool = False
-    verdict: Verdict | None = None
-    was_asked: bool = False  # False if its task failed
-
-    @property
-    def text(self) -> str:
-        fact = self.change.fact
-        return f"This is wrong, or no longer holds: {fact.text}" if self.change.action == "doubt" else fact.text
+    def __init__(self, work: Workflow, change: Change, is_stored: bool = False) -> None:
+        self.change, self.fact, self.is_stored = change, change.fact, is_stored
+        self.text = ("This is wrong, or no longer holds: " if change.action == "doubt" else "") + self.fact.text
+        self.passages = work.store.archive.passages(dict.fromkeys(evidence.key for evidence in self.fact.evidence))
+        self.verdict: Verdict | None = None
+        self.was_asked = False  # it stays False if its task fails
 
 
 def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = False) -> Found:
@@ -60,8 +55,8 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     """
     if work.offline or found.verified:
         return replace(found, verified=True)
-    claims = [_claim(work, Change("add", fact)) for fact in found] + [_claim(work, check) for check in found.checks]
-    claims += [_claim(work, Change("add", fact), is_stored=True) for fact in _due_a_verdict(work.store, tidy)]
+    claims = [_Claim(work, Change("add", fact)) for fact in found] + [_Claim(work, check) for check in found.checks]
+    claims += [_Claim(work, Change("add", fact), is_stored=True) for fact in _due_a_verdict(work.store, tidy)]
     claims = [claim for claim in claims if claim.passages]
     _ask(work, claims)
     _ask(work, [claim for claim in claims if claim.was_asked and not claim.verdict], again=True)
@@ -74,13 +69,13 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
             _settle(work, claim, result)
     work.report.rejected_in["verify"] = result.rejected
     # Where a verifier's task failed, the jobs behind its facts stay unread.
-    waiting = [claim.change.fact for claim in claims if not claim.was_asked and not claim.is_stored]
+    waiting = [claim.fact for claim in claims if not claim.was_asked and not claim.is_stored]
     return _retry_empty_jobs(work, result.without(found.jobs_behind(waiting)))
 
 
 def verify_apart(work: Workflow, facts: list[Fact]) -> Findings:
     """Verdicts on facts that no job's progress depends on. Those without a verdict are left out."""
-    claims, found = [_claim(work, Change("add", fact)) for fact in facts], Findings()
+    claims, found = [_Claim(work, Change("add", fact)) for fact in facts], Findings()
     _ask(work, claims, optional=True)
     for claim in claims:
         if claim.verdict:
@@ -89,32 +84,26 @@ def verify_apart(work: Workflow, facts: list[Fact]) -> Findings:
 
 
 def _repair(work: Workflow, claims: list[_Claim], found: Findings) -> None:
-    """An unsupported proposal that has not had its repair gets it now, and is verified afresh."""
-    failed = {}
-    for claim in claims:
-        attempt = found.unrepaired.get(claim.change.fact.id)
-        if attempt and claim.change.fact is attempt.fact and claim.verdict and not claim.verdict.supported:
-            attempt.fault = claim.verdict.problem
-            failed[attempt] = claim
-    repaired = repair(work, list(failed))
+    """Have each unsupported proposal repaired, unless it has been. A repair that gets a verdict takes its place."""
+    places = {}
+    for at, claim in enumerate(claims):
+        attempt = found.unrepaired.get(claim.fact.id)
+        if attempt and claim.fact is attempt.fact and claim.verdict and not claim.verdict.supported:
+            attempt.fault, places[attempt] = claim.verdict.problem, at
+    repaired = repair(work, list(places))
     wanted = work.wanted(list(repaired.values()))
-    mended = {failed[first]: _claim(work, Change("add", fact)) for first, fact in repaired.items() if fact in wanted}
+    mended = {places[first]: _Claim(work, Change("add", fact)) for first, fact in repaired.items() if fact in wanted}
     _ask(work, list(mended.values()), optional=True)
-    for claim, second in mended.items():
-        if second.verdict:
-            claim.change, claim.passages, claim.verdict = second.change, second.passages, second.verdict
-
-
-def _claim(work: Workflow, change: Change, is_stored: bool = False) -> _Claim:
-    keys = dict.fromkeys(evidence.key for evidence in change.fact.evidence)
-    return _Claim(change, work.store.archive.passages(keys), is_stored)
+    for at, claim in mended.items():
+        if claim.verdict:
+            claims[at] = claim
 
 
 def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bool = False) -> None:
     """Give each claim its verdict, in parallel tasks. `again` is for claims that a reply passed over."""
 
     def size(claim: _Claim) -> int:
-        shown = sum(weight(excerpt(passage, [claim.change.fact])) for passage in claim.passages)
+        shown = sum(weight(excerpt(passage, [claim.fact])) for passage in claim.passages)
         return max(shown + len(claim.text.encode()), TASK_BYTES // TASK_FACTS)
 
     # No request holds two end users' words.
@@ -131,7 +120,7 @@ def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
     passages = {passage.key: passage for claim in claims for passage in claim.passages}
     ordered = sorted(passages.values(), key=lambda passage: (passage.source, passage.time))
     numbers = {passage.key: number for number, passage in enumerate(ordered, 1)}
-    facts = [claim.change.fact for claim in claims]
+    facts = [claim.fact for claim in claims]
     lines = [show_passages({numbers[passage.key]: excerpt(passage, facts) for passage in ordered}), "\n== Facts"]
     for number, claim in enumerate(claims, 1):
         cited = ", ".join(str(numbers[passage.key]) for passage in claim.passages)
@@ -173,7 +162,7 @@ def _reject(claim: _Claim, reason: str, found: Findings) -> None:
     is_confirmation = claim.change.action == "confirm"  # the known fact itself stands
     found.rejected.append((f"confirm: {claim.text}" if is_confirmation else claim.text, reason))
     if claim.change.action == "add":  # a failed confirmation loses nothing, so it is no reason to read a job again
-        found.faulted.update(job.task.id for job in found.jobs_behind([claim.change.fact]))
+        found.faulted.update(job.task.id for job in found.jobs_behind([claim.fact]))
 
 
 def _grade(fact: Fact, verdict: Verdict, passages: list[Passage]) -> None:

@@ -23,7 +23,6 @@ _LOOKS = re.compile(
 )
 _ARGUMENT = re.compile(r'"(\w+)": ("[^"\s\\]{1,30}"|[\w.-]+)')
 _REPORTS_FAILURE = re.compile(r'\s*\{\s*("(success|ok)": ?false|"error": ?["{])')
-_SETS_UP = re.compile(r"(source|\.|export) |\$env:")
 _WRITES = re.compile(r"(sed|perl) -\w*i|apply_patch|(cat|echo|printf)\b.* >")
 
 
@@ -47,11 +46,6 @@ class Step:
     def names(self) -> Words:
         """The words without their values: for a tool, its name and those of its arguments."""
         return tuple(word.partition("=")[0] for word in self.words)
-
-    @cached_property
-    def sets_up(self) -> bool:
-        """Whether it sets variables for the steps after it."""
-        return bool(_SETS_UP.match(self.text))
 
     @cached_property
     def writes(self) -> bool:

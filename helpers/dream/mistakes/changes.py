@@ -1,7 +1,7 @@
 """Compares one project's lessons with those in its notes, and says what to add, confirm, replace and retire."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from ...core.dates import instant
@@ -11,7 +11,7 @@ from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
 from ...memory.store import Store
 from .calls import Session, Step, failed, fits, output_of, steps_of, worked
 from .errors import error_lines
-from .lessons import Lesson, is_about, is_for
+from .lessons import Lesson, find_lessons, is_about, is_for
 from .remedies import is_variant
 
 NOTE = "mistakes"
@@ -20,20 +20,17 @@ _RELEASED_WORKAROUND = "` failed; it works as `"  # how format 1 worded a lesson
 Success = tuple[Passage, Step]
 
 
-@dataclass
-class Review:
-    """One project's lessons, held against its recent calls."""
+class ProjectLessons:
+    """The lessons in one project's recent calls, and those in its notes. `new` has the keys of tonight's calls."""
 
-    store: Store
-    project: str
-    sessions: list[Session]
-    new: set[str]  # keys of the calls that tonight reads
-    changes: list[Change] = field(default_factory=list)
-    recurred: list[str] = field(default_factory=list)  # lessons that were there, and whose mistake was made again
-
-    def __post_init__(self) -> None:
-        self.facts = [fact for fact in self.store.facts(self.project) if fact.project == self.project]
+    def __init__(self, store: Store, project: str, sessions: list[Session], new: set[str]) -> None:
+        self.store, self.name, self.sessions, self.new = store, project, sessions, new
+        self.found, self.doubtful = find_lessons(sessions)
+        self.facts = [fact for fact in store.facts(project) if fact.project == project]
         self.known = [fact for fact in self.facts if Flag.MISTAKE in fact.flags]
+        self.tonight = [call for session in sessions for call in session if call.key in new]
+        self.changes: list[Change] = []
+        self.recurred: list[str] = []  # lessons that were there, and whose mistake was made again
 
     @cached_property
     def _failed(self) -> list[Passage]:
@@ -51,8 +48,10 @@ class Review:
         about_it = (fact for fact in self.known if quoted_error(fact.text) and is_about(fact.text, lesson.group))
         return same[0] if same else next(about_it, None)
 
-    def run(self, lessons: list[Lesson]) -> None:
-        """Add to `changes` what these lessons call for, and then what the calls show about the other known ones."""
+    def update(self, explained: list[Lesson]) -> None:
+        """Fill in `changes` for the lessons found, in a model's words where `explained`, and then for the known."""
+        lessons = [lesson for lesson in explained if lesson.group.failures[0].passage.project == self.name]
+        lessons += [lesson for lesson in self.found if all(lesson.group != other.group for other in lessons)]
         followed = set()
         for lesson in lessons:
             old = self.known_for(lesson)
@@ -69,15 +68,11 @@ class Review:
             if is_lesson and old.id not in followed and self._is_touched(old):
                 self._follow(old, [call for call in self._failed if is_for(old.text, call)])
 
-    @cached_property
-    def _tonight(self) -> list[Passage]:
-        return [call for session in self.sessions for call in session if call.key in self.new]
-
     def _is_touched(self, old: Fact) -> bool:
         """Return True if tonight's calls may repeat or retire this lesson. A tidy has none, and looks at all."""
         programs = [form.split()[0] for form in failing_forms(_as_lesson(old))]
-        calls = (call for call in self._tonight if failed(call) and is_for(old.text, call))
-        return not self.new or any(calls) or any(one in call.call for call in self._tonight for one in programs)
+        calls = (call for call in self.tonight if failed(call) and is_for(old.text, call))
+        return not self.new or any(calls) or any(one in call.call for call in self.tonight for one in programs)
 
     def _learn(self, lesson: Lesson, old: Fact | None) -> None:
         """Write a lesson, in place of the `old` line for its mistake and of any that contradict it."""
@@ -120,7 +115,7 @@ class Review:
 
     def _retire(self, old: Fact, passage: Passage, step: Step) -> None:
         text = f"`{failing_forms(_as_lesson(old))[0]}`{_REPAIRED}"
-        fact = make_fact(text, self.project, [cite(passage, step.text)], [Flag.VOLATILE])
+        fact = make_fact(text, self.name, [cite(passage, step.text)], [Flag.VOLATILE])
         self.changes.append(Change("supersede", fact, [old.id]))
 
     def _as_fact(self, lesson: Lesson) -> Fact:
@@ -128,7 +123,7 @@ class Review:
         evidence = [cite(failure.passage, failure.line) for failure in failures]
         if lesson.remedy:
             evidence.append(cite(lesson.remedy.passage, lesson.remedy.step.text))
-        fact = make_fact(lesson.text, self.project, evidence + lesson.explained_by, [Flag.MISTAKE])
+        fact = make_fact(lesson.text, self.name, evidence + lesson.explained_by, [Flag.MISTAKE])
         if lesson.explained_by:
             fact.flags.remove(Flag.RULE_PICKED)
         return replace(fact, sessions=len(failures))

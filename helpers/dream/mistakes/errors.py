@@ -14,7 +14,7 @@ _COMPLAINS = re.compile(
     rf"{_STRONG.pattern}|\b(not|nothing to|must|requires?d?|already (?!on|up)\w+|ignored|exceeds?)\b|n't\b"
 )
 _EXCEPTION = re.compile(r"\w(Error|Exception): \S")
-_OUTRIGHT = re.compile(
+OUTRIGHT = re.compile(
     r"(?i)^(\S+ )?\w*(error|fatal|panic):|command not found|^unknown (flag|option|command)|^\S+: no module named"
 )
 _SAYS_NOTHING = re.compile(
@@ -26,16 +26,16 @@ _SAYS_NOTHING = re.compile(
     r"|\bcancell?ed\b|\bsibling\b|\binterrupted\b|declined by|failed with an exception\W*$"
 )
 # Red tests, compile errors and bugs: an assertion, a named test, a place in a source file, or a slip in code.
-_WORK = re.compile(
+WORK = re.compile(
     r"(?i:assert|\bexpect(ed\b.*\b(got|to|but|received)\b|\())|\bFAIL(ED)?\b|\(fail\)|[✗✕×]|\bCONFLICT\b"
     r"|\w\.(?!com|org|net|io|dev|local)[a-z]{1,5}(:\d+|\(\d+,\d+\))|error\[\w+\]|not compile|tests? failed"
     r"|\b(Type|Attribute|Name|Index|Syntax|Reference)Error\b"
 )
-_REFUSAL = re.compile(
+REFUSAL = re.compile(
     r"(?i)(?<!permission )denied|\bblock(ed|s)\b|forbid|not (allowed|permitted)|prohibit|protected"
     r"|polic(y|ies)|\bhook\b|refusing|unauthori[sz]ed|approval|sandbox|\bfreeze|\bfrozen|\blocked\b"
 )
-_ABSENT = re.compile(r"(?i)no such file|not exist|cannot find the (path|file)|not match any|unknown revision|\b404\b")
+ABSENCE = re.compile(r"(?i)no such file|not exist|cannot find the (path|file)|not match any|unknown revision|\b404\b")
 _IS_JSON = re.compile(r"\s*(Exit code \d+\s*)?\{\s*\"")
 _MESSAGE = re.compile(r'"(?:error|message|detail|reason)": ?"((?:\\.|[^"\\])+)')
 _WRAPPER = re.compile(r"</?\w*(error|stderr|stdout)\w*>")
@@ -75,22 +75,6 @@ def _without_label(line: str) -> str:
 def vagueness(line: str) -> int:
     """Orders a call's complaints: a named exception says most, and a mere "not" least."""
     return 0 if _EXCEPTION.search(line) else 1 if _STRONG.search(line) else 2
-
-
-def is_outright(line: str) -> bool:
-    return bool(_OUTRIGHT.search(line))
-
-
-def is_work(line: str) -> bool:
-    return bool(_WORK.search(line))
-
-
-def is_refusal(line: str) -> bool:
-    return bool(_REFUSAL.search(line))
-
-
-def is_absence(line: str) -> bool:
-    return bool(_ABSENT.search(line))
 
 
 @lru_cache(maxsize=50_000)

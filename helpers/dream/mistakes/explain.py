@@ -17,8 +17,8 @@ from ...workflow.check import check_all, checked
 from ...workflow.findings import Findings
 from ...workflow.verify import verify_apart
 from .calls import Step, fits, steps_in, steps_of, worked
-from .changes import Review, cite
-from .errors import is_refusal
+from .changes import ProjectLessons, cite
+from .errors import REFUSAL
 from .lessons import Lesson
 from .remedies import is_safe
 
@@ -38,30 +38,31 @@ class Explanations(Shape):
     lessons: list[Advice]
 
 
-def worth_asking(review: Review, lessons: list[Lesson]) -> list[Lesson]:
-    """The mistakes that were made again tonight, and that no model has explained yet."""
+def make_jobs(work: Workflow, projects: list[ProjectLessons]) -> list[tuple[Job, dict[int, Lesson]]]:
+    """Return a job for each project with mistakes to explain, and those by number. It shows a few cases of each."""
+    jobs = []
+    for lessons in filter(None, map(_unexplained, projects)):
+        numbered, passages, parts = dict(enumerate(lessons, 1)), dict[int, Passage](), []
+        for number, lesson in numbered.items():
+            cases = dict(enumerate(_cases(work, lesson, PASSAGE_BYTES // len(lessons)), len(passages) + 1))
+            parts += [block(f"\n== Mistake {number}, in {len(lesson.group.firsts)} sessions:", lesson.text)]
+            parts += [show_passages(cases)]
+            passages |= cases
+        system, about = work.prompts.system("mistakes"), f"repeated mistakes in {passages[1].project or 'general'}"
+        task = Task("mistake-explainer", work.settings.analyzer_model, system, "\n".join(parts), Explanations, about)
+        jobs.append((Job(task, passages), numbered))
+    return jobs
+
+
+def _unexplained(project: ProjectLessons) -> list[Lesson]:
+    """Return the mistakes that were made again tonight, and that no model has explained yet."""
     asked = []
-    for lesson in lessons:
-        old = review.known_for(lesson)
-        is_new = any(failure.passage.key in review.new for failure in lesson.group.failures)
+    for lesson in project.found + project.doubtful:
+        old = project.known_for(lesson)
+        is_new = any(failure.passage.key in project.new for failure in lesson.group.failures)
         if is_new and len(lesson.group.firsts) > 1 and (not old or Flag.RULE_PICKED in old.flags):
             asked.append(lesson)
     return sorted(asked, key=lambda lesson: -len(lesson.group.firsts))[:MOST_MISTAKES]
-
-
-def make_job(work: Workflow, lessons: list[Lesson]) -> Job:
-    """One task for a project: each mistake's draft line, and a few of its cases."""
-    passages: dict[int, Passage] = {}
-    parts = []
-    for number, lesson in enumerate(lessons, 1):
-        cases = dict(enumerate(_cases(work, lesson, PASSAGE_BYTES // len(lessons)), len(passages) + 1))
-        parts += [block(f"\n== Mistake {number}, in {len(lesson.group.firsts)} sessions:", lesson.text)]
-        parts += [show_passages(cases)]
-        passages |= cases
-    system = work.prompts.system("mistakes")
-    task = Task("mistake-explainer", work.settings.analyzer_model, system, "\n".join(parts), Explanations)
-    task.about = f"repeated mistakes in {passages[1].project or 'general'}"
-    return Job(task, passages)
 
 
 def _cases(work: Workflow, lesson: Lesson, limit: int) -> list[Passage]:
@@ -76,13 +77,11 @@ def _cases(work: Workflow, lesson: Lesson, limit: int) -> list[Passage]:
     return sorted(kept, key=lambda passage: order[passage.key])
 
 
-def ask(work: Workflow, projects: list[list[Lesson]]) -> list[Lesson]:
-    """The lessons for which the model's advice passed code's check and the verifier."""
-    jobs, numbered = [], {}
-    for lessons in filter(None, projects):
-        jobs.append(make_job(work, lessons))
-        numbered[jobs[-1].task.id] = dict(enumerate(lessons, 1))
-    answered = work.run_each(jobs, lambda job: job.task, optional=True)
+def ask(work: Workflow, projects: list[ProjectLessons]) -> list[Lesson]:
+    """Return the lessons for which the model's advice passed code's check and the verifier."""
+    asked = make_jobs(work, projects)
+    answered = work.run_each([job for job, _ in asked], lambda job: job.task, optional=True)
+    numbered = {job.task.id: lessons for job, lessons in asked}
     origins: dict[str, tuple[Job, Lesson]] = {}  # by the id of the fact that is verified
 
     def as_fact(job: Job, item: Advice) -> Fact | None:
@@ -124,7 +123,7 @@ def _check_advice(lesson: Lesson, grade: Grade, job: Job) -> None:
     if grade != Grade.SAID and any(not is_safe((), (word,)) for word in _OPTION.findall(CODE.sub("", lesson.advice))):
         raise Rejected("it names an option that forces or skips a check, and no person said to")
     bad = [lesson.group.culprit(failure) for failure in lesson.group.failures]
-    is_guarded = grade != Grade.SAID and is_refusal(lesson.group.firsts[0].line)
+    is_guarded = grade != Grade.SAID and REFUSAL.search(lesson.group.firsts[0].line)
     programs = {step.head[0] for step, _ in ran}
     for _, code in CODE.findall(lesson.advice):
         for step in steps_in(f"$ {_PLACEHOLDER.sub(GAP, code)}"):

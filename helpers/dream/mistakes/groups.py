@@ -7,9 +7,10 @@ from functools import cached_property, lru_cache
 
 from ...core.dates import instant
 from ...core.signature import GAP, is_path, signature
+from ...core.text import grouped
 from ...core.types import Passage
 from .calls import Session, Step, failed, may_have_failed, output_of, steps_of
-from .errors import error_lines, inert, is_absence, is_outright, is_work, vagueness
+from .errors import ABSENCE, OUTRIGHT, WORK, error_lines, inert, vagueness
 from .remedies import LOOK_AHEAD, Remedy, remedies
 
 _SUBJECT = re.compile(r"""(?<=: )\S+$|(?<!\w)['"]\S+['"]""")
@@ -41,12 +42,12 @@ class Failure:
         if failed(self.passage):
             return True
         is_short = output_of(self.passage).count("\n") <= 6
-        return is_short and is_outright(self.line) and not all(step.looks for step in self.suspects)
+        return is_short and bool(OUTRIGHT.search(self.line)) and not all(step.looks for step in self.suspects)
 
     @property
     def may_be_setup(self) -> bool:
         """Whether a red test's line could be about its surroundings, such as a missing service, and not its code."""
-        return is_outright(self.line) and not is_work(self.line)
+        return bool(OUTRIGHT.search(self.line)) and not WORK.search(self.line)
 
     @cached_property
     def key(self) -> str:
@@ -57,7 +58,7 @@ class Failure:
         if self.passage.speaker != "command":  # a tool fills in a fixed message
             return signature(_DETAILS.sub(r"\1", inert(self.line)))
         text = signature(inert(self.line))
-        head = self.suspects[0].head[: 2 if is_absence(self.line) else 1]
+        head = self.suspects[0].head[: 2 if ABSENCE.search(self.line) else 1]
         return " ".join([*(word for word in head if GAP in text and not is_path(word)), text])
 
     @cached_property
@@ -111,8 +112,8 @@ def _readings(passage: Passage, later: list[Passage]) -> list[Failure]:
         line for line in sorted(lines, key=vagueness) if inert(line) and (" " in inert(line) or len(lines) == 1)
     ]
     # Beside a red test or a compile error, only an outright error that comes before it can be a cause of its own.
-    work = next((at for at, line in enumerate(lines) if is_work(line)), None)
-    causes = lines if work is None else [line for line in lines[:work] if is_outright(line)]
+    work = next((at for at, line in enumerate(lines) if WORK.search(line)), None)
+    causes = lines if work is None else [line for line in lines[:work] if OUTRIGHT.search(line)]
     return [Failure(passage, line, later, is_work=line not in causes) for line in quotable]
 
 
@@ -137,9 +138,7 @@ def group_failures(sessions: list[Session]) -> list[Group]:
 
 def regroup_loosely(groups: list[Group]) -> list[Group]:
     """Joins groups whose errors differ only in a name. That is weaker evidence, so it takes three sessions."""
-    alike = defaultdict(list)
-    for group in groups:
-        alike[group.failures[0].loose_key].append(group)
+    alike = grouped(groups, lambda group: group.failures[0].loose_key)
     joined = [join(several) for key, several in alike.items() if len(several) > 1 and len(key.split()) > 3]
     return [group for group in joined if len(group.firsts) >= 3]
 

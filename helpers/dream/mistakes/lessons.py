@@ -10,7 +10,7 @@ from ...core.lines import as_text
 from ...core.signature import GAP, answers, is_path
 from ...core.types import Evidence, Passage
 from .calls import Session, Step, Words, output_of, steps_of, template
-from .errors import inert, is_absence, is_refusal
+from .errors import ABSENCE, REFUSAL, inert
 from .groups import Failure, Group, group_failures, join, regroup_loosely
 from .remedies import Kind, Remedy, added, is_safe
 
@@ -97,7 +97,7 @@ def _is_mistake(lesson: Lesson) -> bool:
         return False
     calls = Counter(group.culprit(f).text if f.passage.speaker == "command" else f.passage.call for f in group.firsts)
     same_call = 2 * max(calls.values()) > sessions
-    if is_absence(group.firsts[0].line) and not same_call:  # looking for a different file each time is exploring
+    if ABSENCE.search(group.firsts[0].line) and not same_call:  # looking for a different file each time is exploring
         return bool(lesson.advice) and not group.culprit(group.firsts[0]).looks
     if lesson.advice:
         return True
@@ -143,12 +143,12 @@ def _failing_forms(group: Group) -> list[str]:
     for failure in group.failures:
         step = group.culprit(failure)
         # A guard that refuses `gh pr merge` says nothing about `gh pr view`.
-        start = step.words[:3] if is_refusal(failure.line) else step.head
+        start = step.words[:3] if REFUSAL.search(failure.line) else step.head
         command = (start[0], *takewhile(str.isalpha, start[1:]))
         by_command[command].setdefault(failure.passage.source, step.words)
     first, *others = sorted(by_command.values(), key=len, reverse=True)
     steps = [group.culprit(failure) for failure in group.firsts]
-    if len(first) == 1 and len({step.words[0] for step in steps}) == 1 and not is_refusal(group.firsts[0].line):
+    if len(first) == 1 and len({step.words[0] for step in steps}) == 1 and not REFUSAL.search(group.firsts[0].line):
         return [_shown(template([step.words for step in steps]), _LONGEST_FORM)]  # its second word is no subcommand
     chosen = [first, *[examples for examples in others if len(examples) >= min(3, len(first))][:2]]
     return [_shown(template(list(examples.values())), _LONGEST_FORM) for examples in chosen]
@@ -182,12 +182,12 @@ def _may_advise(group: Group, failure: Failure, remedy: Remedy) -> bool:
     before, after = group.culprit(failure).words, remedy.step.words
     new, output = added(before, after), output_of(failure.passage)
     is_named = bool(new) and all(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", output) for word in new)
-    if is_refusal(failure.line) and not (is_named and all(word.isalnum() for word in new)):
+    if REFUSAL.search(failure.line) and not (is_named and all(word.isalnum() for word in new)):
         return False  # the only way past a guard is a command that the guard itself names
     if remedy.kind is Kind.INSTEAD:
         return is_safe(before, after)
     if remedy.kind is Kind.NEXT and after[0] == "cd":
-        return is_absence(failure.line) or is_named
+        return is_named or bool(ABSENCE.search(failure.line))
     if remedy.kind is Kind.NEXT and not is_named and "git" in (before[0], after[0]) and before[:2] != after[:2]:
         return False  # the agent gave up and went on with its work
     return remedy.kind in (Kind.FIRST, Kind.NEXT) and is_safe((), after)

@@ -11,7 +11,9 @@ from ...core.types import Passage
 from .calls import Step, Words, failed, steps_of, worked
 
 LOOK_AHEAD = 10  # calls
-_NARROWS = re.compile(r"--?(h|help|version|dry-run|k|run|t|filter|deselect|list|collect-only|exclude)(=|$)")
+# An option that makes a command do only a part of its job, or none.
+NARROWING = re.compile(r"--?(h|help|version|dry-run|k|run|t|filter|deselect|list|collect-only|exclude)(=|$)")
+_SETS_UP = re.compile(r"(source|\.|export) |\$env:")  # a step that sets variables for those after it
 _UNSAFE = re.compile(
     r"""(?i: force | skip | bypass | ignore | disable | override | allow | insecure | unsafe | danger )
     | (?i: no[-_]?(verify|check|gpg|sandbox|hook|audit|strict) | hookspath | break-system )  # skips a check
@@ -86,7 +88,7 @@ def _with_set_up(step: Step, call: Passage, failure: Passage) -> Step:
     """A step that worked, led by the variables that its call set and the failed call did not."""
     words: list[str] = []
     for earlier in takewhile(lambda other: other != step, steps_of(call)):
-        if earlier.sets_up and earlier.words not in _words(failure):
+        if _SETS_UP.match(earlier.text) and earlier.words not in _words(failure):
             words += [*earlier.words, "&&" if earlier.decides else ";"]
     return replace(step, words=(*words, *step.words))
 
@@ -121,14 +123,9 @@ def added(before: Words, after: Words) -> list[str]:
     return [word for word in after if word not in before]
 
 
-def narrows(word: str) -> bool:
-    """Whether an option makes a command do only a part of its job, or none."""
-    return bool(_NARROWS.match(word))
-
-
 def is_variant(before: Words, after: Words) -> bool:
     """Whether `after` does the same job: it differs only in options, variables, or the program that runs it."""
-    if set(before) ^ set(after) <= {"--"} or any(narrows(word) for word in added(before, after)):
+    if set(before) ^ set(after) <= {"--"} or any(NARROWING.match(word) for word in added(before, after)):
         return False
     old, new = _operands(before, after), _operands(after, before)
     if not old or not new:
