@@ -13,19 +13,18 @@ from ..core.evidence.literals import states_date
 from ..core.lines import as_field, as_text
 from ..core.schema import Citation, Shape
 from ..core.text import block, normalise, pack, shorten, slug, words
-from ..core.types import Fact, Passage, Source
+from ..core.types import Fact, Flag, Passage, Source
 from ..engines.task import Task
 from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_passages, weight
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
-from . import descriptions
-from .descriptions import Opening
-from .forms import DOT, description_in, page_of, quoted
+from .forms import DOT, DocumentInfo, description_in, page_of, quoted
 from .questions import Questions
 
 Kind = Literal["entity", "relation", "metric", "term"]
 LONGEST_TERM = 400  # characters, before its quote
+MOST_PARTIES, LONGEST_NAME = 8, 120
 _ABSENCE = re.compile(
     r"(?i)\b(not|never) (been )?(disclose|state|specif|mention|provide|give)|\bundisclosed|\bno (information|mention)"
 )
@@ -36,6 +35,15 @@ class Proposal(Shape):
     kind: Kind
     text: str
     as_of: str
+    evidence: list[Citation]
+
+
+class Opening(Shape):
+    """A document's title, date and parties, which become one checked fact on its page."""
+
+    title: str
+    date: str
+    parties: list[str]
     evidence: list[Citation]
 
 
@@ -54,12 +62,6 @@ class Filed(Findings):
     homes: dict[str, str] = field(default_factory=dict)  # the page that each fact's words first went to, by fact id
     origins: dict[str, str] = field(default_factory=dict)  # the document behind each proposal, by its text
 
-    @classmethod
-    def start(cls, work: Workflow, jobs: list[Job]) -> "Filed":
-        store, pages = work.store, work.store.pages()
-        homes = {fact.id: slug(pages[fact.note].name) for fact in store.facts() if store.still_sourced(fact)}
-        return cls(jobs, questions=Questions.of(store), homes=homes)
-
     def continued(self) -> "Filed":
         """A copy for the next phase to add to."""
         copy = replace(self, facts=list(self.facts), rejected=[], faulted=set(self.faulted))
@@ -77,7 +79,7 @@ class Filed(Findings):
         firsts = []
         for job, opening in openings:
             try:
-                fact = descriptions.as_fact(job, opening)
+                fact = _description(job, opening)
             except Rejected as reason:
                 self.rejected.append((opening.title, str(reason)))
                 continue
@@ -124,6 +126,28 @@ class Filed(Findings):
         self.origins[fact.text] = document
 
 
+def _description(job: Job, opening: Opening) -> Fact:
+    """Make a fact of the parts that the cited passages hold, or raise Rejected. The date must be in a quote."""
+    fact = job.check("description", opening.evidence, literals=False)
+    passages = [job.passages[one.passage] for one in opening.evidence]
+    if len({passage.source for passage in passages}) > 1:
+        raise Rejected("it cites more than one document")
+    held = normalise(" ".join(f"{p.name} {p.place} {p.text}" for p in passages)).casefold()
+    quotes = [replace(passages[0], text=one.quote, time="", name="", place="") for one in opening.evidence]
+
+    def if_held(name: str) -> str:
+        return shorten(name.strip(), LONGEST_NAME) if normalise(name).casefold() in held else ""
+
+    day = date.fromisoformat(opening.date).isoformat() if states_date(opening.date, quotes) else ""
+    parties = list(filter(None, map(if_held, opening.parties[:MOST_PARTIES])))
+    description = DocumentInfo(if_held(opening.title), day, parties)
+    if not any(description):
+        raise Rejected("its title, date and parties are not in the quoted passages")
+    fact.text = as_text(str(description))
+    fact.flags.append(Flag.UNVERIFIED)
+    return fact
+
+
 def task(work: Workflow, material: str, about: str = "") -> Task[Extraction]:
     system = work.prompts.system("extractor", "filing")
     return Task("wiki-extractor", work.settings.analyzer_model, system, material, Extraction, about)
@@ -147,7 +171,9 @@ def show_with_parties(passages: dict[int, Passage], documents: dict[str, Source]
 
 
 def file_replies(work: Workflow, answered: list[tuple[Job, Extraction]]) -> Filed:
-    filed = Filed.start(work, [job for job, _ in answered])
+    store, pages = work.store, work.store.pages()
+    homes = {fact.id: slug(pages[fact.note].name) for fact in store.facts() if store.still_sourced(fact)}
+    filed = Filed([job for job, _ in answered], questions=Questions.of(store), homes=homes)
     filed.describe(work, [(job, opening) for job, reply in answered for opening in reply.documents])
     filed.add(work, [(job, reply.facts) for job, reply in answered])
     for job, reply in answered:

@@ -31,7 +31,7 @@ class Figure(NamedTuple):
     value: str
 
 
-class Description(NamedTuple):
+class DocumentInfo(NamedTuple):
     """`This document: “Lease”; dated 2025-03-03; parties “Acme”, “Birch”`"""
 
     title: str
@@ -65,7 +65,7 @@ def figure_in(text: str) -> Figure | None:
     return Figure(parts[1], period, value) if len(parts) == 3 and value else None
 
 
-def description_in(text: str) -> Description | None:
+def description_in(text: str) -> DocumentInfo | None:
     opening, mark, rest = text.partition("This document: ")
     if not mark or DOT in opening:
         return None
@@ -73,7 +73,7 @@ def description_in(text: str) -> Description | None:
     names = _QUOTED.findall(rest)
     title = names.pop(0) if names and rest.startswith("“") else ""
     dated = re.search(r"dated (\d{4}-\d\d-\d\d)", bare)
-    return Description(title, dated[1] if dated else "", names)
+    return DocumentInfo(title, dated[1] if dated else "", names)
 
 
 def document_of(fact: Fact, documents: Collection[str]) -> str:

@@ -13,7 +13,7 @@ from ..engines.task import Task
 from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.organize import NEAREST, NoteSummary, Organization, Organized, Organizer
-from . import descriptions, links, tracking
+from . import links, tracking
 from .extraction import Filed
 from .forms import description_in, figure_in, page_of, term_in
 from .pages import NAMED
@@ -68,11 +68,11 @@ def _label_words(text: str) -> frozenset[str]:
 
 
 def organize(work: Workflow, filed: Filed) -> Changeset:
-    facts = descriptions.dated(filed.facts)
+    facts = _dated(filed.facts)
     organizer = _Organizer(work, facts)
     organized = organizer.run([fact for fact in facts if not description_in(fact.text)], [])
     done = filed.without(filed.jobs_behind(organized.unanswered))
-    described = [Change("add", fact) for fact in descriptions.dated(done.facts) if description_in(fact.text)]
+    described = [Change("add", fact) for fact in _dated(done.facts) if description_in(fact.text)]
     organized.changes[:0] = described
     pages = _lay_out(work.store, filed, organized)
     read = {key for job in done.jobs for key in job.new}
@@ -85,6 +85,21 @@ def organize(work: Workflow, filed: Filed) -> Changeset:
         pages=pages,
         save={work.store.state.questions.name: still_open.log, **tracking.with_rejections(work.store, rejected, read)},
     )
+
+
+def _dated(facts: list[Fact]) -> list[Fact]:
+    """Return the facts under their documents' dates, as the descriptions among them give those."""
+    days, dated = {}, []
+    for fact in facts:
+        if (description := description_in(fact.text)) and description.date:
+            days[fact.evidence[0].source] = description.date
+    for fact in facts:
+        evidence = []
+        for one in fact.evidence:
+            day = days.get(one.source, "")
+            evidence.append(one if one.time.startswith(day) else replace(one, time=day))
+        dated.append(replace(fact, evidence=evidence, time=max(one.time for one in evidence)))
+    return dated
 
 
 def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:

@@ -41,12 +41,6 @@ class Questions:
         question, sources = shorten(as_text(question), 300), sorted({p.source for p in job.passages.values()})
         self.log.setdefault(question, Search(sources=sources, searched=[], seen=[], hash=digest(question)))
 
-    def renamed(self, names: dict[str, str]) -> "Questions":
-        log = {question: search.copy() for question, search in self.log.items()}
-        for search in log.values():
-            search["sources"] = [names.get(name, name) for name in search["sources"]]
-        return Questions(log)
-
     def about(self, documents: Collection[str]) -> "Questions":
         """A question goes when part of it is forgotten, or when every document that may have raised it has gone."""
         log = {}

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from ..core.errors import DreamError
@@ -12,8 +14,8 @@ from ..memory.store import Document, Store
 from ..sources.documents import read_document
 from ..sources.files import name_of
 from ..workflow import Workflow
-from . import coverage, descriptions, links, questions
-from .forms import document_of
+from . import coverage, links, questions
+from .forms import description_in, document_of
 
 SEVERAL = 3  # documents
 
@@ -53,9 +55,21 @@ def take_in(work: Workflow) -> list[list[Passage]]:
             archived.set_level(document.name, 0)  # nothing here says which passages gave which facts
             unread.update(keys)
         found.append([key for key in keys if key in unread])
-    descriptions.to_archive(store)
+    archive_descriptions(store)
     work.report.sources_read = sum(map(bool, found))
     return [store.archive.passages(keys) for keys in found if keys]
+
+
+def archive_descriptions(store: Store) -> None:
+    """Give search, and the next workers, the descriptions that the notes hold now."""
+    documents = store.documents
+    names = set(documents.names())
+    for fact in store.facts():
+        description = description_in(fact.text)
+        if description and (name := document_of(fact, names)) and store.still_sourced(fact):
+            with suppress(ValueError):  # someone has mistyped the date
+                day = description.date and date.fromisoformat(description.date).isoformat()
+                documents.describe(name, description.title, day, description.parties)
 
 
 def outdated(work: Workflow, read: set[str]) -> list[Fact]:
@@ -164,5 +178,8 @@ def _rename(store: Store, renamed: dict[str, str]) -> None:
     """Put the new names in the facts' tags, their evidence and the open questions."""
     links.follow_moves(store, renamed)
     if renamed:
-        store.state.questions.set(questions.Questions.of(store).renamed(renamed).log)
+        log = questions.Questions.of(store).log
+        for search in log.values():
+            search["sources"] = [renamed.get(name, name) for name in search["sources"]]
+        store.state.questions.set(log)
         store.documents.rename_in_evidence(renamed)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 
 import yaml
@@ -12,19 +11,12 @@ from ..core.text import decode, normalise, shorten
 from ..core.types import Fact
 from ..memory.store import Store
 
-
-class Must(StrEnum):
-    """The lists of a file of checks."""
-
-    BE_CURRENT = "current"
-    BE_IN_CONTEXT = "context"
-    BE_ABSENT = "absent"
-    STAY_OUT_OF_CONTEXT = "not_in_context"
+LISTS = ("current", "context", "absent", "not_in_context")  # in a file of checks
 
 
 @dataclass(frozen=True)
 class Check:
-    must: Must
+    must: str  # one of LISTS
     text: str
     project: str = ""
     fault: str = ""  # once it has been run: why it failed, or empty if it passed
@@ -67,9 +59,9 @@ class _Memory:
     def fault(self, check: Check) -> str:
         if self.missing:
             return self.missing
-        about_context = check.must in (Must.BE_IN_CONTEXT, Must.STAY_OUT_OF_CONTEXT)
+        about_context = check.must in ("context", "not_in_context")
         found = _holder(self.context if about_context else self.current, check.text)
-        if check.must in (Must.BE_ABSENT, Must.STAY_OUT_OF_CONTEXT):
+        if check.must in ("absent", "not_in_context"):
             return f"{found.note} says: {shorten(found.text, 200)}" if found else ""
         if found:
             return ""
@@ -104,13 +96,13 @@ def load_checks(file: str | Path) -> list[Check]:
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise UsageError(f"the checks in {file} could not be read: {normalise(str(error))}") from error
     if not checks:
-        raise UsageError(f"{file} has no checks; list some under {', '.join(Must)}")
+        raise UsageError(f"{file} has no checks; list some under {', '.join(LISTS)}")
     return checks
 
 
 def _group(group: yaml.Node) -> list[Check]:
     if not isinstance(group, yaml.MappingNode):
-        raise ValueError(f"{_line(group)} must be under one of {', '.join(Must)}")
+        raise ValueError(f"{_line(group)} must be under one of {', '.join(LISTS)}")
     project, checks = "", []
     for key, value in group.value:
         name = _text(key).strip().lower()
@@ -118,10 +110,10 @@ def _group(group: yaml.Node) -> list[Check]:
             raise ValueError(f"{_line(key)} names a second project; start another group with a line of ---")
         if name == "project":
             project = _text(value)
-        elif name in list(Must):
-            checks += [(Must(name), _text(item)) for item in _items(value)]
+        elif name in LISTS:
+            checks += [(name, _text(item)) for item in _items(value)]
         else:
-            raise ValueError(f"{_line(key)} has {name!r}; choose from {', '.join(Must)}, project")
+            raise ValueError(f"{_line(key)} has {name!r}; choose from {', '.join(LISTS)}, project")
     return [Check(must, text, project) for must, text in checks]
 
 

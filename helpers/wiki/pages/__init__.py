@@ -8,7 +8,7 @@ from ...core.text import count, slug, words
 from ...core.types import MODEL, Fact, Flag, Listing
 from ...jobs.prompts import prompt
 from ...memory.store import Store
-from .. import coverage, descriptions, questions
+from .. import coverage, questions, tracking
 from ..forms import DOT, figure_in, term_in
 from . import catalogue, deals, metrics
 from .catalogue import TOPIC
@@ -23,7 +23,7 @@ NOT_LOOKED = "No model has read the documents, so nothing has looked for {}."
 
 
 def build(store: Store) -> list[Listing]:
-    descriptions.to_archive(store)
+    tracking.archive_descriptions(store)
     library = Library(store)
     every_deal, figures = deals.find(library), metrics.by_entity(library)
     return [

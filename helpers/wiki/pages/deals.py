@@ -47,8 +47,13 @@ def find(library: Library) -> list[Deal]:
         amended = {library.document_of(old) for term in own for old in replaced.get(term.text, [])}
         family = families[name].union(*(families.get(other, {other}) for other in {*amended, namesakes[name]}))
         families |= dict.fromkeys(family, family)
-    groups = sorted({tuple(sorted(family)) for family in families.values()})
-    return _named([_deal(group, by_document, replaced) for group in groups])
+    deals = []
+    for names in sorted({tuple(sorted(family)) for family in families.values()}):
+        documents = sorted(names, key=lambda name: min((term.time for term in by_document[name]), default=""))
+        terms = [term for name in documents for term in by_document[name]]
+        terms.sort(key=lambda term: term.text not in replaced)
+        deals.append(Deal(documents, terms, replaced, _name(terms) or as_text(documents[0])))
+    return _tell_apart(deals)
 
 
 def _namesakes(library: Library, by_document: dict[str, list[Fact]]) -> dict[str, str]:
@@ -68,19 +73,12 @@ def _namesakes(library: Library, by_document: dict[str, list[Fact]]) -> dict[str
     return namesakes
 
 
-def _deal(names: tuple[str, ...], by_document: dict[str, list[Fact]], replaced: dict[str, list[Fact]]) -> Deal:
-    documents = sorted(names, key=lambda name: min((term.time for term in by_document[name]), default=""))
-    terms = [term for name in documents for term in by_document[name]]
-    terms.sort(key=lambda term: term.text not in replaced)
-    return Deal(documents, terms, replaced, _name(terms) or as_text(documents[0]))
-
-
 def _name(terms: list[Fact]) -> str:
     return Counter(term_in(term.text).deal for term in terms).most_common(1)[0][0]
 
 
-def _named(deals: list[Deal]) -> list[Deal]:
-    """Deals of one name are told apart by their first documents."""
+def _tell_apart(deals: list[Deal]) -> list[Deal]:
+    """Give each deal its path. Deals of one name are told apart by their first documents."""
     counts = Counter(slug(deal.name) for deal in deals)
     for deal in deals:
         deal.path = f"_terms-{slug(deal.name)}.md"

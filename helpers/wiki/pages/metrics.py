@@ -5,23 +5,20 @@ from collections import defaultdict
 
 from ...core.dates import MONTHS
 from ...core.lines import as_text
-from ...core.text import slug
+from ...core.text import grouped, slug
 from ...core.types import Fact, Listing
 from ..forms import figure_in
 from .library import Library, caveat
 from .markdown import link, pages, row, section
 
 MOST_COLUMNS = 6
-Cells = dict[str, list[Fact]]  # one measure's facts, by period
+Cells = dict[str, list[tuple[str, str]]]  # one measure's values, each with its citation, by period
 
 
 def by_entity(library: Library) -> dict[str, list[Fact]]:
     """The figures on each entity's page, by its path."""
-    figures = defaultdict(list)
-    for fact in library.facts:
-        if not library.is_on_document(fact) and figure_in(fact.text):
-            figures[library.page_of(fact)].append(fact)
-    return figures
+    figures = [fact for fact in library.facts if not library.is_on_document(fact) and figure_in(fact.text)]
+    return grouped(figures, library.page_of)
 
 
 def path_for(entity: str) -> str:
@@ -36,7 +33,7 @@ def page(library: Library, entity: str, facts: list[Fact]) -> list[Listing]:
         if figure := figure_in(fact.text):
             measure = spellings.setdefault(figure.measure.casefold(), figure.measure)
             period = spellings.setdefault(figure.period.casefold(), figure.period)
-            tables[_kind(period)][measure][period].append(fact)
+            tables[_kind(period)][measure][period].append((figure.value + caveat(fact), library.cite(fact)))
     name = library.pages[entity].name
     blocks = [
         [f"Figures are as the documents print them. {link(name, entity)} has each one's date and the other facts."]
@@ -45,21 +42,16 @@ def page(library: Library, entity: str, facts: list[Fact]) -> list[Listing]:
         periods = sorted({period for cells in measures.values() for period in cells}, key=_order)
         for start in range(0, len(periods), MOST_COLUMNS):
             shown = periods[start : start + MOST_COLUMNS]
-            rows = [_row(library, *item, shown) for item in measures.items() if item[1].keys() & set(shown)]
+            rows = [_row(*item, shown) for item in measures.items() if item[1].keys() & set(shown)]
             blocks += section("", rows, ["Measure", *shown, "Source"])
     title = f"{as_text(name)}: figures by period"
     return pages(path_for(entity), title, title, "metrics", blocks)
 
 
-def _row(library: Library, measure: str, cells: Cells, periods: list[str]) -> str:
-    values = ["; ".join(dict.fromkeys(map(_value, cells.get(period, [])))) for period in periods]
-    sources = dict.fromkeys(library.cite(fact) for period in periods for fact in cells.get(period, []))
+def _row(measure: str, cells: Cells, periods: list[str]) -> str:
+    values = ["; ".join(dict.fromkeys(value for value, _ in cells.get(period, []))) for period in periods]
+    sources = dict.fromkeys(source for period in periods for _, source in cells.get(period, []))
     return row([measure, *values, "; ".join(sources)])
-
-
-def _value(fact: Fact) -> str:
-    figure = figure_in(fact.text)
-    return figure.value + caveat(fact) if figure else ""
 
 
 def _kind(period: str) -> str:
