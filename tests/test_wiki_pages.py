@@ -11,7 +11,7 @@ from helpers.core.errors import DreamError
 from helpers.core.markup import unescape
 from helpers.core.types import Fact
 from helpers.wiki.extraction import Extraction
-from helpers.wiki.links import page_in
+from helpers.wiki.forms import page_in
 
 from .fake import Platform
 from .making import current, everything, model, numbered, session, snapshot, verdicts, write

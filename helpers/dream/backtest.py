@@ -17,7 +17,7 @@ from ..sources.transcripts import TranscriptReader
 from ..workflow.intake import SourceList, Sources
 from . import Dream
 from .mistakes.calls import as_sessions
-from .mistakes.lessons import Lesson, find_lessons, is_for
+from .mistakes.lessons import find_lessons, is_for
 
 SHOWN = 15  # mistakes in the text report
 
@@ -29,7 +29,7 @@ class Mistake:
     sessions: int  # in which it was made
     calls: int  # that it wasted
     repeats: int  # the sessions after the first
-    covered: int  # repeats whose session would have started with the lesson in its context
+    covered: int = 0  # repeats whose session would have started with the lesson in its context
 
 
 @dataclass
@@ -179,17 +179,15 @@ def _count(store: Store, starts: Starts, names: dict[str, str], result: Backtest
     """With hindsight, find every mistake that was made in several sessions, and see who would have been warned."""
     for project in [*store.projects(), ""]:
         lessons, _ = find_lessons(as_sessions(store.archive.calls(project)))
-        result.mistakes += [_tally(names[project], one, starts) for one in lessons if len(one.group.firsts) > 1]
+        for lesson in lessons:
+            _, *repeats = lesson.group.firsts
+            mistake = Mistake(names[project], lesson.text, len(repeats) + 1, len(lesson.group.failures), len(repeats))
+            for failure in repeats:
+                night, context = starts[failure.passage.source]
+                night.repeats += 1
+                if any(is_for(line, failure.passage) for line in context):
+                    night.covered += 1
+                    mistake.covered += 1
+            if repeats:
+                result.mistakes.append(mistake)
     result.mistakes.sort(key=lambda mistake: -mistake.sessions)
-
-
-def _tally(project: str, lesson: Lesson, starts: Starts) -> Mistake:
-    _, *repeats = lesson.group.firsts
-    covered = 0
-    for failure in repeats:
-        night, context = starts[failure.passage.source]
-        night.repeats += 1
-        if any(is_for(line, failure.passage) for line in context):
-            night.covered += 1
-            covered += 1
-    return Mistake(project, lesson.text, len(repeats) + 1, len(lesson.group.failures), len(repeats), covered)

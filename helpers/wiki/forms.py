@@ -1,15 +1,18 @@
-"""The three forms of fact that code reads back from the notes: a term, a figure and a document's description.
+"""The forms in which the wiki writes a fact and reads it back: a term, a figure, a description, and its citation.
 
 The form is in the fact's own words, so it survives a clone, and a person can correct it in any editor.
 """
 
+import os
 import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import NamedTuple
 
 from ..core.lines import as_field, names_in
 from ..core.text import digest, normalise
 from ..core.types import Fact
+from ..memory.store import Document
 
 DOT = " · "
 _QUOTED = re.compile(r"“(.*?)”")
@@ -77,11 +80,26 @@ def description_in(text: str) -> DocumentInfo | None:
 
 
 def document_of(fact: Fact, documents: Collection[str]) -> str:
-    """Which of these documents a fact's tag cites, if any."""
+    """Return which of these documents a fact's tag cites, if any."""
     return next((name for name in names_in(fact) if name in documents), "")
 
 
 def page_of(document: str) -> str:
-    """A document's own page. The suffix stays, so that two formats of one name get two."""
+    """Name a document's own page. The suffix stays, so that two formats of one name get two."""
     name = as_field(document.replace("/", " "))
     return name if len(name) <= 70 else f"{name[:62]} {digest(name, size=6)}"
+
+
+def address(document: Document, wiki: Path) -> str:
+    """Return the relative path from the wiki to a document, or "" if it would spell out this machine's folders."""
+    file = document.path
+    shared = Path(os.path.commonpath([file, wiki])) if file.anchor == wiki.anchor else Path(file.anchor)
+    if shared == shared.parent or shared in Path.home().parents:
+        return ""
+    return Path(os.path.relpath(file, wiki)).as_posix()
+
+
+def page_in(fact: Fact, name: str, path: str) -> str:
+    """Return the fragment that makes a PDF open at the page that the fact cites."""
+    page = re.match(r", p\. (\d+)", fact.source.removeprefix(name))
+    return f"#page={page[1]}" if page and path.lower().endswith(".pdf") else ""

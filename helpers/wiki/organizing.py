@@ -13,9 +13,9 @@ from ..engines.task import Task
 from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.organize import NEAREST, NoteSummary, Organization, Organized, Organizer
-from . import links, tracking
+from . import tracking
 from .extraction import Filed
-from .forms import description_in, figure_in, page_of, term_in
+from .forms import address, description_in, figure_in, page_in, page_of, term_in
 from .pages import NAMED
 
 SHARE = 0.12  # for the estimate: what organizers read, as a share of what extractors do
@@ -110,8 +110,8 @@ def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:
         if not kind:  # it is on a page already, and has only now been verified
             continue
         document = documents[fact.evidence[0].source]
-        if path := links.address(document, store.path):
-            fact.link = path + links.page_in(fact, document.name, path)
+        if path := address(document, store.path):
+            fact.link = path + page_in(fact, document.name, path)
         if kind == "term":
             fact.note = page_of(document.name)
             given = description_in(fact.text) or document

@@ -1,21 +1,25 @@
 """Follows documents as they are added, edited, renamed and removed, also in a clone that has only the notes."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote, unquote
 
+from ..core.citations import DEFINITION
 from ..core.errors import DreamError
-from ..core.lines import names_in
+from ..core.lines import names_in, parse_line, retag
 from ..core.text import digest
 from ..core.types import MODEL, Fact, Grade, Json, Passage, Source
-from ..memory.store import Document, Store
+from ..memory.store import Document, Note, Store
 from ..sources.documents import read_document
 from ..sources.files import name_of
 from ..workflow import Workflow
-from . import coverage, links, questions
-from .forms import description_in, document_of
+from . import coverage, questions
+from .forms import address, description_in, document_of
 
 SEVERAL = 3  # documents
 
@@ -176,10 +180,38 @@ def _renamed(store: Store, records: dict[str, coverage.Record]) -> dict[str, str
 
 def _rename(store: Store, renamed: dict[str, str]) -> None:
     """Put the new names in the facts' tags, their evidence and the open questions."""
-    links.follow_moves(store, renamed)
+    _update_citations(store, renamed)
     if renamed:
         log = questions.Questions.of(store).log
         for search in log.values():
             search["sources"] = [renamed.get(name, name) for name in search["sources"]]
         store.state.questions.set(log)
         store.documents.rename_in_evidence(renamed)
+
+
+def _update_citations(store: Store, renamed: dict[str, str]) -> None:
+    """Give the notes' citations these new names, and mend the links that no longer lead anywhere."""
+    documents = store.documents.by_name()
+
+    def recited(note: Note, line: str) -> str:
+        if found := DEFINITION.match(line):
+            label, old, name = found.groups()
+            path, mark, page = old.partition("#")
+            new = renamed.get(name, name)
+            if new in documents and (new != name or not os.path.exists(store.path / unquote(path))):
+                path = quote(address(documents[new], store.path)) or path
+            return line if (new, path + mark + page) == (name, old) else f'[{label}]: {path}{mark}{page} "{new}"'
+        fact = parse_line(line)
+        if fact.grade and fact.source not in note.citations.known and (name := document_of(fact, renamed)):
+            fact.source = renamed[name] + fact.source.removeprefix(name)
+            return retag(line, fact)
+        return line
+
+    texts: dict[str, str | None] = {}
+    for path, note in store.notes().items():
+        before = note.text
+        note.rewrite(partial(recited, note))
+        if note.text != before:
+            texts[path] = note.text
+    if texts:
+        store.write("rename", texts)

@@ -8,8 +8,7 @@ from ...core.lines import as_text, names_in
 from ...core.types import MODEL, Fact, Flag, Grade
 from ...memory.store import Store
 from .. import coverage
-from ..forms import description_in, document_of
-from ..links import address, page_in
+from ..forms import address, description_in, document_of, page_in
 from ..questions import Questions
 from .markdown import link
 
