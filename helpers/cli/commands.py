@@ -141,11 +141,11 @@ def _run_recipe(arguments: Namespace, recipe: "Dream | Wiki") -> int:
 
 
 def _show_report(report: "Report", store: Store, is_review: bool) -> None:
-    from ..workflow.report import Stage
+    from ..workflow.report import RunState
 
     diff = report.diff.splitlines()
     out_lines(diff if is_review or len(diff) <= LONGEST_DIFF else [*diff[:LONGEST_DIFF], "… the report has the rest"])
-    if report.state == Stage.WAITING:
+    if report.state == RunState.WAITING:
         # A list that goes to a log has not been shown to anyone.
         out_lines(["", *(store.pending(is_shown=sys.stdout.isatty()))])
         out("Run `dream apply` for all of these, or `dream apply N ...` to apply some and decline the rest.")

@@ -33,7 +33,7 @@ class Mistake:
 
 
 @dataclass
-class Day:
+class ReplayedDay:
     """The repeats in the sessions that began on one day."""
 
     day: str
@@ -42,12 +42,12 @@ class Day:
     covered: int = 0
 
 
-Starts = dict[str, tuple[Day, list[str]]]  # for each session: its day, and the context it would have started with
+Starts = dict[str, tuple[ReplayedDay, list[str]]]  # each session's day, and the context it would have started with
 
 
 @dataclass
 class Backtest:
-    nights: list[Day] = field(default_factory=list)
+    nights: list[ReplayedDay] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -122,7 +122,7 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
     for day, grown in _days(history, dream.offline):
         store.archive.take(grown, slug(dream.settings.project))
         dream.intake.archived = [parcel.path for parcel in grown]
-        night, contexts = Day(day), dict[str, list[str]]()
+        night, contexts = ReplayedDay(day), dict[str, list[str]]()
         for first, *_ in store.archive.unread(dream.intake.archived, dream.level, dream.intake.is_excluded):
             if first.source not in starts:
                 if first.project not in contexts:

@@ -4,7 +4,7 @@ from .. import VIEWS
 from ..core.types import Flag
 from ..memory.store import Store
 from ..workflow.regression import Check, tally
-from ..workflow.report import Report, Stage
+from ..workflow.report import Report, RunState
 from .diffs import diff
 from .phases import costs, rejections, skipped, waiting
 from .view import View, folded, line, plain, table
@@ -30,7 +30,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     view += skipped(report)
     sections = {
         "Cost": costs(report, chart=False),
-        "Changes" if report.state == Stage.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
+        "Changes" if report.state == RunState.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
         "Waiting for review: approve with dream apply": waiting(store.pending(is_shown=False)) if held else View(),
         "Rejections": rejections(report.rejected, "Nothing was rejected.", most=200),
         "Repeated mistakes": _mistakes(report, store),
@@ -45,9 +45,9 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
 def _headline(report: Report, store: Store, failures: list[str]) -> str:
     if failures:
         return "The run FAILED" if report.failures else "A regression check FAILED"
-    if report.state == Stage.WAITING:
+    if report.state == RunState.WAITING:
         return "Changes are waiting for your review"
-    if report.state == Stage.REVIEWED:
+    if report.state == RunState.REVIEWED:
         return "The changes have been reviewed"
     if report.diff:
         return "The notes were updated"

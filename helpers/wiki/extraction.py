@@ -30,7 +30,7 @@ _ABSENCE = re.compile(
 )
 
 
-class Proposal(Shape):
+class WikiProposal(Shape):
     subject: str
     kind: Kind
     text: str
@@ -49,7 +49,7 @@ class Opening(Shape):
 
 class Extraction(Shape):
     documents: list[Opening] = []
-    facts: list[Proposal]
+    facts: list[WikiProposal]
     questions: list[str]
 
 
@@ -68,7 +68,7 @@ class Filed(Findings):
         copy.questions = deepcopy(self.questions)  # the tables by fact are shared, since a later repair adds to them
         return copy
 
-    def add(self, work: Workflow, proposed: Sequence[tuple[Job, list[Proposal]]]) -> list[Fact]:
+    def add(self, work: Workflow, proposed: Sequence[tuple[Job, list[WikiProposal]]]) -> list[Fact]:
         """File the proposals that pass code's check, and return them."""
         return check_all(work, proposed, partial(self._fact, work), self)
 
@@ -90,7 +90,7 @@ class Filed(Findings):
                 firsts.append(fact)
         self.facts += work.wanted(firsts)
 
-    def _fact(self, work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
+    def _fact(self, work: Workflow, job: Job, proposal: WikiProposal) -> Fact | None:
         """A contract's term is filed with its own words, and "not disclosed" as a question."""
         text, kind, subject = proposal.text, proposal.kind, as_field(proposal.subject.replace("·", " "))
         passages = [job.passages[one.passage] for one in proposal.evidence if one.passage in job.passages]

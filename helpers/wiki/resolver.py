@@ -9,7 +9,7 @@ from ..core.types import Passage
 from ..engines.task import Task
 from ..jobs import PASSAGE_BYTES, Job, weight, within
 from ..workflow import Workflow
-from .extraction import Filed, Proposal, show_with_parties
+from .extraction import Filed, WikiProposal, show_with_parties
 from .questions import Search
 
 SHARE = 0.1  # of the new text, which one round may read; it may always read one batch
@@ -24,7 +24,7 @@ class Result(Shape):
 
 
 class Resolution(Shape):
-    facts: list[Proposal]
+    facts: list[WikiProposal]
     results: list[Result]
 
 

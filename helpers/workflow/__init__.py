@@ -22,7 +22,7 @@ from ..sources.files import Reader, name_of
 from .client import choose_engine, model_client, sync
 from .findings import Findings, Found
 from .intake import SourceList, Sources
-from .report import Report, Stage
+from .report import Report, RunState
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -110,7 +110,7 @@ class Workflow:
 
     def take_in(self, reader: Reader) -> list[list[Passage]]:
         """Start a run: archive what is new in the sources. Returns each source's unread passages."""
-        if self.report.state != Stage.ESTIMATED:  # the last run is over, and the next has a budget of its own
+        if self.report.state != RunState.ESTIMATED:  # the last run is over, and the next has a budget of its own
             self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={})
         team.use(self.settings.redact)  # other settings may have been loaded in this process since
         self._new_report()
@@ -258,7 +258,7 @@ class Workflow:
         changeset, report = self._result_of(self.phases[-1], changes), self.report
         with self.store.lock():
             unread = self._unread(changeset.read)
-            if report.state != Stage.ESTIMATED and not unread:
+            if report.state != RunState.ESTIMATED and not unread:
                 report.note_review(self.store.waiting() is not None)
                 return report
             changeset = self._what_is_left(changeset, unread)
@@ -270,7 +270,7 @@ class Workflow:
             is_shown = review and not nights.this_night().unattended
             outcome = self.store.hold(changeset, is_shown) if hold else self.store.commit(changeset)
             report.diff, report.counts = outcome.diff, outcome.counts
-            report.state = Stage.WAITING if hold and self.store.waiting() else Stage.APPLIED
+            report.state = RunState.WAITING if hold and self.store.waiting() else RunState.APPLIED
             self._reread |= unread
             if report.diff or report.rejected or report.failures:
                 faults = [str(fault) for fault in self.store.lint()]
@@ -295,7 +295,7 @@ class Workflow:
         """Keep the record of how the night is going, which even a killed run leaves."""
         report, night = self.report, self.night
         night.cost_usd = report.cost_usd
-        if report.state != Stage.ESTIMATED:
+        if report.state != RunState.ESTIMATED:
             night.ending = nights.Ending.FAILED if report.failures else nights.Ending.DONE
             night.summary, night.failures = report.summary(), report.failures
         nights.record(report.store, night)

@@ -8,7 +8,7 @@ from ..core.types import Json, Skipped, Usage
 from ..engines.prices import cost_of
 
 
-class Stage(StrEnum):
+class RunState(StrEnum):
     ESTIMATED = "estimated"
     WAITING = "waiting for review"
     REVIEWED = "its changes have been reviewed"
@@ -31,13 +31,13 @@ class Report:
     estimate_usd: float = 0.0
     threads: list[Usage] = field(default_factory=list)
     diff: str = ""
-    state: Stage = Stage.ESTIMATED
+    state: RunState = RunState.ESTIMATED
     extra: Json = field(default_factory=dict)
 
     def note_review(self, is_waiting: bool) -> None:
         """A person may have decided on the changes since they were held."""
-        if self.state == Stage.WAITING and not is_waiting:
-            self.state = Stage.REVIEWED
+        if self.state == RunState.WAITING and not is_waiting:
+            self.state = RunState.REVIEWED
 
     @property
     def rejected(self) -> list[tuple[str, str]]:
@@ -73,13 +73,13 @@ class Report:
     def summary(self) -> str:
         skipped = {one.path for one in self.sources_skipped}  # a file may have several reasons
         sources = f"{self.engine}: sources {self.sources_read} new or grown, {len(skipped)} skipped"
-        if self.state == Stage.ESTIMATED and self.engine == "offline":
+        if self.state == RunState.ESTIMATED and self.engine == "offline":
             if "estimate_with_model_usd" not in self.extra:
                 return f"{sources}; rules cost nothing"
             return f"{sources}; rules cost nothing, a model about ${self.extra['estimate_with_model_usd']:.4f}"
-        if self.state == Stage.ESTIMATED:
+        if self.state == RunState.ESTIMATED:
             return f"{sources}; estimate ${self.estimate_usd:.4f} at list price, thinking left out"
-        if self.state == Stage.REVIEWED:
+        if self.state == RunState.REVIEWED:
             return f"{sources}; ${self.cost_usd:.4f}; {self.state}"
         facts = ", ".join(f"{count} {name}" for name, count in self.json()["facts"].items())
         failed = f"; {len(self.failures)} FAILED" if self.failures else ""
