@@ -178,7 +178,7 @@ def reflect(sources: Sources, store: Store, questions: Questions, client: "Anthr
         runner.threads += trial.run().threads
         after = score(trial.store, unseen).score
     if kept := after > before:
-        store.state.replies.update(trial.work.runner.replies)
+        store.state.replies.update(trial.runner.replies)
         build(str(store.path)).run()
         store.state.instructions.set(reply.instructions)
     return {"instructions": reply.instructions, "kept": kept, "before": before, "after": after}

@@ -118,7 +118,7 @@ def do_wiki(arguments: Namespace, settings: Settings) -> int:
 
 def _run_recipe(arguments: Namespace, settings: Settings, recipe: "type[Dream | Wiki]", *inputs: Any) -> int:
     """Run a Dream or a Wiki on its inputs, print the report and return the exit code."""
-    from ..workflow.report import State
+    from ..workflow.report import RunState
 
     work = recipe(*inputs, settings=settings, progress=progress, dry_run=arguments.estimate, again=arguments.again)
     report = work.run(arguments.review)
@@ -131,7 +131,7 @@ def _run_recipe(arguments: Namespace, settings: Settings, recipe: "type[Dream | 
     if len(diff) > LONGEST_DIFF and not arguments.review:
         diff[LONGEST_DIFF:] = ["… the report has the rest"]
     out(*diff)
-    if report.state == State.WAITING:
+    if report.state == RunState.WAITING:
         out("", *work.store.pending(is_shown=sys.stdout.isatty()))  # a list that goes to a log has been shown to no one
         out("Run `dream apply` for all of these, or `dream apply N ...` to apply some and decline the rest.")
     out(*(f"Made again in spite of its lesson: {lesson}" for lesson in report.recurred))

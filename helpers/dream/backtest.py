@@ -8,16 +8,16 @@ from typing import Any
 
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
-from ..core.text import count, shorten, slug
-from ..core.types import Json, Parcel, Passage, Skipped, Usage
+from ..core.text import count, grouped, shorten, slug
+from ..core.types import Json, Parcel, Skipped, Usage
 from ..engines.prices import cost_of
 from ..memory.store import Store
 from ..sources.files import parcels
 from ..sources.transcripts import TranscriptReader
-from ..workflow.intake import Intake, Sources
+from ..workflow.intake import SourceList, Sources
 from . import Dream
 from .mistakes.calls import as_sessions
-from .mistakes.lessons import Lesson, find_lessons, is_for
+from .mistakes.lessons import find_lessons, is_for
 
 SHOWN = 15  # mistakes in the text report
 
@@ -29,11 +29,11 @@ class Mistake:
     sessions: int  # in which it was made
     calls: int  # that it wasted
     repeats: int  # the sessions after the first
-    covered: int  # repeats whose session would have started with the lesson in its context
+    covered: int = 0  # repeats whose session would have started with the lesson in its context
 
 
 @dataclass
-class Night:
+class ReplayedDay:
     """The repeats in the sessions that began on one day."""
 
     day: str
@@ -42,12 +42,12 @@ class Night:
     covered: int = 0
 
 
-Starts = dict[str, tuple[Night, list[str]]]  # for each session: its day, and the context it would have started with
+Starts = dict[str, tuple[ReplayedDay, list[str]]]  # each session's day, and the context it would have started with
 
 
 @dataclass
 class Backtest:
-    nights: list[Night] = field(default_factory=list)
+    nights: list[ReplayedDay] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -88,8 +88,7 @@ class Backtest:
             f"With a dream each night, its context would have warned of {self.covered} of the {self.repeats} repeats"
             f" ({self.covered / self.repeats:.0%}).",
         ]
-        for project in dict.fromkeys(mistake.project for mistake in self.mistakes):
-            own = [mistake for mistake in self.mistakes if mistake.project == project]
+        for project, own in grouped(self.mistakes, lambda mistake: mistake.project).items():
             lines += ["", project or "No project", "  sessions  calls  warned  lesson"]
             lines += [f"{m.sessions:10}{m.calls:7}{m.covered:8}  {shorten(m.lesson, 240)}" for m in own[:SHOWN]]
             if own[SHOWN:]:
@@ -105,7 +104,7 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
         options |= {"engine": options.get("engine") or "offline", "store": scratch}
         settings = replace(Settings.of(settings, **options), store_id="")
         result = Backtest()
-        intake = Intake(sources, settings)
+        intake = SourceList(sources, settings)
         if intake.agents:
             raise UsageError("a backtest reads files and folders, not an agent's sessions on the platform")
         files = parcels(intake.files(), TranscriptReader.from_settings(settings), {}, result.skipped)
@@ -119,12 +118,12 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
 
 def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
     """Dream each day's work, and note what each session would have been told before that night."""
-    store, work, starts = dream.store, dream.work, Starts()
-    for day, grown in _days(history, work.offline):
+    store, starts = dream.store, Starts()
+    for day, grown in _days(history, dream.offline):
         store.archive.take(grown, slug(dream.settings.project))
-        work.intake.archived = [parcel.path for parcel in grown]
-        night, contexts = Night(day), dict[str, list[str]]()
-        for first, *_ in store.archive.unread(work.intake.archived, work.level, work.intake.is_excluded):
+        dream.intake.archived = [parcel.path for parcel in grown]
+        night, contexts = ReplayedDay(day), dict[str, list[str]]()
+        for first, *_ in store.archive.unread(dream.intake.archived, dream.level, dream.intake.is_excluded):
             if first.source not in starts:
                 if first.project not in contexts:
                     contexts[first.project] = store.context_of(first.project).text.splitlines()
@@ -137,9 +136,9 @@ def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
             result.failures.append(f"the replay stopped on {day}: {error}")
             break
         finally:
-            result.threads += [] if work.offline else dream.report.threads
+            result.threads += [] if dream.offline else dream.report.threads
         result.failures += report.failures
-        work.runner.budget -= report.cost_usd
+        dream.runner.budget -= report.cost_usd
     if not starts:
         reasons = "".join(f"; {one.path}: {one.reason}" for one in result.skipped[:3])
         raise DreamError(f"there are no sessions to replay{reasons}")
@@ -152,18 +151,15 @@ def _days(history: list[Parcel], offline: bool) -> list[tuple[str, list[Parcel]]
     for parcel in history:
         days = defaultdict(list)
         for source in parcel.sources:
-            passages = list(map(_for_rules, source.passages)) if offline else source.passages
+            passages = source.passages
+            if offline:  # agents' prose is most of a history and slow to index, and only a model reads it
+                passages = [replace(p, text="…") if p.speaker in ("agent", "relay") else p for p in passages]
             for day in {passage.time[:10] for passage in passages}:
                 end = next((at for at, passage in enumerate(passages) if passage.time[:10] > day), len(passages))
                 days[day].append(replace(source, passages=passages[:end]))
         for day, sources in days.items():
             grown[day].append(Parcel(parcel.path, day, sources))
     return sorted(grown.items())
-
-
-def _for_rules(passage: Passage) -> Passage:
-    """Agents' prose is most of a history and slow to index, and only a model reads it."""
-    return replace(passage, text="…") if passage.speaker in ("agent", "relay") else passage
 
 
 def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:
@@ -183,17 +179,15 @@ def _count(store: Store, starts: Starts, names: dict[str, str], result: Backtest
     """With hindsight, find every mistake that was made in several sessions, and see who would have been warned."""
     for project in [*store.projects(), ""]:
         lessons, _ = find_lessons(as_sessions(store.archive.calls(project)))
-        result.mistakes += [_tally(names[project], one, starts) for one in lessons if len(one.group.firsts) > 1]
+        for lesson in lessons:
+            _, *repeats = lesson.group.firsts
+            mistake = Mistake(names[project], lesson.text, len(repeats) + 1, len(lesson.group.failures), len(repeats))
+            for failure in repeats:
+                night, context = starts[failure.passage.source]
+                night.repeats += 1
+                if any(is_for(line, failure.passage) for line in context):
+                    night.covered += 1
+                    mistake.covered += 1
+            if repeats:
+                result.mistakes.append(mistake)
     result.mistakes.sort(key=lambda mistake: -mistake.sessions)
-
-
-def _tally(project: str, lesson: Lesson, starts: Starts) -> Mistake:
-    _, *repeats = lesson.group.firsts
-    covered = 0
-    for failure in repeats:
-        night, context = starts[failure.passage.source]
-        night.repeats += 1
-        if any(is_for(line, failure.passage) for line in context):
-            night.covered += 1
-            covered += 1
-    return Mistake(project, lesson.text, len(repeats) + 1, len(lesson.group.failures), len(repeats), covered)

@@ -26,7 +26,7 @@ from ..jobs import Job
 from ..memory.store import Store, list_hits
 from ..workflow.findings import Findings
 from ..workflow.regression import Check, tally
-from ..workflow.report import Report, State
+from ..workflow.report import Report, RunState
 from .view import View, aside, box, diff, folded, labelled, line, plain, table
 
 text = box  # the notebooks' name for it
@@ -194,7 +194,7 @@ def size(store: Store) -> View:
 def evidence(facts: list[Fact], most: int = 4) -> View:
     """What `Store.why` found."""
     rows = dict.fromkeys((fact.text, "current" if fact.current else "history", _quotes(fact)) for fact in facts)
-    return labelled(table(["Fact", "State", "Evidence"], rows, "No fact matches.", most))
+    return labelled(table(["Fact", "RunState", "Evidence"], rows, "No fact matches.", most))
 
 
 def _quotes(fact: Fact) -> str:
@@ -293,7 +293,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     view += skipped(report)
     sections = {
         "Cost": costs(report, chart=False),
-        "Changes" if report.state == State.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
+        "Changes" if report.state == RunState.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
         "Waiting for review: approve with dream apply": waiting(store.pending(is_shown=False)) if held else View(),
         "Rejections": rejections(report.rejected, "Nothing was rejected.", most=200),
         "Repeated mistakes": _mistakes(report, store),
@@ -308,9 +308,9 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
 def _headline(report: Report, store: Store, failures: list[str]) -> str:
     if failures:
         return "The run FAILED" if report.failures else "A regression check FAILED"
-    if report.state == State.WAITING:
+    if report.state == RunState.WAITING:
         return "Changes are waiting for your review"
-    if report.state == State.REVIEWED:
+    if report.state == RunState.REVIEWED:
         return "The changes have been reviewed"
     if report.diff:
         return "The notes were updated"

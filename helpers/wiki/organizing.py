@@ -7,37 +7,22 @@ from typing import Literal
 
 from ..core.changeset import Changeset
 from ..core.evidence import place_of
-from ..core.schema import Shape
 from ..core.text import slug, words
 from ..core.types import Change, Fact, Flag, Grade, Page
 from ..engines.task import Task
 from ..memory.store import Store
 from ..workflow import Workflow
-from ..workflow.organize import NEAREST, Description, Organized, Organizer
-from . import descriptions, links, tracking
-from .filed import Filed
-from .forms import description_in, figure_in, page_of, term_in
+from ..workflow.organize import NEAREST, NoteSummary, Organization, Organized, Organizer
+from . import tracking
+from .extraction import Filed
+from .forms import address, description_in, figure_in, page_in, page_of, term_in
 from .pages import NAMED
 
 SHARE = 0.12  # for the estimate: what organizers read, as a share of what extractors do
 
 
-class Entity(Description):
+class Entity(NoteSummary):
     aliases: list[str]
-
-    def other_names(self) -> list[str]:
-        return self.aliases
-
-
-class Decision(Shape):
-    proposal: int
-    action: Literal["duplicate", "supersede", "conflict"]
-    targets: list[int]
-
-
-class Organization(Shape):
-    notes: list[Entity]
-    decisions: list[Decision]
 
 
 class _Organizer(Organizer):
@@ -45,7 +30,8 @@ class _Organizer(Organizer):
 
     def __init__(self, work: Workflow, facts: list[Fact]) -> None:
         system = work.prompts.system("wiki_organizer")
-        blank = Task("wiki-organizer", work.settings.organizer_model, system, "", Organization)
+        shape = Organization[Entity, Literal["duplicate", "supersede", "conflict"]]
+        blank = Task("wiki-organizer", work.settings.organizer_model, system, "", shape)
         super().__init__(work, blank, lambda facts, first: {}, longest=240, topic="entities")
         self.parties = {name: set(map(slug, one.parties)) for name, one in work.store.archive.documents().items()}
         self.terms: dict[str, list[Fact]] = defaultdict(list)
@@ -82,11 +68,11 @@ def _label_words(text: str) -> frozenset[str]:
 
 
 def organize(work: Workflow, filed: Filed) -> Changeset:
-    facts = descriptions.dated(filed.facts)
+    facts = _dated(filed.facts)
     organizer = _Organizer(work, facts)
     organized = organizer.run([fact for fact in facts if not description_in(fact.text)], [])
     done = filed.without(filed.jobs_behind(organized.unanswered))
-    described = [Change("add", fact) for fact in descriptions.dated(done.facts) if description_in(fact.text)]
+    described = [Change("add", fact) for fact in _dated(done.facts) if description_in(fact.text)]
     organized.changes[:0] = described
     pages = _lay_out(work.store, filed, organized)
     read = {key for job in done.jobs for key in job.new}
@@ -101,6 +87,21 @@ def organize(work: Workflow, filed: Filed) -> Changeset:
     )
 
 
+def _dated(facts: list[Fact]) -> list[Fact]:
+    """Return the facts under their documents' dates, as the descriptions among them give those."""
+    days, dated = {}, []
+    for fact in facts:
+        if (description := description_in(fact.text)) and description.date:
+            days[fact.evidence[0].source] = description.date
+    for fact in facts:
+        evidence = []
+        for one in fact.evidence:
+            day = days.get(one.source, "")
+            evidence.append(one if one.time.startswith(day) else replace(one, time=day))
+        dated.append(replace(fact, evidence=evidence, time=max(one.time for one in evidence)))
+    return dated
+
+
 def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:
     """Point each change's fact at its page, and return the pages. Only a page that gets a fact is written."""
     documents, pages = {one.name: one for one in store.documents.all()}, dict[str, Page]()
@@ -109,8 +110,8 @@ def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:
         if not kind:  # it is on a page already, and has only now been verified
             continue
         document = documents[fact.evidence[0].source]
-        if path := links.address(document, store.path):
-            fact.link = path + links.page_in(fact, document.name, path)
+        if path := address(document, store.path):
+            fact.link = path + page_in(fact, document.name, path)
         if kind == "term":
             fact.note = page_of(document.name)
             given = description_in(fact.text) or document

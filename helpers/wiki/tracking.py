@@ -1,19 +1,25 @@
 """Follows documents as they are added, edited, renamed and removed, also in a clone that has only the notes."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import date
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote, unquote
 
+from ..core.citations import DEFINITION
 from ..core.errors import DreamError
-from ..core.lines import names_in
+from ..core.lines import names_in, parse_line, retag
 from ..core.text import digest
 from ..core.types import MODEL, Fact, Grade, Json, Passage, Source
-from ..memory.store import Document, Store
+from ..memory.store import Document, Note, Store
 from ..sources.documents import read_document
 from ..sources.files import name_of
 from ..workflow import Workflow
-from . import coverage, descriptions, links, questions
-from .forms import document_of
+from . import coverage, questions
+from .forms import address, description_in, document_of
 
 SEVERAL = 3  # documents
 
@@ -30,7 +36,7 @@ def take_in(work: Workflow) -> list[list[Passage]]:
 
     _refuse_emptied(work, names)
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
-    store.archive.drop_missing(_roots(work), set(map(name_of, names)))
+    store.archive.drop_missing(work.intake.roots, set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
     archived, records = store.documents, coverage.records(store)
     renamed = _renamed(store, records)
@@ -53,9 +59,21 @@ def take_in(work: Workflow) -> list[list[Passage]]:
             archived.set_level(document.name, 0)  # nothing here says which passages gave which facts
             unread.update(keys)
         found.append([key for key in keys if key in unread])
-    descriptions.to_archive(store)
+    archive_descriptions(store)
     work.report.sources_read = sum(map(bool, found))
     return [store.archive.passages(keys) for keys in found if keys]
+
+
+def archive_descriptions(store: Store) -> None:
+    """Give search, and the next workers, the descriptions that the notes hold now."""
+    documents = store.documents
+    names = set(documents.names())
+    for fact in store.facts():
+        description = description_in(fact.text)
+        if description and (name := document_of(fact, names)) and store.still_sourced(fact):
+            with suppress(ValueError):  # someone has mistyped the date
+                day = description.date and date.fromisoformat(description.date).isoformat()
+                documents.describe(name, description.title, day, description.parties)
 
 
 def outdated(work: Workflow, read: set[str]) -> list[Fact]:
@@ -83,14 +101,10 @@ def with_rejections(store: Store, rejected: list[str], read: set[str]) -> Json:
     return {store.state.rejections.name: totals}
 
 
-def _roots(work: Workflow) -> list[Path]:
-    return [Path(root).expanduser().resolve() for root in work.intake.roots]
-
-
 def _refuse_emptied(work: Workflow, files: Collection[Path]) -> None:
     """A share that is not mounted looks as if every document had been deleted."""
     held = Counter(document.root for document in work.store.documents.all())
-    for root in _roots(work):
+    for root in work.intake.roots:
         if held[root] >= SEVERAL and not any(file.is_relative_to(root) for file in files):
             raise DreamError(
                 f"{root} is empty, but the wiki has {held[root]} documents from it, so nothing was changed; "
@@ -100,7 +114,7 @@ def _refuse_emptied(work: Workflow, files: Collection[Path]) -> None:
 
 def _paths_under_sources(work: Workflow) -> dict[Path, str]:
     """Where two sources have a file at the same path, both paths start with the source folder's own name."""
-    folders = sorted(root for root in _roots(work) if root.is_dir())
+    folders = sorted(root for root in work.intake.roots if root.is_dir())
     homes = {file: next(filter(file.is_relative_to, folders), file.parent) for file in work.intake.files()}
     counts = Counter(file.relative_to(home) for file, home in homes.items())
     paths = {}
@@ -135,7 +149,7 @@ def _unproven(store: Store) -> dict[str, list[Fact]]:
 
 def _removed(work: Workflow, documents: list[Document], records: dict[str, coverage.Record]) -> set[str]:
     """The hashed names of documents that were in a folder which this run was given, and are not there now."""
-    folders = [root for root in _roots(work) if root.is_dir()]
+    folders = [root for root in work.intake.roots if root.is_dir()]
     given = {coverage.root_hash(work.store, folder) for folder in folders}
     for document in documents:  # the folder may lie elsewhere on this machine
         record = records.get(digest(document.name))
@@ -166,7 +180,38 @@ def _renamed(store: Store, records: dict[str, coverage.Record]) -> dict[str, str
 
 def _rename(store: Store, renamed: dict[str, str]) -> None:
     """Put the new names in the facts' tags, their evidence and the open questions."""
-    links.follow_moves(store, renamed)
+    _update_citations(store, renamed)
     if renamed:
-        store.state.questions.set(questions.Questions.of(store).renamed(renamed).log)
+        log = questions.Questions.of(store).log
+        for search in log.values():
+            search["sources"] = [renamed.get(name, name) for name in search["sources"]]
+        store.state.questions.set(log)
         store.documents.rename_in_evidence(renamed)
+
+
+def _update_citations(store: Store, renamed: dict[str, str]) -> None:
+    """Give the notes' citations these new names, and mend the links that no longer lead anywhere."""
+    documents = store.documents.by_name()
+
+    def recited(note: Note, line: str) -> str:
+        if found := DEFINITION.match(line):
+            label, old, name = found.groups()
+            path, mark, page = old.partition("#")
+            new = renamed.get(name, name)
+            if new in documents and (new != name or not os.path.exists(store.path / unquote(path))):
+                path = quote(address(documents[new], store.path)) or path
+            return line if (new, path + mark + page) == (name, old) else f'[{label}]: {path}{mark}{page} "{new}"'
+        fact = parse_line(line)
+        if fact.grade and fact.source not in note.citations.known and (name := document_of(fact, renamed)):
+            fact.source = renamed[name] + fact.source.removeprefix(name)
+            return retag(line, fact)
+        return line
+
+    texts: dict[str, str | None] = {}
+    for path, note in store.notes().items():
+        before = note.text
+        note.rewrite(partial(recited, note))
+        if note.text != before:
+            texts[path] = note.text
+    if texts:
+        store.write("rename", texts)

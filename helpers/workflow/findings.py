@@ -1,24 +1,23 @@
-"""The value that a pipeline's middle phases hand on, and a keeper for callers who do not hand it on themselves."""
+"""The value that a pipeline's middle phases hand on."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
+from ..core.evidence import Rejected
 from ..core.types import Change, Fact
 from ..jobs import Job
 
-Result = TypeVar("Result")
 
-
-@dataclass(eq=False)
 class Attempt:
-    """A worker's proposal, the function that checks it, and the fact or the fault that came of that."""
+    """Checks a worker's proposal with `as_fact`, and holds the fact or the fault that came of that."""
 
-    job: Job
-    proposal: Any
-    as_fact: Callable[[Job, Any], Fact | None]
-    fact: Fact | None = None
-    fault: str = ""
+    def __init__(self, job: Job, proposal: Any, as_fact: Callable[[Job, Any], Fact | None]) -> None:
+        self.job, self.proposal, self.as_fact = job, proposal, as_fact
+        try:
+            self.fact, self.fault = as_fact(job, proposal), ""
+        except Rejected as reason:
+            self.fact, self.fault = None, str(reason)
 
 
 @dataclass
@@ -60,24 +59,3 @@ class Findings:
 
 
 Found = TypeVar("Found", bound=Findings)
-
-
-class Results:
-    """Each phase's latest result, so that the next can be called with no argument, even if a cell was skipped."""
-
-    def __init__(self, *phases: Callable[[], Any]) -> None:
-        self.phases = phases
-        self.latest: dict[Callable[[], Any], Any] = {}
-
-    def keep(self, phase: Callable[[], Any], result: Result) -> Result:
-        """A new result makes those of the later phases stale."""
-        for later in self.phases[self.phases.index(phase) :]:
-            self.latest.pop(later, None)
-        self.latest[phase] = result
-        return result
-
-    def of(self, phase: Callable[[], Result], given: Result | None = None) -> Result:
-        """`given`, or else the phase's latest result. A phase that has none is run now."""
-        if given is not None:
-            return given
-        return self.latest[phase] if phase in self.latest else phase()

@@ -1,24 +1,24 @@
 """The verifier: a second reader that sees only a fact and its passages. It can lower trust, and never raise it."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
-from ..core.evidence import credit
+from ..core.evidence import credit, grade_of
 from ..core.schema import Shape
-from ..core.text import block, count, pack
-from ..core.trust import UNVERIFIED
+from ..core.text import block, count, grouped, pack
+from ..core.trust import UNVERIFIED, is_unverified, trusted
 from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
 from ..engines.task import Task
 from ..jobs import excerpt, name_sources, show_passages, weight
+from ..memory.store import Store
 from . import Workflow
 from .check import repair
 from .findings import Findings, Found
-from .retries import ATTEMPTS, due_a_verdict, without_fruitless
 
 SHARE = 0.35  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
 TASK_BYTES, TASK_FACTS = 30_000, 25  # small tasks keep a small model careful
+ATTEMPTS = 3  # runs that try a job which keeps no proposal, or a fact which gets no verdict
 
 # The grades that a verdict leaves open. A fact gets the first that the log's structure allows, or else is only claimed.
 GRADES = {"person": (Grade.SAID, Grade.STATED, Grade.SHOWN), "document": (Grade.STATED,), "work": (Grade.SHOWN,)}
@@ -36,20 +36,15 @@ class Verdicts(Shape):
     verdicts: list[Verdict]
 
 
-@dataclass(eq=False)
 class _Claim:
     """One statement to verify: a new fact, a stored one, or a confirmation of or doubt about a known one."""
 
-    change: Change
-    passages: list[Passage]
-    is_stored: bool = False
-    verdict: Verdict | None = None
-    was_asked: bool = False  # False if its task failed
-
-    @property
-    def text(self) -> str:
-        fact = self.change.fact
-        return f"This is wrong, or no longer holds: {fact.text}" if self.change.action == "doubt" else fact.text
+    def __init__(self, work: Workflow, change: Change, is_stored: bool = False) -> None:
+        self.change, self.fact, self.is_stored = change, change.fact, is_stored
+        self.text = ("This is wrong, or no longer holds: " if change.action == "doubt" else "") + self.fact.text
+        self.passages = work.store.archive.passages(dict.fromkeys(evidence.key for evidence in self.fact.evidence))
+        self.verdict: Verdict | None = None
+        self.was_asked = False  # it stays False if its task fails
 
 
 def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = False) -> Found:
@@ -60,8 +55,8 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     """
     if work.offline or found.verified:
         return replace(found, verified=True)
-    claims = [_claim(work, Change("add", fact)) for fact in found] + [_claim(work, check) for check in found.checks]
-    claims += [_claim(work, Change("add", fact), is_stored=True) for fact in due_a_verdict(work.store, tidy)]
+    claims = [_Claim(work, Change("add", fact)) for fact in found] + [_Claim(work, check) for check in found.checks]
+    claims += [_Claim(work, Change("add", fact), is_stored=True) for fact in _due_a_verdict(work.store, tidy)]
     claims = [claim for claim in claims if claim.passages]
     _ask(work, claims)
     _ask(work, [claim for claim in claims if claim.was_asked and not claim.verdict], again=True)
@@ -72,16 +67,15 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
             _reject(claim, "the verifier gave no verdict", result)
         elif claim.was_asked:
             _settle(work, claim, result)
-    work.report.record("verify", result.rejected)
+    work.report.rejected_in["verify"] = result.rejected
     # Where a verifier's task failed, the jobs behind its facts stay unread.
-    waiting = [claim.change.fact for claim in claims if not claim.was_asked and not claim.is_stored]
-    malformed = {id for id, faults in work.runner.malformed.items() if faults}
-    return without_fruitless(work.store, result.without(found.jobs_behind(waiting)), malformed, work.report)
+    waiting = [claim.fact for claim in claims if not claim.was_asked and not claim.is_stored]
+    return _retry_empty_jobs(work, result.without(found.jobs_behind(waiting)))
 
 
 def verify_apart(work: Workflow, facts: list[Fact]) -> Findings:
     """Verdicts on facts that no job's progress depends on. Those without a verdict are left out."""
-    claims, found = [_claim(work, Change("add", fact)) for fact in facts], Findings()
+    claims, found = [_Claim(work, Change("add", fact)) for fact in facts], Findings()
     _ask(work, claims, optional=True)
     for claim in claims:
         if claim.verdict:
@@ -90,55 +84,43 @@ def verify_apart(work: Workflow, facts: list[Fact]) -> Findings:
 
 
 def _repair(work: Workflow, claims: list[_Claim], found: Findings) -> None:
-    """An unsupported proposal that has not had its repair gets it now, and is verified afresh."""
-    failed = {}
-    for claim in claims:
-        attempt = found.unrepaired.get(claim.change.fact.id)
-        if attempt and claim.change.fact is attempt.fact and claim.verdict and not claim.verdict.supported:
-            failed[replace(attempt, fault=claim.verdict.problem)] = claim
-    repaired = repair(work, list(failed))
-    unwanted = work.store.unwanted(list(repaired.values())) if repaired else []
-    mended = {
-        failed[attempt]: _claim(work, Change("add", fact))
-        for (attempt, fact), is_unwanted in zip(repaired.items(), unwanted, strict=True)
-        if not is_unwanted
-    }
+    """Have each unsupported proposal repaired, unless it has been. A repair that gets a verdict takes its place."""
+    places = {}
+    for at, claim in enumerate(claims):
+        attempt = found.unrepaired.get(claim.fact.id)
+        if attempt and claim.fact is attempt.fact and claim.verdict and not claim.verdict.supported:
+            attempt.fault, places[attempt] = claim.verdict.problem, at
+    repaired = repair(work, list(places))
+    wanted = work.wanted(list(repaired.values()))
+    mended = {places[first]: _Claim(work, Change("add", fact)) for first, fact in repaired.items() if fact in wanted}
     _ask(work, list(mended.values()), optional=True)
-    for claim, second in mended.items():
-        if second.verdict:
-            claim.change, claim.passages, claim.verdict = second.change, second.passages, second.verdict
-
-
-def _claim(work: Workflow, change: Change, is_stored: bool = False) -> _Claim:
-    keys = dict.fromkeys(evidence.key for evidence in change.fact.evidence)
-    return _Claim(change, work.store.archive.passages(keys), is_stored)
+    for at, claim in mended.items():
+        if claim.verdict:
+            claims[at] = claim
 
 
 def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bool = False) -> None:
     """Give each claim its verdict, in parallel tasks. `again` is for claims that a reply passed over."""
 
     def size(claim: _Claim) -> int:
-        shown = sum(weight(excerpt(passage, [claim.change.fact])) for passage in claim.passages)
+        shown = sum(weight(excerpt(passage, [claim.fact])) for passage in claim.passages)
         return max(shown + len(claim.text.encode()), TASK_BYTES // TASK_FACTS)
 
-    by_user = defaultdict(list)  # no request holds two end users' words
-    for claim in claims:
-        by_user[next((p.project for p in claim.passages if is_user_key(p.project)), "")].append(claim)
+    # No request holds two end users' words.
+    by_user = grouped(claims, lambda claim: next((p.project for p in claim.passages if is_user_key(p.project)), ""))
     groups = [group for own in by_user.values() for group in pack(own, size, TASK_BYTES)]
-    tasks = [_task(work, group, again) for group in groups]
-    replies = work.ask(tasks, optional=optional or again or all(claim.is_stored for claim in claims))
-    for task, group in zip(tasks, groups, strict=True):
-        if task.id in replies:
-            verdicts = {verdict.fact: verdict for verdict in replies[task.id].verdicts}
-            for number, claim in enumerate(group, 1):
-                claim.was_asked, claim.verdict = True, verdicts.get(number)
+    optional = optional or again or all(claim.is_stored for claim in claims)
+    for group, reply in work.run_each(groups, lambda group: _task(work, group, again), optional):
+        verdicts = {verdict.fact: verdict for verdict in reply.verdicts}
+        for number, claim in enumerate(group, 1):
+            claim.was_asked, claim.verdict = True, verdicts.get(number)
 
 
 def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
     passages = {passage.key: passage for claim in claims for passage in claim.passages}
     ordered = sorted(passages.values(), key=lambda passage: (passage.source, passage.time))
     numbers = {passage.key: number for number, passage in enumerate(ordered, 1)}
-    facts = [claim.change.fact for claim in claims]
+    facts = [claim.fact for claim in claims]
     lines = [show_passages({numbers[passage.key]: excerpt(passage, facts) for passage in ordered}), "\n== Facts"]
     for number, claim in enumerate(claims, 1):
         cited = ", ".join(str(numbers[passage.key]) for passage in claim.passages)
@@ -180,7 +162,7 @@ def _reject(claim: _Claim, reason: str, found: Findings) -> None:
     is_confirmation = claim.change.action == "confirm"  # the known fact itself stands
     found.rejected.append((f"confirm: {claim.text}" if is_confirmation else claim.text, reason))
     if claim.change.action == "add":  # a failed confirmation loses nothing, so it is no reason to read a job again
-        found.faulted.update(job.task.id for job in found.jobs_behind([claim.change.fact]))
+        found.faulted.update(job.task.id for job in found.jobs_behind([claim.fact]))
 
 
 def _grade(fact: Fact, verdict: Verdict, passages: list[Passage]) -> None:
@@ -190,3 +172,37 @@ def _grade(fact: Fact, verdict: Verdict, passages: list[Passage]) -> None:
     is_the_agents = verdict.rests_on not in ("pasted", "outside") and any(p.speaker == "agent" for p in passages)
     if fact.grade == Grade.CLAIMED and not is_the_agents:
         fact.flags.append(Flag.OUTSIDE)
+
+
+def _retry_empty_jobs(work: Workflow, found: Found) -> Found:
+    """Leave a job unread if all its proposals were malformed or rejected, until a few runs have tried it."""
+    kept = {job.task.id for job in found.jobs_behind([*found, *(check.fact for check in found.checks)])}
+    report = work.report
+    retried, report.notices, report.malformed_jobs = [], [], []
+    for job in found.jobs:
+        is_malformed = work.runner.malformed.get(job.task.id)
+        if job.new and job.task.id not in kept and (is_malformed or job.task.id in found.faulted):
+            tried = found.attempts[job.new[0]] = work.store.state.attempts.get(job.new[0], 0) + 1
+            outcome = "it stays unread for the next run" if tried < ATTEMPTS else "given up on; --again reads it again"
+            if is_malformed:
+                report.malformed_jobs.append(f"every proposal from {job.task.about} was malformed: {outcome}")
+            else:
+                report.notices.append(f"every proposal from {job.task.about} was rejected: {outcome}")
+            if tried < ATTEMPTS:
+                retried.append(job)
+    return replace(found.without(retried), retried=retried)
+
+
+def _due_a_verdict(store: Store, tidy: bool) -> list[Fact]:
+    """Return the stored facts that never got one, with evidence. `tidy` adds those that format 1 did not trust."""
+    facts = []
+    for fact in store.facts():
+        if not fact.grade or trusted(fact.without(Flag.DISPUTED)):
+            continue
+        limit = ATTEMPTS if Flag.UNVERIFIED in fact.flags else int(tidy)
+        if limit and store.state.attempts.get(fact.id, 0) < limit:
+            fact.evidence = store.evidence(fact.id)[-3:]
+            passages = store.archive.passages(evidence.key for evidence in fact.evidence)
+            if is_unverified(fact) or any(grade_of(passage) != Grade.CLAIMED for passage in passages):
+                facts.append(fact)
+    return facts

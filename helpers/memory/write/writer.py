@@ -13,7 +13,7 @@ from ..db.catalog import Catalog
 from ..db.ledger import FOLLOWED, KINDS, parse_ledger
 from ..db.records import Records
 from ..journal import UNDO_DEPTH, Journal, Texts, diff
-from ..notes.folder import is_ledger, text_of
+from ..notes.folder import ATTRIBUTES, is_ledger, text_of
 from ..notes.forgotten import Forgotten
 from ..notes.note import Note
 from ..notes.quotes import QUOTES, Quote, line_mark, quotes_text, read_quotes, session_mark, wording
@@ -119,7 +119,7 @@ class Writer:
             self.state.undone[str(self.journal.reverse(run))] = {"read": marks, "lines": lines}
         self.journal.carry_out()
         if self.folder.is_in_git:  # or another clone would read the sources again, and bring the night back
-            self.journal.write("undo", {}, self.ledger.texts(read))
+            self.journal.write("undo", {}, self.ledger.texts(read) | {ATTRIBUTES: self.folder.merge_rules()})
         self._rebuild_views()
         return diff(before, {path: self.folder.read(path) for path in before})
 
