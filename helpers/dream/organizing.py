@@ -20,10 +20,12 @@ class Filing(NoteSummary):
     facts: list[int]
 
 
+Organizing = Organization[Filing, Literal["duplicate", "supersede", "conflict", "drop"]]
+
+
 def organize(work: Workflow, found: Findings, tidy: bool) -> Changeset:
     """The organizer files the new facts among the known ones. A job whose facts it failed on stays unread."""
-    shape = Organization[Filing, Literal["duplicate", "supersede", "conflict", "drop"]]
-    blank = Task("memory-organizer", work.settings.organizer_model, work.prompts.system("organizer"), "", shape)
+    blank = Task("memory-organizer", work.settings.organizer_model, work.prompts.system("organizer"), "", Organizing)
     organizer = Organizer(work, blank, offline.organize)
     confirmations = [check for check in found.checks if check.action == "confirm"]
     withdrawals = [check for check in found.checks if check.action == "withdraw"]

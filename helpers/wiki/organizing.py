@@ -25,13 +25,15 @@ class Entity(NoteSummary):
     aliases: list[str]
 
 
+Organizing = Organization[Entity, Literal["duplicate", "supersede", "conflict"]]
+
+
 class _Organizer(Organizer):
     """A long contract's terms fill several tasks, so a term is also shown the earlier ones that it may amend."""
 
     def __init__(self, work: Workflow, facts: list[Fact]) -> None:
         system = work.prompts.system("wiki_organizer")
-        shape = Organization[Entity, Literal["duplicate", "supersede", "conflict"]]
-        blank = Task("wiki-organizer", work.settings.organizer_model, system, "", shape)
+        blank = Task("wiki-organizer", work.settings.organizer_model, system, "", Organizing)
         super().__init__(work, blank, lambda facts, first: {}, longest=240, topic="entities")
         self.parties = {name: set(map(slug, one.parties)) for name, one in work.store.archive.documents().items()}
         self.terms: dict[str, list[Fact]] = defaultdict(list)
