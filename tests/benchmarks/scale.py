@@ -51,7 +51,7 @@ def with_days(days):
         calls += [("Bash", f"{tool} --all", f"{tool}: unknown flag: --all", True), ("Bash", f"{tool} -A", "done")]
         day = date(2026, 1, 1) + timedelta(number // 3)
         session(f"in/{number}.jsonl", f"user: Do task {number}.", *calls, day=str(day))
-    return f"{seconds(backtest, 'in'):.1f} s"
+    return f"{min(seconds(backtest, 'in') for _ in range(3)):.1f} s"
 
 
 def measure():
