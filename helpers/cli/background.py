@@ -1,6 +1,5 @@
 """`--if-due` and `--background`: a dream that a hook starts, in a process of its own that outlives the agent."""
 
-import json
 import os
 import sys
 import zlib
@@ -22,6 +21,8 @@ def is_due(store: str, sources: list[str], as_json: bool) -> bool:
 def say_not_due(reason: str, as_json: bool) -> None:
     print(f"dream: not due: {reason}", file=sys.stderr)
     if as_json:
+        import json
+
         lists = ("sources_skipped", "recurred", "failures", "notices", "threads")
         counts = {"sources_read": 0, "facts": {"added": 0, "superseded": 0, "rejected": 0}}
         report = {"engine": "none", "state": "not due", **{name: [] for name in lists}, **counts}

@@ -28,7 +28,7 @@ class Retirement(NamedTuple):
 
     @classmethod
     def of(cls, line: str, fact: Fact) -> "Retirement":
-        how, day, by = RETIRED.findall(line)[0] if RETIRED.search(line) else ("", "", "")
+        how, day, by = found.groups("") if (found := RETIRED.search(line)) else ("", "", "")
         return cls(line, fact, how == "superseded", day, by.strip())
 
     @property

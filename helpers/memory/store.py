@@ -42,7 +42,7 @@ from .write.redact_again import redact_again
 from .write.target import DISPOSABLE, Target, find_target, from_ledger
 from .write.writer import Writer
 
-__all__ = ["DISPOSABLE", "Document", "Note", "Store", "cite", "is_damage", "is_ledger", "list_hits"]
+__all__ = ["DISPOSABLE", "Document", "Forgotten", "Note", "Store", "cite", "is_damage", "is_ledger", "list_hits"]
 REPORTS_KEPT = 30
 
 
@@ -192,7 +192,8 @@ class Store(Catalog):
         with self.lock():
             latest = self._writer.journal.latest_step(undone_too=True)[0]
             undos = [run for run in self.state.undone if int(run) > latest]
-            self._writer.redream(undos)
+            if undos:
+                self._writer.redream(undos)
             return bool(undos)
 
     def forget(self, what: str = "", project: str = "", user: str | None = None) -> dict[str, int]:

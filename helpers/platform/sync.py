@@ -13,7 +13,7 @@ from ..core.merge import merge
 from ..core.redact import redact
 from ..core.text import digest
 from ..core.types import Json
-from ..memory.store import Store, is_ledger
+from ..memory.store import Forgotten, Store, is_ledger
 from .api import explained, memories
 
 MAX_BYTES, MAX_MEMORIES = 102_400, 10_000
@@ -93,10 +93,10 @@ def _unfit_there(path: str, text: str) -> str:
     return ""
 
 
-def _unfit_here(store: Store, path: str, taken: dict[str, str]) -> str:
+def _unfit_here(store: Store, forgotten: Forgotten, path: str, taken: dict[str, str]) -> str:
     if not is_ledger(path) and (not path.endswith(".md") or any(part.startswith(".") for part in path.split("/"))):
         return "it is not a Markdown note"
-    if store.forgotten.scrub(redact(path)) != path:
+    if forgotten.scrub(redact(path)) != path:
         return "its name holds a secret or something forgotten"
     if set(path) & set('\\:*?"<>|') or any(len(part.encode()) > 240 for part in path.split("/")):
         return "its name is not safe on every file system"
@@ -172,7 +172,7 @@ class _Sync:
             if _sha(ours) == self.sha_there(path):
                 agreed[path] = ours
                 continue
-            if ours is None and (reason := _unfit_here(self.store, path, taken)):
+            if ours is None and (reason := _unfit_here(self.store, self.forgotten, path, taken)):
                 self.tell("skipped", path, reason)
                 continue
             agreed[path] = text = theirs = self.fetch(path)

@@ -168,7 +168,8 @@ class Archive:
             read = {row["key"] for row in rows[:done] if row["level"] or not self._is_cited(row["key"])}
             known_read += read
             found.append([_passage(row) for row in rows if row["key"] not in read])
-        self.mark_read(known_read, level)
+        if known_read:  # otherwise `status` would wait for a run, with nothing to write
+            self.mark_read(known_read, level)
         self.ledger.remember({reader: relied_on & ledger[reader] for reader in READERS.values()})
         return list(filter(None, found))
 

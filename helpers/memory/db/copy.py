@@ -79,9 +79,12 @@ class NoteCopy:
                 self.state.copied_without.set(forgets)
                 self.db.execute(f"DELETE FROM facts WHERE note IN {EACH}", [json.dumps([*changed])])
                 self.db.execute(f"DELETE FROM notes WHERE path IN {EACH}", [json.dumps([*changed])])
+                written: set[str] = set()
                 for note in notes:
-                    self._insert(note, found[note.path], LEDGER in watched)
-                self._mark_written(_ids([note for note in notes if known and note.path not in ours]).difference(old))
+                    ids = self._insert(note, found[note.path], LEDGER in watched)
+                    if known and note.path not in ours:
+                        written |= ids
+                self._mark_written(written.difference(old))
                 entries = self.ledger.read()
                 if not self.state.knows_its_ledger.get():
                     self.ledger.remember({kind: entries[kind] for kind in FORGETS})
@@ -91,28 +94,26 @@ class NoteCopy:
         except OperationalError:
             if not is_reader:
                 raise
-            return set(old) - _ids(notes)
+            return set(old) - {fact.id for note in notes for _, fact in note.facts()}
         return set()
 
-    def _insert(self, note: "Note", stamp: str, has_ledger: bool) -> None:
-        from .upgrade import first_release_reach
-
+    def _insert(self, note: "Note", stamp: str, has_ledger: bool) -> set[str]:
+        """Copy one note, and return its facts' ids."""
         page = asdict(note.page) | {"description": redact(note.page.description)}
         user = note.page.project if is_user_key(note.page.project) else ""
         self.db.execute("INSERT INTO notes VALUES(?, ?, ?, ?)", [note.path, stamp, json.dumps(page), user])
         is_old = has_ledger and note.page.description and not user and "\n# " not in note.text
+        if is_old:
+            from .upgrade import first_release_reach
         rows = []
         for line, f in note.facts():
             reach = first_release_reach(self.db.connection, f) if is_old else Reach.EVERYONE
             reach = Reach.CHATS if Flag.CHAT in f.flags else reach
             rows.append((f.id, f.note, f.project, f.current, f.time, redact(line), redact(f.text), reach))
         self.db.executemany("INSERT INTO facts VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        return {id for id, *_ in rows}
 
     def _mark_written(self, ids: set[str]) -> None:
         """Note when these lines appeared, which no run here wrote."""
         now = datetime.now().astimezone().isoformat()
         self.db.executemany("REPLACE INTO by_hand VALUES(?, 'written', ?)", [(id, now) for id in ids])
-
-
-def _ids(notes: list["Note"]) -> set[str]:
-    return {fact.id for note in notes for _, fact in note.facts()}

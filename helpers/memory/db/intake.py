@@ -16,7 +16,7 @@ from ..notes.forgotten import Forgotten
 from ..places.place import remote_of
 from .copy import NoteCopy
 from .database import EACH, Database
-from .reread import EarlierParse, Known, follow_quotes
+from .reread import EarlierParse, Known, follow_quotes, user_of
 
 ROWS_AT_ONCE = 500  # the search index is flushed after each statement, so one holds many rows
 _ROW = f"({', '.join('?' * 14)})"
@@ -52,18 +52,20 @@ class Intake:
             if identity_of(source, parcel.path) in self.forgotten:
                 continue
             known = recognise(self.db, source, name, parcel.path)
-            levels = earlier.levels(source) if is_reread and not is_document(source) else None
-            if levels == {}:
-                reader = ""  # all of it had been forgotten, and this is the only way to tell the next time
-                continue
-            known = register(self.db, source, name, parcel.path, project, known or earlier.source_of(source, levels))
+            levels: dict[str, int] = {}
+            if is_reread and not is_document(source):
+                levels = earlier.levels(source)
+                if not levels:
+                    reader = ""  # all of it had been forgotten, and this is the only way to tell the next time
+                    continue
+                known = known or earlier.source_of(source)
+            known = register(self.db, source, name, parcel.path, project, known)
+            if levels:
+                self._withhold(known, {passage.key for passage in source.passages} - levels.keys())
             if is_document(source):
                 self._revise(source, known, is_recut=not has_grown)
-            elif levels:
-                self._withhold(known, {passage.key for passage in source.passages} - levels.keys())
-                self._add(source, known, levels)
             else:
-                self._add(source, known, {})
+                self._add(source, known, levels)
             taken.append(known.id)
         if is_reread and taken:
             earlier.replace(sources, taken)
@@ -90,7 +92,7 @@ class Intake:
     def _add(self, source: Source, known: Known, levels: dict[str, int]) -> None:
         """Insert the new passages, and update the positions of the others. Another source's are left alone."""
         scrub, withheld = self.scrub, set(self.db.column("SELECT key FROM withheld WHERE source = ?", known.id))
-        so_far, rows, user = "", [], user_key(source.user) if source.user else ""
+        so_far, rows, user = "", [], user_of(source)
         for seq, p in enumerate(source.passages):
             key = key_of(p, known.name)
             if p.ok is not None or p.text != p.call:  # a call still waiting for its result will change

@@ -22,6 +22,11 @@ class Known(NamedTuple):
     name: str  # its first, from which its passages' keys are made
 
 
+def user_of(source: Source) -> str:
+    """Return the key of a source's end user, or "" if it has none."""
+    return user_key(source.user) if source.user else ""
+
+
 class EarlierParse:
     """A file's sessions as the archive holds them. A passage is recognised by its text, or else by its time."""
 
@@ -44,15 +49,19 @@ class EarlierParse:
 
     @cached_property
     def _known(self) -> dict[object, Row]:
-        marks = (((row["text"], row["time"]), instant(row["time"]) or row["key"]) for row in self._rows)
-        return {mark: row for row, own in zip(self._rows, marks, strict=True) for mark in own}
+        known: dict[object, Row] = {}
+        for row in self._rows:
+            known[row["text"], row["time"]] = row
+            if when := instant(row["time"]):
+                known[when] = row
+        return known
 
     def _match(self, passage: Passage) -> Row | None:
         return self._known.get((passage.text, passage.time)) or self._known.get(instant(passage.time))
 
     def levels(self, source: Source) -> dict[str, int]:
         """Return how far each passage counts as read, leaving out those that may hold something forgotten."""
-        matches, user = list(map(self._match, source.passages)), user_key(source.user) if source.user else ""
+        matches, user = list(map(self._match, source.passages)), user_of(source)
         end = max((at for at, old in enumerate(matches) if old), default=-1)
         latest, levels, level = max((instant(row["time"]) for row in self._rows), default=self.written), {}, 0
         for at, (passage, old) in enumerate(zip(source.passages, matches, strict=True)):
@@ -65,10 +74,10 @@ class EarlierParse:
                 levels[passage.key] = level
         return levels
 
-    def source_of(self, source: Source, levels: dict[str, int] | None) -> Known | None:
+    def source_of(self, source: Source) -> Known | None:
         """Return the session that this one was, if it is still the same user's and has the same name."""
-        user = user_key(source.user) if source.user else ""
-        for old in filter(None, map(self._match, source.passages if levels else ())):
+        user = user_of(source)
+        for old in filter(None, map(self._match, source.passages)):
             if self.users[old["source"]] == user and old["name"].endswith(source.name):
                 return Known(old["source"], old["name"])
         return None

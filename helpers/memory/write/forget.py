@@ -80,10 +80,10 @@ def _cleaned_notes(writer: Writer, target: Target) -> Texts:
     """Return the notes that change. One whose name held a forgotten word gets another."""
     forgotten, notes = writer.copy.forgotten(), writer.folder.notes()
     texts: Texts = dict.fromkeys(target.notes)
-    taken = {path.casefold() for path in notes}
+    taken, removed = {path.casefold() for path in notes}, set(map(stem, target.notes))
     for path in sorted(notes.keys() - target.notes):
         note, before, name = notes[path], notes[path].text, forgotten.scrub(path)
-        drop_links(note, set(map(stem, target.notes)))
+        drop_links(note, removed)
         if name != path:
             numbered = (f"{stem(name)}-{number}.md" for number in range(2, len(taken) + 2))
             name = next(one for one in (name, *numbered) if one.casefold() not in taken)

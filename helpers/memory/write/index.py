@@ -9,7 +9,6 @@ from ...core.trust import is_safe_name, trusted
 from ...core.types import Flag, Listing, Page
 from ...core.users import is_user_key
 from ..db.catalog import Catalog
-from ..db.upgrade import first_release_lines
 from ..notes.block import HASHES
 from ..notes.forgotten import MARK
 from ..notes.items import BEGIN, END
@@ -27,6 +26,8 @@ def write_block(layout: Layout, path: str, lines: list[str]) -> None:
     """
     note, ours = layout.open(path), set(lines)
     if BEGIN in note.text and not HASHES.search(note.text):
+        from ..db.upgrade import first_release_lines
+
         ours |= first_release_lines(note.block(), layout.catalog.is_generated, is_index(path))
     note.set_block(lines, lambda line: line in ours or (MARK in line and "\n" not in line))
 

@@ -73,7 +73,8 @@ def _moves_in(writer: Writer, entries: set[str], due: set[str]) -> dict[str, str
 
 def _release_reused_names(writer: Writer, entries: set[str]) -> None:
     """Tell other clones, by a move to itself, to leave a later project that has got a name which this clone freed."""
-    freed = {old for old, (_, entry) in homes_of(entries).items() if entry in writer.ledger.seen("moved")}
+    seen = writer.ledger.seen("moved")
+    freed = {old for old, (_, entry) in homes_of(entries).items() if entry in seen}
     if reused := [name for name in writer.catalog.projects() if digest(name) in freed]:
         to_itself = _entries(writer, {name: name for name in reused})
         writer.journal.write("reuse", {}, writer.ledger.texts({"moved": to_itself}))

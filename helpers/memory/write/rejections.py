@@ -68,8 +68,13 @@ class Rejections:
         return (self._deleted_lines, self._undone_lines) if self._was_merged else ([], [])
 
     @cached_property
+    def news(self) -> dict[str, set[str]]:
+        """The ledger's entries that this clone has not acted on. Only a merge brings any."""
+        return {kind: self.ledger[kind] - self.archive.ledger.seen(kind) for kind in KINDS}
+
+    @property
     def _was_merged(self) -> bool:
-        return any(self.ledger[kind] - self.archive.ledger.seen(kind) for kind in KINDS)
+        return any(self.news.values())
 
     @cached_property
     def _deleted_lines(self) -> list[Fact]:

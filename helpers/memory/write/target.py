@@ -95,11 +95,11 @@ def from_ledger(writer: Writer) -> Target:
 
 
 def _whole_project(writer: Writer, name: str) -> Target:
-    catalog = writer.catalog
+    catalog, pages = writer.catalog, writer.catalog.pages()
     sources = [source for source in writer.archive.held() if source.project == name]
     unfiled = {fact.id for fact in catalog.unfiled() if fact.who and user_key(fact.who) == name}
-    notes = [path for path, page in catalog.pages().items() if page.project == name]
-    lost = [path for path, page in catalog.pages().items() if page.project == LOST_PROJECT]
+    notes = [path for path, page in pages.items() if page.project == name]
+    lost = [path for path, page in pages.items() if page.project == LOST_PROJECT]
     notes += [path for path in lost if f"({name})" in writer.folder.note(path).text]
     if not (sources or unfiled or notes or digest(name) in writer.copy.forgotten().erased):
         if is_user_key(name):

@@ -8,9 +8,9 @@ from ...core.changeset import Changeset, Outcome
 from ...core.lines import names_in
 from ...core.text import grouped
 from ...core.types import Change, Evidence, Fact, Listing
-from ..db.archive import Archive
+from ..db.archive import READERS, Archive
 from ..db.catalog import Catalog
-from ..db.ledger import FOLLOWED, KINDS, parse_ledger
+from ..db.ledger import FOLLOWED, parse_ledger
 from ..db.records import Records
 from ..journal import UNDO_DEPTH, Journal, Texts, diff
 from ..notes.folder import ATTRIBUTES, is_ledger, text_of
@@ -65,7 +65,7 @@ class Writer:
         with self.db:  # evidence and progress land with the changeset or not at all
             run = self.journal.record(label, draft.before, texts) if texts else 0
             self.ledger.remember(entries)
-            self.ledger.remember({kind: rejections.ledger[kind] for kind in KINDS if kind not in FOLLOWED})
+            self.ledger.remember({kind: new for kind, new in rejections.news.items() if kind not in FOLLOWED})
             self.records.cite(draft.evidence, run)
             self.records.drop_stale_evidence(learned)
             self.records.mark_generated(draft.generated)
@@ -109,8 +109,8 @@ class Writer:
         was, now = (parse_ledger("\n".join(texts[path] for path in new if is_ledger(path))) for texts in (old, new))
         kept = set(map(wording, _current_in(old)))
         lines = [undone_mark(fact) for fact in _current_in(new) if wording(fact) not in kept]
-        read = {kind: now[kind] - was[kind] for kind in ("rules", "model")}
-        marks = sorted(read["rules"] | read["model"])
+        read = {kind: now[kind] - was[kind] for kind in READERS.values()}
+        marks = sorted(set().union(*read.values()))
         before = {path: self.folder.read(path) for path in new}
         with self.db:
             del self.state.applied[str(run)]
@@ -127,7 +127,7 @@ class Writer:
         """Take out of the ledger the marks of these undone runs, and the later marks of the same sources."""
         marks = self.archive.marks_from([mark for run in undos for mark in self.state.undone[run]["read"]])
         with self.db:
-            self.ledger.remember({kind: self.ledger.read()[kind] & marks for kind in ("rules", "model")})
+            self.ledger.remember({kind: self.ledger.read()[kind] & marks for kind in READERS.values()})
             self.journal.record("undo", {}, self.ledger.texts(without=marks))
             for run in undos:
                 del self.state.undone[run]
