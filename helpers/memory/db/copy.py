@@ -79,12 +79,13 @@ class NoteCopy:
                 self.state.copied_without.set(forgets)
                 self.db.execute(f"DELETE FROM facts WHERE note IN {EACH}", [json.dumps([*changed])])
                 self.db.execute(f"DELETE FROM notes WHERE path IN {EACH}", [json.dumps([*changed])])
-                written: set[str] = set()
+                written: set[str] = set()  # the ids in notes that no run here wrote
                 for note in notes:
                     ids = self._insert(note, found[note.path], LEDGER in watched)
                     if known and note.path not in ours:
                         written |= ids
-                self._mark_written(written.difference(old))
+                now, appeared = datetime.now().astimezone().isoformat(), written.difference(old)
+                self.db.executemany("REPLACE INTO by_hand VALUES(?, 'written', ?)", [(id, now) for id in appeared])
                 entries = self.ledger.read()
                 if not self.state.knows_its_ledger.get():
                     self.ledger.remember({kind: entries[kind] for kind in FORGETS})
@@ -112,8 +113,3 @@ class NoteCopy:
             rows.append((f.id, f.note, f.project, f.current, f.time, redact(line), redact(f.text), reach))
         self.db.executemany("INSERT INTO facts VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         return {id for id, *_ in rows}
-
-    def _mark_written(self, ids: set[str]) -> None:
-        """Note when these lines appeared, which no run here wrote."""
-        now = datetime.now().astimezone().isoformat()
-        self.db.executemany("REPLACE INTO by_hand VALUES(?, 'written', ?)", [(id, now) for id in ids])

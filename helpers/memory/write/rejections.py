@@ -60,21 +60,17 @@ class Rejections:
         return {
             "declined": {line_mark(fact) for fact in facts if not fact.evidence},
             "deleted": self._newly_deleted.union(*(self._spans(fact.evidence) for fact in facts)),
-            "restored": set() if self._was_merged else set(map(line_mark, self._deleted_lines + self._undone_lines)),
+            "restored": set() if self.news else set(map(line_mark, self._deleted_lines + self._undone_lines)),
         }
 
     def merged_back(self) -> tuple[list[Fact], list[Fact]]:
         """Return the deleted lines and the undone ones that git kept, since another clone wrote next to them."""
-        return (self._deleted_lines, self._undone_lines) if self._was_merged else ([], [])
+        return (self._deleted_lines, self._undone_lines) if self.news else ([], [])
 
     @cached_property
     def news(self) -> dict[str, set[str]]:
         """The ledger's entries that this clone has not acted on. Only a merge brings any."""
-        return {kind: self.ledger[kind] - self.archive.ledger.seen(kind) for kind in KINDS}
-
-    @property
-    def _was_merged(self) -> bool:
-        return any(self.news.values())
+        return {kind: new for kind in KINDS if (new := self.ledger[kind] - self.archive.ledger.seen(kind))}
 
     @cached_property
     def _deleted_lines(self) -> list[Fact]:
