@@ -247,7 +247,7 @@ def test_a_text_file_has_a_question_on_each_line(given):
     assert [one["question"] for one in load_questions(given)] == ["Fee?", "Rent?"]
 
 
-@pytest.mark.parametrize("given", ["q/sheet.xlsx", "q/", "my questions.csv", ["lost/a.csv"]])
+@pytest.mark.parametrize("given", ["q/sheet.xlsx", "q/", "./q", "my questions.csv", ["lost/a.csv"]])
 def test_a_files_name_is_never_taken_for_a_question(given):
     write("q/sheet.xlsx", "")
     with pytest.raises(UsageError, match="no such file|is not a JSON"):

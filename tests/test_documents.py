@@ -429,6 +429,7 @@ def test_word_keeps_a_footnote_mark_and_a_struck_figure_out_of_the_figure(tmp_pa
         (12_500_000, '0.0,,"M"', "12.5M"),
         (-5, '_("$"* #,##0_);_("$"* \\(#,##0\\)', "$(5)"),
         (-5, "#,##0.00;[Red]#,##0.00", "-5.00"),
+        (-5, "General;[Red]General", "-5"),
         (-5, "[$€-407]0_);[Red][$€-407]0_)", "-€5"),
         (7, "[$€-407]#,##0", "€7"),
         (7, "General", "7"),
@@ -705,6 +706,20 @@ def test_hidden_rows_and_columns_are_left_out_and_reported(read, problems):
     sheet.row_dimensions[3].hidden = True
     sheet.column_dimensions.group("B", "C", hidden=True)
     assert text(read("a.xlsx", book)[0]) == "| Unit | New |\n| --- | --- |\n| East | 3 |"
+    assert problems == ["hidden rows were not read", "hidden columns were not read"]
+
+
+def test_a_row_or_column_of_no_size_is_hidden(read, problems):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in ["Unit", "Old", "New"], ["East", 1, 3], ["Closed", 4, 6]:
+        sheet.append(row)
+    sheet.row_dimensions[3].height = sheet.column_dimensions["B"].width = 17.5  # openpyxl would not write 0
+    sheet.row_dimensions[2].height = sheet.column_dimensions["C"].width = 0.5
+    book.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as package, zipfile.ZipFile(flat := io.BytesIO(), "w") as copy:
+        for name in package.namelist():
+            copy.writestr(name, package.read(name).replace(b'"17.5"', b'"0"'))
+    assert text(read("a.xlsx", flat.getvalue())[0]) == "| Unit | New |\n| --- | --- |\n| East | 3 |"
     assert problems == ["hidden rows were not read", "hidden columns were not read"]
 
 

@@ -152,6 +152,17 @@ def test_what_arrived_is_weighed_once_and_a_second_run_changes_nothing():
     assert (platform.requests, snapshot("b")) == ([], before)
 
 
+def test_a_copied_store_does_not_pay_to_weigh_its_facts_when_it_enters_git():
+    session("old/one.jsonl", "user: The port is 80.", "user: The host is alpha.")
+    dream("old", "first")
+    shutil.copytree("first", "copy", ignore=shutil.ignore_patterns(".dream"))
+    session("new/two.jsonl", "user: The zone is east.", day="2026-03-09")
+    dream("new", "copy")
+    git("copy", "init")
+    dream("new", "copy", platform=(platform := Platform(model)))
+    assert platform.requests == []
+
+
 def test_a_teammates_index_lines_are_not_taken_for_a_persons():
     shared("The port is 80.")
     night("a", 2, "The host is alpha."), night("b", 3, "The zone is east.")

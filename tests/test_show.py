@@ -8,6 +8,7 @@ import pandas
 import pytest
 
 from helpers import show
+from helpers.core.types import Fact
 from helpers.memory.journal import diff
 
 HOSTILE = "<img src=x onerror=alert(1)> costs $5 or $6 \x1b[31m DB_PASSWORD=correct-horse-42"
@@ -70,3 +71,7 @@ def test_a_removed_line_cannot_pass_for_a_notes_name():
 
 def test_paths_are_given_from_the_notebooks_folder():
     assert show.text(f"See {Path('notes/_index.md').resolve()}").text == "See notes/_index.md"
+
+
+def test_evidence_is_headed_in_plain_words():
+    assert "Fact | State | Evidence" in show.evidence([Fact("The port is 80.", "shop")]).text

@@ -26,9 +26,11 @@ def load_questions(questions: Questions | None) -> list[Json]:
     """Read one question, a list or a file. Each result has `question`, `answer` and a list `evidence`."""
     items = []
     for given in _listed(questions):
-        if isinstance(given, Path) or (isinstance(given, str) and _PATH_ENDING.search(given)):
+        text = given if isinstance(given, str) else ""
+        is_on_disk = re.search(r"[/\\]", text) and os.path.exists(os.path.expanduser(text))
+        if isinstance(given, Path) or is_on_disk or _PATH_ENDING.search(text):
             items += _listed(_read(Path(given).expanduser()))
-        elif given is questions and isinstance(given, str) and _SEVERAL.search(given.strip()):
+        elif given is questions and _SEVERAL.search(text.strip()):
             raise UsageError("the questions came as one text; give a list, or a text file with one on each line")
         else:
             items.append(given)

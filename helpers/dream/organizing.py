@@ -59,10 +59,12 @@ def _compare_merged(organizer: Organizer) -> tuple[list[Change], Json]:
     Returns the changes, and what to save with them so that no fact is compared twice.
     """
     store = organizer.work.store
+    if not store.folder.is_in_git:
+        return [], {}
     shelf, level = store.state.weighed, str(organizer.work.level)
     arrived, saved = {f"{fact.id} {last_day(fact)}": fact for fact in store.from_other_clones()}, shelf.get(level)
     if saved is None:  # a fresh clone does not pay to weigh the whole store
-        fresh = store.plainly_new() if arrived else set()
+        fresh = store.plainly_new()
         saved = [key for key, fact in arrived.items() if fact.id not in fresh]
     weighed = set(saved)
     new = [fact for key, fact in arrived.items() if key not in weighed]

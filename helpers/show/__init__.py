@@ -194,7 +194,7 @@ def size(store: Store) -> View:
 def evidence(facts: list[Fact], most: int = 4) -> View:
     """What `Store.why` found."""
     rows = dict.fromkeys((fact.text, "current" if fact.current else "history", _quotes(fact)) for fact in facts)
-    return labelled(table(["Fact", "RunState", "Evidence"], rows, "No fact matches.", most))
+    return labelled(table(["Fact", "State", "Evidence"], rows, "No fact matches.", most))
 
 
 def _quotes(fact: Fact) -> str:

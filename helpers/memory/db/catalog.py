@@ -224,7 +224,7 @@ class Catalog:
     def from_other_clones(self) -> list[Fact]:
         """Return the current tagged facts that were last said or confirmed on a day of which there is no evidence."""
         query = "SELECT *, (SELECT max(time) FROM evidence WHERE fact = facts.id) AS heard FROM facts WHERE current"
-        facts = [(_fact(row), row["heard"]) for row in self.db.execute(query)] if self.folder.is_in_git else []
+        facts = [(_fact(row), row["heard"]) for row in self.db.execute(query)]
         return [fact for fact, heard in facts if fact.grade and (heard is None or heard < last_day(fact))]
 
     def plainly_new(self) -> set[str]:

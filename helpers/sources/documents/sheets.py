@@ -14,9 +14,10 @@ from .web import read_html
 MAX_FILLED_CELLS = 500_000  # anydoc needs over 2 KB of memory for each
 _HIDDEN = {
     "sheets": re.compile(rb'sheet [^>]*\bstate="(?:hidden|veryHidden)"'),
-    "rows": re.compile(rb'row [^>]*\bhidden="(?:1|true)"'),
-    "columns": re.compile(rb'col [^>]*\bhidden="(?:1|true)"'),
+    "rows": re.compile(rb'row [^>]*\b(?:hidden="(?:1|true)"|ht="0[.0]*")'),
+    "columns": re.compile(rb'col [^>]*\b(?:hidden="(?:1|true)"|width="0[.0]*")'),
 }
+_NO_SIZE = re.compile(rb' (?:ht|width)="0[.0]*"')
 _UNSAVED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 # The records of an .xls file that can hide something: what it is, and the byte and bits that say so.
 _XLS_HIDDEN = {0x85: ("sheets", 4, 0x03), 0x208: ("rows", 12, 0x20), 0x7D: ("columns", 8, 0x01)}
@@ -37,7 +38,8 @@ def _read_xlsx(data: bytes) -> Extract:
     markup = b"".join(package.read(name) for name in package.namelist() if name.startswith("xl/work"))
     limit(markup.count(b"</c>"), MAX_FILLED_CELLS, "filled cells; save its sheets as .csv files")
     hidden = [what for what, pattern in _HIDDEN.items() if pattern.search(markup)]
-    extract = _extract(parse(edited(package, r"xl/styles\.xml", _add_minus_signs)), names[0], hidden)
+    parts = r"xl/(styles|worksheets/[^/]+)\.xml" if _NO_SIZE.search(markup) else r"xl/styles\.xml"
+    extract = _extract(parse(edited(package, parts, _spell_out)), names[0], hidden)
     if _UNSAVED.search(markup):
         extract.problems.append("it has formulas with no saved value; open and save it in Excel")
     return extract
@@ -76,9 +78,13 @@ def _extract(document: Any, name: str, hidden: list[str]) -> Extract:
     return extract
 
 
-def _add_minus_signs(styles: Any) -> None:
-    for style in styles.iter("{*}numFmt"):
+def _spell_out(part: Any) -> None:
+    """Tell anydoc that a coloured negative has a sign, and that a row or column of no size is hidden."""
+    for style in part.iter("{*}numFmt"):
         style.set("formatCode", _signed(style.get("formatCode")))
+    for line in part.iter("{*}row", "{*}col"):
+        if float(line.get("ht", line.get("width", 1))) == 0:
+            line.set("hidden", "1")
 
 
 def _signed(style: str) -> str:
@@ -86,6 +92,6 @@ def _signed(style: str) -> str:
     positive, _, rest = style.partition(";")
     negative = re.sub(r"\[.*?]|_.", "", rest.partition(";")[0])
     is_conditional = re.search(r"\[[<>=]", style)
-    if is_conditional or not re.search("[0#]", negative) or re.search("[-−(]", negative):
+    if is_conditional or not re.search("(?i)[0#]|general", negative) or re.search("[-−(]", negative):
         return style
     return f"{positive};-{rest}"
