@@ -256,3 +256,125 @@ def test_the_text_export_marks_a_failure_and_shifts_nothing():
         "TOOL CALL bash:\ncommand: TZ=UTC make\ntimeout_ms: 900\n\nTOOL RESULT (bash):\nbuilt\n"
     )
     assert calls(write("a.txt", export)) == [("$ make\nno zone", False), ("$ TZ=UTC make\nbuilt", True)]
+
+
+STARTED = ("Bash", "make", "Command running in background with ID: b1")
+FAILED = (
+    "user: <task-notification><task-id>b1</task-id><status>failed</status>"
+    '<summary>Background command "Build" failed with exit code 2</summary>'
+)
+
+
+@pytest.mark.parametrize(
+    "poll",
+    [
+        ("TaskOutput", {"task_id": "b1"}, f"<exit_code>2</exit_code><output>{ERROR}</output>"),
+        ("BashOutput", {"bash_id": "b1"}, f"<status>failed</status><stderr>{ERROR}</stderr><timestamp>1</timestamp>"),
+        ("Read", {"file_path": "/tmp/tasks/b1.output"}, f"     1→{ERROR}"),
+    ],
+)
+def test_a_background_command_fails_once_with_the_output_that_was_fetched_later(poll):
+    found = calls(session("a.jsonl", STARTED, FAILED, poll))
+    assert found[1:] == [(f"$ make\nfailed with exit code 2\n{ERROR}", False)]
+
+
+def test_a_poll_that_was_itself_wrong_keeps_its_failure():
+    found = calls(session("a.jsonl", STARTED, ("TaskOutput", {"task_id": "b1"}, "timeout must be a number", True)))
+    assert found[1:] == [('TaskOutput {"task_id": "b1"}\ntimeout must be a number', False)]
+
+
+def codex_poll(id, state, output="", **arguments):
+    call = item("function_call", call_id=id, name="write_stdin", arguments=json.dumps({"session_id": 7, **arguments}))
+    return [call, item("function_call_output", call_id=id, output=f"Chunk ID: 1\nProcess {state}\nOutput:\n{output}")]
+
+
+@pytest.mark.parametrize(
+    ("chars", "failures"), [("", [f"$ make\n{ERROR}"]), ("y\n", [f"$ make\n{ERROR}"]), ("\x03", [])]
+)
+def test_a_slow_codex_command_fails_with_the_error_that_an_earlier_poll_showed(chars, failures):
+    running = "running with session ID 7"
+    polls = [*codex_poll("2", running, ERROR), *codex_poll("3", "exited with code 1", chars=chars)]
+    found = calls(rollout(*direct("1", "make", "", running), *polls))
+    assert [text for text, ok in found if ok is False] == failures
+    assert sum(text.startswith("write_stdin") for text, _ in found) == bool(chars)
+
+
+def test_a_poll_of_a_command_that_the_log_lacks_has_no_outcome():
+    assert calls(rollout(*codex_poll("1", "exited with code 1", ERROR))) == [
+        (f'write_stdin {{"session_id": 7}}\n{ERROR}', None)
+    ]
+
+
+def test_a_slow_script_fails_rather_than_the_wait_for_it():
+    wait = item("function_call", call_id="2", name="wait", arguments='{"cell_id": "4"}')
+    ended = item("function_call_output", call_id="2", output=f"Script failed\nWall time 1 seconds\nOutput:\n{ERROR}")
+    found = calls(rollout(*script("await slow()", status="running with cell ID 4"), wait, ended))
+    assert found == [("script await slow()", None), (f"script await slow()\n{ERROR}", False)]
+
+
+def claw_call(id, name, arguments, text, **details):
+    call = {"role": "assistant", "content": [{"type": "toolCall", "id": id, "name": name, "arguments": arguments}]}
+    return [call, {"role": "toolResult", "toolCallId": id, "content": text, "isError": False, "details": details}]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        claw_call("2", "process", {"action": "poll", "sessionId": "quiet-harbor"}, ERROR, status="failed", exitCode=2),
+        [{"role": "user", "content": f"System: [2026-03-01 10:00:00 UTC] Exec failed (quiet-ha, code 2) :: {ERROR}"}],
+    ],
+)
+def test_a_slow_openclaw_command_gets_its_failure(ending):
+    started = claw_call("1", "exec", {"command": "make"}, "Still running", status="running", sessionId="quiet-harbor")
+    path = write("a.jsonl", lines(*({"type": "message", "message": message} for message in started + ending)))
+    assert calls(path) == [("$ make\n(running in the background)", None), (f"$ make\n{ERROR}", False)]
+
+
+def test_a_slow_copilot_command_gets_its_failure():
+    events = [{"type": "session.start", "data": {}}]
+    for tool, arguments, text in [
+        ("bash", {"command": "make"}, "<command with shellId: 3 is still running after 30 seconds.>"),
+        ("read_bash", {"shellId": "3"}, f"{ERROR}\n<exited with exit code 2>"),
+    ]:
+        start = {"toolCallId": tool, "toolName": tool, "arguments": arguments}
+        end = {"toolCallId": tool, "success": True, "result": {"content": text}}
+        events += [{"type": "tool.execution_start", "data": start}, {"type": "tool.execution_complete", "data": end}]
+    assert calls(write("a.jsonl", lines(*events))) == [
+        ("$ make", None),
+        (f"$ make\n{ERROR}\n<exited with exit code 2>", False),
+    ]
+
+
+def langchain_call(tool, text):
+    call = {"type": "ai", "content": "", "tool_calls": [{"id": "1", "name": tool, "args": {}}]}
+    return [call, {"type": "tool", "tool_call_id": "1", "content": text, "status": "success"}]
+
+
+def pydantic_call(tool, text):
+    part = {"tool_call_id": "1", "tool_name": tool, "args": {}, "content": text}
+    return [{"kind": "response", "parts": [part | {"part_kind": kind} for kind in ("tool-call", "tool-return")]}]
+
+
+def anthropic_call(tool, text):
+    call = {"type": "tool_use", "id": "1", "name": tool, "input": {}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": text, "is_error": False}
+    return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+
+
+@pytest.mark.parametrize("library", [langchain_call, pydantic_call, anthropic_call])
+@pytest.mark.parametrize(
+    ("tool", "text", "ok"),
+    [
+        ("bash", f"Exit code 1\n{ERROR}", False),
+        ("bash", "built\nExit code: 0", True),
+        ("bash", "built", True),
+        ("execute", f"{ERROR}\n[Command failed with exit code 1]", False),
+        ("run_tests", '{"stdout": "", "exit_code": 2}', False),
+        ("query", "Error: no such column: total", False),
+        ("query", '{"error": "no such column"}', False),
+        ("query", '{"error": null, "rows": 3}', True),
+        ("read_file", "exit code 1 means a usage error", True),
+    ],
+)
+def test_a_librarys_default_status_hides_no_failure(library, tool, text, ok):
+    assert calls(write("a.json", json.dumps(library(tool, text))))[0][1] is ok

@@ -33,6 +33,7 @@ _APPENDED = re.compile(
     r"\s*(?:(?:Please|IMPORTANT: After)[^\n]*address th[^\n]*\s*)?</system-reminder>\s*\Z"
 )
 _BACKGROUND = re.compile(r"Command .{0,80}background.{0,20}ID: (\w+)")
+_OUTPUT_FILE = re.compile(r"tasks[/\\](\w+)\.output$")
 _EXIT_CODE = re.compile(r"exit[ _]code\W(-?\d+)")
 
 
@@ -42,8 +43,6 @@ class _Session:
     prompt: list[Passage] = field(default_factory=list)  # what this record holds, if a person opened a turn with it
     queued: list[tuple[str, list[Passage]]] = field(default_factory=list)  # typed, and not yet delivered
     plans: dict[str, list[Passage]] = field(default_factory=dict)  # by call, until the person answers
-    polls: dict[str, str] = field(default_factory=dict)  # the task that a call asks about
-    background: dict[str, tuple[str, str]] = field(default_factory=dict)  # each task's tool and command
     questions: set[str] = field(default_factory=set)
 
 
@@ -191,15 +190,15 @@ def _appended(log: Log, text: str, call: Passage | None, raw: Any) -> None:
 
 def _call(log: Log, block: Json) -> None:
     session, id, tool, arguments = log.state(_Session), block.get("id", ""), block["name"], block["input"]
-    task = str(arguments.get("task_id") or arguments.get("bash_id")) if tool in ("TaskOutput", "BashOutput") else ""
     if tool == "ExitPlanMode":
         session.plans[id] = log.say("agent", text_of(arguments.get("plan")))
     elif tool == "AskUserQuestion":
         session.questions.add(id)
-    elif task in session.background:
-        session.polls[id] = task
     else:
         log.call(id, tool, arguments)
+        output = _OUTPUT_FILE.search(str(arguments.get("file_path"))) if tool == "Read" else None
+        if output:
+            log.polls[id] = output[1]
 
 
 def _result(log: Log, block: Json, record: Json) -> None:
@@ -210,6 +209,8 @@ def _result(log: Log, block: Json, record: Json) -> None:
     refused = text.startswith(_REJECTED) and (record.get("permissionDecision") or {}).get("decision") != "accept"
     if failed and (refused or record.get("userFeedback")):
         _rejected(log, id, text, record)
+    elif call and not failed and log.polls.get(id) in log.jobs:
+        _polled(log, id, text, call.name)
     elif call:
         _settle(log, id, text, failed, fields)
     elif id in session.plans:
@@ -217,10 +218,6 @@ def _result(log: Log, block: Json, record: Json) -> None:
             passage.speaker = "plan"
     elif id in session.questions and not failed:
         _answers(log, text, fields)
-    elif id in session.polls:
-        status, _, output = re.sub(r"</(output|stdout|stderr)>|<stderr>", "", text).partition("<output>")
-        status, _, printed = status.partition("<stdout>")
-        _finished(log, session.polls.pop(id), status, output or printed)
     else:
         log.settle(id, text, not failed)
     _appended(log, whole, call, raw)
@@ -230,8 +227,7 @@ def _settle(log: Log, id: str, text: str, failed: bool, fields: Json) -> None:
     call, started = log.waiting(id), _BACKGROUND.match(text)
     task = fields.get("backgroundTaskId") or (started and started[1])
     if task and call and call.speaker == "command":
-        log.state(_Session).background[task] = call.name, call.call[2:]
-        log.settle(id, "(running in the background)", None)
+        log.detach(id, task)
     elif fields.get("isAsync"):
         log.settle(id, "", None)  # a subagent that has only been started
     elif text.startswith(_NEVER_RAN) or fields.get("interrupted") or fields.get("returnCodeInterpretation"):
@@ -240,20 +236,24 @@ def _settle(log: Log, id: str, text: str, failed: bool, fields: Json) -> None:
         log.settle(id, text, not failed)
 
 
+def _polled(log: Log, id: str, text: str, tool: str) -> None:
+    if tool == "Read":
+        log.answer_poll(id, re.sub(r"(?m)^ *\d+[→\t]", "", text), None)
+    else:
+        status, *output = re.split(r"</?(?:output|stdout|stderr)>", text)
+        log.answer_poll(id, "\n".join(output[:-1] or output), _outcome(status))
+
+
 def _notified(log: Log, notice: str) -> None:
-    task = re.match(r"<task-notification>\s*<task-id>(\w+)", notice)
-    if task and task[1] in log.state(_Session).background:
+    if task := re.match(r"<task-notification>\s*<task-id>(\w+)", notice):
         status, _, summary = notice.partition("<summary>")
-        _finished(log, task[1], status + summary.rpartition('"')[2], summary)  # the description is in quotes
+        ending = summary.rpartition('"')[2].strip()  # the description is in quotes
+        log.update_job(task[1], ending, _outcome(status + ending))
 
 
-def _finished(log: Log, task: str, status: str, output: str) -> None:
-    """A background command again, with what is now known of it."""
+def _outcome(status: str) -> bool | None:
     code, word = _EXIT_CODE.search(status), re.search(r"<status>(completed|failed)<", status)
-    ok = code[1] == "0" if code else word[1] == "completed" if word else None
-    if ok is not None or output.strip():
-        log.call(task, *log.state(_Session).background[task])
-        log.settle(task, output, ok)
+    return code[1] == "0" if code else word[1] == "completed" if word else None
 
 
 def _typed_command(log: Log, parts: dict[str, str]) -> None:

@@ -25,7 +25,7 @@ _BOILERPLATE = re.compile(
 _REQUEST = re.compile(r"(?m)^## My request(?: for Codex)?:")  # an editor puts its selection and tabs above this
 _HEADER = re.compile(r"(?:Command: [^\n]*\n)?((?:Chunk ID|Exit code|Wall time): (?:[^\n]*\n){1,5}?)Output:\n?")
 _EXIT_CODE = re.compile(r"(?:Exit code:|Process exited with code) (-?\d+)")
-_RUNNING = re.compile(r"Process running with session ID (\d+)")
+_RUNNING = re.compile(r"(?:Process|Script) running with (?:session|cell) ID (\w+)")
 _REFUSED = re.compile(r"[\w ]{0,40}\bfailed\b")  # the harness's own message, in place of a tool's output
 _TOOL = re.compile(r"\btools\.(\w+)\(")
 _COMMAND = re.compile(
@@ -41,8 +41,7 @@ class _Session:
     seen: set[tuple[str, str, str]] = field(default_factory=set)
     turns: list[int] = field(default_factory=list)  # where each of the person's turns starts
     codes: dict[str, int | None] = field(default_factory=dict)  # exit codes that events gave, by call
-    running: dict[str, str] = field(default_factory=dict)  # slow commands, by the number that polls them
-    polls: dict[str, str] = field(default_factory=dict)  # the number that each call polls
+    interrupts: set[str] = field(default_factory=set)  # the calls that sent Ctrl-C
     folders: dict[str, str] = field(default_factory=dict)  # where each call runs
     has_scripts: bool = False
     scripts: dict[str, str] = field(default_factory=dict)  # each script's source, until its output comes
@@ -113,10 +112,9 @@ def _call(log: Log, item: Json) -> None:
         return
     fields = _json_object(arguments)
     session.folders[id] = str(fields.get("workdir") or "")
-    if tool == "write_stdin" and not fields.get("chars") and str(fields.get("session_id")) in session.running:
-        session.polls[id] = str(fields["session_id"])
-    else:
-        log.call(id, tool, arguments)
+    if "\x03" in str(fields.get("chars")):
+        session.interrupts.add(id)
+    log.call(id, tool, arguments)
 
 
 def _json_object(value: Any) -> Json:
@@ -132,18 +130,14 @@ def _output(log: Log, id: str, output: str) -> None:
     if "You are the newly spawned agent" in output[:200]:
         log.delegated = True  # the replay is over; from here the "user" is the parent agent
         return
-    if id in session.polls:
-        command = session.running[session.polls.pop(id)]
-        if not command:
-            return  # an event has already given its end
-        log.call(id, "exec_command", command)
-    call, code = log.waiting(id), session.codes.pop(id, None)
+    code, running = session.codes.pop(id, None), None
+    log.folder = session.folders.pop(id, "")
     if header := _HEADER.match(output):
-        output = output[header.end() :]
+        output, running = output[header.end() :], _RUNNING.search(header[1])
         if exited := _EXIT_CODE.search(header[1]):
             code = int(exited[1])
-        elif call and (running := _RUNNING.search(header[1])):
-            session.running.setdefault(running[1], call.call[2:])
+    elif id in log.polls and (header := _SCRIPT_HEADER.match(output)):
+        output, code = output[header.end() :], 1 if output.startswith("Script failed") else None
     elif output.startswith('{"output"'):
         wrapped = json.loads(output)
         output, code = wrapped["output"], wrapped.get("metadata", {}).get("exit_code", code)
@@ -152,8 +146,12 @@ def _output(log: Log, id: str, output: str) -> None:
         return
     elif code is None and _REFUSED.match(output):
         code = 1
-    log.folder = session.folders.pop(id, "")
-    log.settle(id, output, outcome_of(code))
+    if header and id in log.polls:
+        log.answer_poll(id, output, None if id in session.interrupts else outcome_of(code))
+    elif running and code is None:
+        log.detach(id, running[1], output)
+    else:
+        log.settle(id, output, outcome_of(code))
 
 
 def _event(log: Log, event: Json) -> None:
@@ -180,12 +178,12 @@ def _command_ended(log: Log, id: str, event: Json) -> None:
         session.codes[id] = code
         return
     process = str(event.get("process_id"))
-    if process in session.running:
-        session.running[process] = ""
-    elif session.has_scripts:
-        session.reported.append(command)
-    else:
+    if process in log.jobs:
+        stopped = any(log.polls.get(call) == process for call in session.interrupts)
+        log.update_job(process, text_of(event.get("aggregated_output")), None if stopped else outcome_of(code))
+    if process in log.jobs or not session.has_scripts:
         return
+    session.reported.append(command)
     log.folder = str(event.get("cwd") or "").removeprefix("file://")
     log.call(id, "exec_command", {"cmd": command})
     if event.get("status") == "declined":
@@ -211,7 +209,10 @@ def _script_output(log: Log, id: str, output: Any) -> None:
         patch = source[source.find("*** Begin Patch") :].replace("\\n", "\n")
         tool = others[0] if others else "script"
         log.call(id, tool, patch if tool == "apply_patch" and "*** Begin Patch" in source else source)
-        log.settle(id, printed, False if failed else None)
+        if running := _RUNNING.match(text_of(output)):
+            log.detach(id, running[1], printed)
+        else:
+            log.settle(id, printed, False if failed else None)
     _unreported(log, missing, printed, len(commands) == len(missing))
 
 

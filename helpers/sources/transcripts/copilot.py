@@ -4,10 +4,11 @@ import re
 
 from ...core.types import Json
 from .log import Log, text_of
+from .shell import outcome_of
 
 _BOOKKEEPING = ("session", "hook", "assistant", "system", "permission", "tool", "subagent", "skill", "abort")
 _EXIT_CODE = re.compile(r"<(?:exited|shellId: \S+ completed) with exit code (-?\d+)>\s*\Z")
-_STILL_RUNNING = re.compile(r"<command [^<>]*>\s*\Z")
+_STILL_RUNNING = re.compile(r"<command (?:[^<>]*?shellId: ([\w-]+))?[^<>]*>\s*\Z")
 
 
 def matches(record: Json) -> bool:
@@ -27,10 +28,12 @@ def read(log: Log, event: Json) -> None:
         log.say("agent", data.get("content") or "")
     elif kind == "system.notification":
         log.say("relay", data["content"])
+        about = data.get("kind") or {}
+        log.update_job(str(about.get("shellId")), "", outcome_of(about.get("exitCode")))
     elif kind == "tool.execution_start":
         log.call(data["toolCallId"], data["toolName"], data.get("arguments"))
     elif kind == "tool.execution_complete":
-        log.result(data["toolCallId"], *_result(data))
+        _result(log, data["toolCallId"], data)
     elif kind == "permission.completed":
         log.say("person", data["result"].get("feedback") or "")  # the reason typed at a refusal
     elif kind.partition(".")[0] not in _BOOKKEEPING:
@@ -48,12 +51,19 @@ def _place(log: Log, data: Json) -> None:
         log.session.repository = f"https://{context.get('repositoryHost') or 'github.com'}/{context['repository']}"
 
 
-def _result(data: Json) -> tuple[str, bool | None]:
-    """Return a call's output and whether it worked."""
+def _result(log: Log, id: str, data: Json) -> None:
+    """Answer a call. For a command, `success` says only that it was started, and its output ends with how it went."""
     if not data["success"]:
-        return text_of((data.get("error") or {}).get("message")), False
-    # For a command, `success` says only that it was started. The program adds how it ended to its output.
+        log.settle(id, text_of((data.get("error") or {}).get("message")), False)
+        return
     text = text_of((data.get("result") or {}).get("content"))
-    if ending := _EXIT_CODE.search(text):
-        return (text[: ending.start()], True) if ending[1] == "0" else (text, False)
-    return text, None if _STILL_RUNNING.search(text) else True
+    ending, running = _EXIT_CODE.search(text), _STILL_RUNNING.search(text)
+    ok = ending[1] == "0" if ending else None if running else True
+    if ending and ok:
+        text = text[: ending.start()]
+    if id in log.polls:
+        log.answer_poll(id, _STILL_RUNNING.sub("", text), ok if ending else None)
+    elif running and running[1]:
+        log.detach(id, running[1], text[: running.start()])
+    else:
+        log.settle(id, text, ok)

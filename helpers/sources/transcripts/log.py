@@ -1,9 +1,11 @@
 """Collects one session's turns for any reader. What a log does not settle is not the person's, or is unknown."""
 
 import json
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 
@@ -12,10 +14,13 @@ from ...core.types import Json, Passage, Source, Speaker
 from . import shell
 from .authors import split_turn
 from .condense import BRIEF, DECLINED, finish
-from .tools import describe_call, speaker_of
+from .tools import POLLS, Use, describe_call, speaker_of, use_of
 
 State = TypeVar("State")
 _NOT_PROSE = ("thinking", "reasoning", "image", "audio")
+_RUNNING = "(running in the background)"
+_SENDS_INPUT = re.compile(r'"(chars|data|input|text)": "[^"]')
+_RETURNED_ERROR = re.compile(r"""(?i)\s*(\w*(error|exception):|traceback \(|\{\s*["']error["']: *["'{]\s*[^\s"'}])""")
 
 
 def blocks_of(content: Any) -> list[Json]:
@@ -57,6 +62,8 @@ class Log:
         self.delegated = False  # in a subagent's thread, the "user" is the parent agent
         self.problems = [] if problems is None else problems
         self._waiting: dict[str, deque[Passage]] = defaultdict(deque)  # calls that share an id are answered in order
+        self.jobs: dict[str, list[Passage]] = {}  # each background command's start, and the reports on it
+        self.polls: dict[str, str] = {}  # the job that each waiting call asks about
         self._states: dict[type, Any] = {}
 
     def state(self, kind: type[State]) -> State:
@@ -98,6 +105,8 @@ class Log:
         if isinstance(arguments, str) and arguments.startswith("{"):
             with suppress(ValueError):  # a model's broken arguments are still what it asked for
                 arguments = json.loads(arguments)
+        if isinstance(arguments, dict) and POLLS.get(tool) in arguments:
+            self.polls[id] = str(arguments[POLLS[tool]])
         call, paths = describe_call(tool, arguments)
         for path in paths:
             self._touch(path)
@@ -116,15 +125,55 @@ class Log:
             ok = shell.outcome_in(text)
         self.settle(id, text, ok, tool)
 
+    def returned(self, id: str, text: str, ok: bool | None, tool: str = "result") -> None:
+        """Answer a call with a library's status, whose "success" says only that the tool did not raise."""
+        call = self.waiting(id)
+        use = use_of(call.name if call else tool)
+        exited = None if use in (Use.VIEW, Use.FETCH) else shell.outcome_in(text)
+        if exited is not None:
+            ok = exited and ok is not False
+        elif ok and _RETURNED_ERROR.match(text):
+            ok = False
+        self.settle(id, text, ok, tool)
+
+    def detach(self, id: str, job: str, text: str = _RUNNING) -> None:
+        """Answer a call that goes on in the background, as `job`."""
+        if call := self.waiting(id):
+            self.jobs[job] = [call]
+        self.settle(id, text, None)
+
+    def answer_poll(self, id: str, text: str, ok: bool | None) -> None:
+        """Give a poll's result to the command that it asked about. The outcome is never the poll's own."""
+        job, poll = self.polls.pop(id), self.waiting(id)
+        self.settle(id, "" if job in self.jobs else text, None)
+        if poll and job in self.jobs:
+            if not _SENDS_INPUT.search(poll.call):
+                poll.speaker = "relay"  # which is left out, since it has no text
+            self.update_job(job, text, ok)
+
+    def update_job(self, job: str, text: str, ok: bool | None) -> None:
+        """Add a background command again, with what is now known of it. It ends only once."""
+        reports = self.jobs.get(job)
+        if reports and reports[-1].ok is not None:
+            reports[-1].text += f"\n{text}"
+        elif reports and (ok is not None or text.strip()):
+            earlier = [report.text for report in reports if ok is False and report.text != _RUNNING]
+            reports.append(replace(reports[0], text="\n".join([*earlier, text]), ok=ok, time=self.time))
+            self.session.passages.append(reports[-1])
+            self._follow_git(reports[-1])
+
     def settle(self, id: str, text: str, ok: bool | None, tool: str = "result") -> None:
         """Answer a call whose outcome only `ok` gives, whatever the text says."""
         if not self.waiting(id):
             self.call(id, tool, "")
         passage = self._waiting[id].popleft()
         passage.text, passage.ok = text, ok
+        self._follow_git(passage)
+
+    def _follow_git(self, passage: Passage) -> None:
         if passage.speaker == "command" and "git " in passage.call and self.folder in ("", self.session.folder):
-            self.branch = shell.branch_after(passage.call[2:], text, passage.ok) or self.branch
-            self.session.repository = self.session.repository or shell.remote_in(passage.call[2:], text)
+            self.branch = shell.branch_after(passage.call[2:], passage.text, passage.ok) or self.branch
+            self.session.repository = self.session.repository or shell.remote_in(passage.call[2:], passage.text)
 
     def decline(self, id: str) -> None:
         """The person refused this call, so it neither worked nor failed."""
@@ -139,7 +188,7 @@ class Log:
                 self.call(block.get("id", ""), block["name"], block.get("input", block.get("arguments")))
             elif kind.endswith("tool_result"):
                 ok = None if block.get("is_error") is None else not block["is_error"]
-                self.result(block.get("tool_use_id", ""), text_of(block.get("content")), ok)
+                self.returned(block.get("tool_use_id", ""), text_of(block.get("content")), ok)
             elif block.get("thought") or any(word in kind for word in _NOT_PROSE):
                 continue
             elif kind == "refusal":

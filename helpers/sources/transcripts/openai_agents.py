@@ -24,12 +24,12 @@ def read(log: Log, item: Json) -> None:
         log.result(id, text, all(command["outcome"].get("exit_code") == 0 for command in item["output"]))
     elif kind.endswith("_call_output"):
         text = text_of(item.get("output"))
-        log.result(id, text, False if text.startswith(_TOOL_RAISED) or item.get("status") == "failed" else None)
+        log.returned(id, text, False if text.startswith(_TOOL_RAISED) or item.get("status") == "failed" else None)
     elif kind.endswith("_call"):
         arguments = next((item[name] for name in ("arguments", "input", "action", "code") if item.get(name)), "")
         log.call(id, item.get("name") or kind.removesuffix("_call"), arguments)
         if item.get("error") or item.get("output"):  # a hosted tool's result is in its call
-            log.result(id, text_of(item.get("error") or item["output"]), not item.get("error"))
+            log.returned(id, text_of(item.get("error") or item["output"]), not item.get("error"))
     elif kind not in _BOOKKEEPING:
         log.report_unread(kind, item)
 

@@ -112,7 +112,7 @@ def read(log: Log, message: Json) -> None:
         elif kind == "tool_call":
             log.call(id, part["name"], part.get("arguments"))
         elif kind == "tool_call_response":
-            log.result(id, data_as_text(part.get("response", part.get("result"))), message["outcomes"].get(id))
+            log.returned(id, data_as_text(part.get("response", part.get("result"))), message["outcomes"].get(id))
         elif kind not in _NOT_PROSE:
             log.report_unread(kind, part)
 

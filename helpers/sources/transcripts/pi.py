@@ -18,6 +18,7 @@ _HARNESS_PROMPT = re.compile(r"Read HEARTBEAT\.md|\[cron:|Pre-compaction memory 
 # What OpenClaw puts around a message from a chat channel.
 _QUEUED = re.compile(r"\A\[Queued messages[^\]\n]*\]|^---\nQueued #\d+.*$", re.MULTILINE)
 _EVENT = re.compile(r"(?m)^System(?: \(untrusted\))?: \[.*$")
+_ENDED = re.compile(r"\] Exec \w+ \(([\w-]+), code (\d+)\)(?: :: )?(.*)")
 _BLOCK = re.compile(r"(?ms)^([^\n]* \(untrusted[^)\n]*\)):\n```json\n(.*?)\n```$")
 _CURRENT = "[Current message - respond to this]"
 _STAMP = re.compile(r"\A\s*(?:\[[^\]\n]*\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]*\] ?)+")
@@ -47,7 +48,7 @@ def read(log: Log, record: Json) -> None:
 
 def _message(log: Log, message: Json) -> None:
     if message["role"] == "toolResult":
-        log.settle(message["toolCallId"], text_of(message["content"]), _outcome(message))
+        _result(log, message)
     elif message["role"] == "bashExecution":
         log.call("!", "bash", message["command"])
         log.settle("!", text_of(message["output"]), outcome_of(message.get("exitCode")))
@@ -62,18 +63,27 @@ def _message(log: Log, message: Json) -> None:
             _user(log, part, str(message.get("senderName") or message.get("senderLabel") or ""))
 
 
-def _outcome(result: Json) -> bool | None:
-    """OpenClaw reports a command's exit code in `details`, and may not call a failure an error."""
-    details = result.get("details")
+def _result(log: Log, result: Json) -> None:
+    """Answer a call. OpenClaw reports a command's exit code in `details`, and may not call a failure an error."""
+    id, text, details = result["toolCallId"], text_of(result["content"]), result.get("details")
     details = details if isinstance(details, dict) else {}
-    if result.get("isError") or details.get("exitCode") or details.get("status") in ("error", "failed"):
-        return False
-    return True if details.get("status") in (None, "ok", "completed") else None
+    status, code = details.get("status"), details.get("exitCode")
+    if id in log.polls and (code or not result.get("isError")):
+        log.answer_poll(id, text, outcome_of(code))
+    elif status == "running" and "sessionId" in details:
+        log.detach(id, str(details["sessionId"]))
+    elif result.get("isError") or code or status in ("error", "failed"):
+        log.settle(id, text, False)
+    else:
+        log.settle(id, text, True if status in (None, "ok", "completed") else None)
 
 
 def _user(log: Log, text: str, name: str) -> None:
     """One message without its envelope, under its sender's name. Events and quoted messages are relays."""
     relayed, about = _EVENT.findall(text), dict[str, object]()
+    for ended in filter(None, map(_ENDED.search, relayed)):
+        job = next((job for job in log.jobs if job.startswith(ended[1])), "")  # the event shortens the id
+        log.update_job(job, ended[3], ended[2] == "0")
     for block in _BLOCK.finditer(text):
         if block[1].startswith(("Conversation info", "Sender")):
             with suppress(ValueError, TypeError):

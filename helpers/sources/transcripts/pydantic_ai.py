@@ -26,7 +26,7 @@ def _part(log: Log, part: Json) -> None:
         log.call(part["tool_call_id"], part["tool_name"], part["args"])
     elif kind.endswith("tool-return"):
         ok = _OUTCOMES.get(part.get("outcome", "success"))
-        log.result(part["tool_call_id"], data_as_text(content), ok, tool=part["tool_name"])
+        log.returned(part["tool_call_id"], data_as_text(content), ok, tool=part["tool_name"])
     elif kind == "retry-prompt" and part.get("tool_name"):
         log.result(part["tool_call_id"], data_as_text(content), False, tool=part["tool_name"])
     elif kind.startswith("retry-"):

@@ -9,7 +9,10 @@ _INERT = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|(?<!\S)#[^\n]*|[<>]&|&>"""
 _OPERATOR = re.compile(r"(&&|\|\||[|;&\n])\s*")
 _STOPS_ON_ERROR = re.compile(r"\bset -[a-z]*e")
 _PREPARES = re.compile(r"(?i)(set|cd|set-location|export) |\$env:")
-_EXIT_CODE = re.compile(r"(?im)^\W*(?:(?:process |command )?exited with code|exit[ _]code|returncode)\W{0,3}(-?\d+)")
+_EXIT_CODE = re.compile(
+    r"(?im)(?:^\W*(?:process |command )?(?:exited with |failed with )?|[{,] ?[\"'])"
+    r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?<=with )code)\W{0,3}(-?\d+)"
+)
 _VIEWS = re.compile(
     r"(cd|echo|cat|sed|nl|head|tail|rg|grep|ls|find|wc|sort|uniq|cut|true|gh pr diff"
     r"|git (diff|show|log|status|blame))(?!\S)"
@@ -50,7 +53,7 @@ def outcome_of(exit_code: int | None) -> bool | None:
 
 def outcome_in(output: str) -> bool | None:
     """What the exit code says that a harness wrote above or below the output."""
-    last_line = output[-200:].rstrip().rpartition("\n")[2]
+    last_line = output.rstrip().rpartition("\n")[2][-200:]
     codes = _EXIT_CODE.findall(f"{output[:400]}\n{last_line}")
     return all(code == "0" for code in codes) if codes else None
 

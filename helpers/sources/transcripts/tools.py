@@ -24,6 +24,9 @@ class Use(Enum):
 
 _SPEAKERS: dict[Use, Speaker] = {Use.RUN: "command", Use.EDIT: "edit", Use.FETCH: "web"}
 _PATCHED = re.compile(r'\*\*\* (?:Add|Update|Delete) File: (.+?)(?=\\n[+@*]|[\n"]|$)')
+# The tools that ask about a background job, each with the argument that names the job.
+POLLS = {"BashOutput": "bash_id", "TaskOutput": "task_id", "write_stdin": "session_id", "wait": "cell_id"}
+POLLS |= {"process": "sessionId"} | dict.fromkeys(("read_bash", "write_bash", "read_powershell"), "shellId")
 
 
 @lru_cache(maxsize=1024)
