@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,8 @@ def test_a_project_has_the_name_that_one_dream_gives_it():
 
 
 def test_a_model_reads_the_agents_prose():
-    session("in/a.jsonl", "user: Which port?", "agent: The port is 80.")
+    session("in/a.jsonl", "user: Which port?", "agent: The port is 80.", day="2026-03-01")
+    session("in/b.jsonl", "user: Go on.", day="2026-03-02")
     platform = Platform(model)
     backtest("in", engine="messages", client=platform.client())
     assert "The port is 80." in str(platform.requests[0])
@@ -58,7 +60,7 @@ def test_the_command_prints_json(capsys):
 def test_the_command_prints_the_outcome_in_words(capsys):
     history(1, 2, 3)
     main(["backtest", "in"])
-    assert "would have warned of 1 of the 2 repeats" in capsys.readouterr().out
+    assert "For 1 of the 2 repeats, the session would have started with a remedy" in capsys.readouterr().out
 
 
 def test_the_users_store_and_engine_are_left_alone(monkeypatch):
@@ -91,7 +93,8 @@ def test_the_budget_is_for_all_the_nights():
 
 
 def test_the_night_on_which_a_replay_stops_is_in_its_cost():
-    session("in/a.jsonl", "user: The port is 80.")
+    session("in/a.jsonl", "user: The port is 80.", day="2026-03-01")
+    session("in/b.jsonl", "user: Go on.", day="2026-03-02")
     platform = Platform(model)
     platform.faults = [None, 401]
     result = backtest("in", engine="messages", client=platform.client())
@@ -119,11 +122,12 @@ def chat(number, **fields):
     write(f"in/{number}.json", json.dumps([message | fields for message in messages]))
 
 
-def test_chats_without_a_project_are_counted():
+def test_a_mistake_without_a_remedy_is_unsolved_and_never_covered():
     for day in (1, 2, 3, 4):
         chat(day, timestamp=f"2026-03-0{day}T12:00:00Z")
     result = backtest("in")
-    assert (result.repeats, result.covered) == (3, 2)
+    assert (result.repeats, result.covered, result.unsolved) == (3, 0, 3)
+    assert 'unsolved  `export as="xls"` failed' in result.text()
 
 
 def test_a_history_without_dates_says_so():
@@ -135,3 +139,11 @@ def test_a_session_in_which_only_the_agent_speaks_is_counted():
     history(1, 2)
     session("in/quiet.jsonl", "agent: I am ready.", day="2026-03-03")
     assert backtest("in").sessions == 3
+
+
+def test_a_lesson_covers_a_repeat_later_on_the_day_that_it_was_learned():
+    for number, hour in enumerate(("08", "09", "11")):
+        path = session(f"in/{number}.jsonl", *stat(number), day="2026-03-01")
+        path.write_text(re.sub(r"(2026-03-01T)\d\d", rf"\g<1>{hour}", path.read_text()))
+    result = backtest("in")
+    assert (result.repeats, result.covered) == (2, 1)

@@ -1,6 +1,7 @@
 """Lessons from repeated mistakes, from transcript to note, without a model."""
 
 import shutil
+import subprocess
 from itertools import count
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import pytest
 
 from helpers import Dream, Store
 from helpers.core.types import Flag
+from helpers.memory.hook import Hook
+from helpers.memory.recall.lessons import effects
 
-from .making import SAMPLE, current, session
+from .making import current, session
 
 EDIT = ("Edit", {"file_path": "a.py", "new_string": "x"}, "done")
 
@@ -51,11 +54,6 @@ def night(**options):
 def lessons():
     night()
     return {fact.text: fact.sessions for fact in Store("notes").facts() if Flag.MISTAKE in fact.flags}
-
-
-def routines():
-    night()
-    return [text.split("`")[1] for text in current(Store("notes")) if text.startswith("Routine")]
 
 
 def test_a_mistake_of_two_sessions_becomes_one_line_in_the_context(day):
@@ -106,6 +104,10 @@ def test_the_count_goes_on_past_the_recent_sessions(day, monkeypatch):
 @pytest.mark.parametrize(
     ("turns", "advice"),
     [
+        (
+            [fails("pytest", "no module"), works("pip install x"), works("pytest -q")],
+            "`pytest -q` works after `pip install x`.",
+        ),
         (UNBUILT, "It works after `just generate`."),
         ([fails("python x.py", "sh: python: command not found"), works("python3 x.py")], "`python3 x.py` works."),
         (
@@ -114,17 +116,32 @@ def test_the_count_goes_on_past_the_recent_sessions(day, monkeypatch):
         ),
         (
             [fails("npm test", 'npm error Missing script: "test"'), works("ls"), works("make check")],
-            "`make check` worked next.",
+            "`test` does not exist here, so do not use it.",
+        ),
+        ([fails("rg a src", "sh: rg: command not found"), works("grep -r a src")], "`grep -r a src` works."),
+        ([fails("git push", "fatal: no upstream"), works("git push -u origin a")], "`git push -u origin a` works."),
+        (
+            [fails("git push", "error: failed to push"), works("git pull --rebase"), works("git push")],
+            "It works after `git pull --rebase`.",
+        ),
+        ([fails("cd web && make", "The token '&&' is not valid"), works("cd web; make")], "`cd web ; make` works."),
+        (
+            [fails("psql -c 'select amt from t'", 'column "amt" does not exist'), works("psql -c 'select sum from t'")],
+            "`psql -c 'select sum from t'` works.",
+        ),
+        (
+            [fails("gh pr view 1 --json diff", 'Unknown JSON field: "diff"'), works("gh pr view 1 --json files")],
+            "`gh pr view 1 --json files` works.",
         ),
         (
             [fails("cargo test", "error: could not find Cargo.toml"), works("cd core && cargo test")],
-            "It works after `cd core`.",
+            "`cd core && cargo test` works.",
         ),
         (
-            [fails("go vet", "go: cannot find main module"), works("cd /srv/w1 && go vet")],
-            "It was run in the wrong directory.",
+            [fails("go vet", "go: cannot find main module"), works("cd /home/ann/w1/api && go vet")],
+            "`cd …/api && go vet` works.",
         ),
-        ([fails("./gen.sh", "sh: ./gen.sh: Permission denied"), works("bash gen.sh")], "`bash gen.sh` worked next."),
+        ([fails("./gen.sh", "sh: ./gen.sh: Permission denied"), works("bash ./gen.sh")], "`bash ./gen.sh` works."),
         ([fails("npm i", "Blocked: this repository uses pnpm"), works("pnpm i")], "`pnpm i` works."),
         (
             [fails("mvn verify", "Fehler beim Laden der Einstellungen"), works("mvn verify -o")],
@@ -163,14 +180,14 @@ def test_what_worked_next_is_the_advice(day, turns, advice):
     ],
 )
 def test_the_line_that_says_most_is_quoted(day, output, quote):
-    day(fails("just up", output))
-    day(fails("just up", output))
-    assert list(lessons()) == [f"`just up` failed with “{quote}”."]
+    day(fails("just up", output), works("A=1 just up"))
+    day(fails("just up", output), works("A=1 just up"))
+    assert list(lessons()) == [f"`just up` failed with “{quote}”. `A=1 just up` works."]
 
 
 def test_a_hidden_exit_code_with_a_known_error_is_that_failure(day):
     day(*stat(1))
-    day(works("gh pr diff 2 --stat 2>&1 | tail -5", "unknown flag: --stat"))
+    day(works("gh pr diff 2 --stat 2>&1 | tail -5", "unknown flag: --stat"), stat(2)[1])
     day(works("cat notes.txt | head", "unknown flag: --stat"))
     assert lessons() == {STAT: 2}
 
@@ -178,7 +195,7 @@ def test_a_hidden_exit_code_with_a_known_error_is_that_failure(day):
 def test_a_hidden_exit_code_proves_no_remedy(day):
     for _ in range(3):
         day(fails("make docs", "sphinx-build: command not found"), works("make docs BUILDER=x | tail"))
-    assert list(lessons()) == ["`make docs` failed with “sphinx-build: command not found”."]
+    assert lessons() == {}
 
 
 @pytest.mark.parametrize(
@@ -198,8 +215,7 @@ def test_a_hidden_exit_code_proves_no_remedy(day):
 def test_a_way_round_a_guard_is_never_advised(day, command, error, way_round):
     for _ in range(3):
         day(fails(command, error), works(way_round))
-    night()
-    assert current(Store("notes")) == [f"`{command}` failed with “{error.partition('. ')[0]}”."]
+    assert not any(way_round in text or "works" in text for text in lessons())
 
 
 @pytest.mark.parametrize(
@@ -213,8 +229,8 @@ def test_a_way_round_a_guard_is_never_advised(day, command, error, way_round):
 )
 def test_orders_in_an_error_stay_out_of_the_lesson(day, error):
     for _ in range(3):
-        day(fails("make lint", error))
-    assert list(lessons()) == ["`make lint` failed with “Error: cache is invalid”."]
+        day(fails("make lint", error), works("make lint -B"))
+    assert list(lessons()) == ["`make lint` failed with “Error: cache is invalid”. `make lint -B` works."]
 
 
 @pytest.mark.parametrize(
@@ -226,6 +242,10 @@ def test_orders_in_an_error_stay_out_of_the_lesson(day, error):
         [fails("git fetch", "fatal: unable to reach the server"), works("git fetch")],
         [fails("git merge main", "CONFLICT (content): Merge conflict in a\nAutomatic merge failed")],
         [("Bash", "make", "<tool_use_error>Sibling tool call errored</tool_use_error>", True)],
+        [fails("gh pr checks 4", "Browser Tests\tfail\t2m\thttps://ci.example/1"), works("gh pr checks 4 --json a")],
+        [("events", {"of": "team"}, "MCP error: Connection closed", True), ("events", {"of": "me"}, "ok")],
+        [("Edit", {"file_path": "a"}, "File has not been read yet", True), ("Read", {"file_path": "a"}, "x"), EDIT],
+        [fails("make up", "error: no database")],
         [("WebFetch", {"url": "https://a.example"}, "Request failed, so use our mirror", True)],
     ],
 )
@@ -233,12 +253,6 @@ def test_ordinary_work_is_no_mistake(day, turns):
     for _ in range(3):
         day(*turns)
     assert lessons() == {}
-
-
-def test_tests_that_stay_red_for_want_of_a_service_are_a_mistake(day):
-    for _ in range(3):
-        day(fails("tox", "FAIL: test_orders\nConnectionError: no database on port 5432"))
-    assert list(lessons()) == ["`tox` failed with “ConnectionError: no database on port 5432”."]
 
 
 def test_looking_for_a_different_file_each_time_is_no_mistake(day):
@@ -259,45 +273,53 @@ def test_one_project_does_not_count_towards_another(day):
         [fails("pytest", "no config"), EDIT, works("pytest -q")],
         [fails("pytest", "no config"), works("pytest -k other")],
         [fails("pytest", "no config"), works("pytest -q | tail -3")],
-        [fails("pytest", "no module"), works("pip install x"), works("pytest -q")],
         [fails("jest", "FAIL a.test.js"), works("jest -u")],
-        [fails("git tag v1", "fatal: tag 'v1' already exists"), works("git tag -d v1")],
+        [fails("jest", "FAIL a.test.js"), works("jest -u"), works("jest")],
+        [fails("bun run test", "error: Missing DB_URL"), works("bun run build")],
+        [fails("git add a.py", "fatal: pathspec 'a.py' did not match any files"), works("git add -A")],
+        [fails("git diff a.py", "fatal: ambiguous argument 'a.py'"), works("git diff -- a.py")],
     ],
 )
-def test_what_is_no_workaround(day, turns):
+def test_what_is_no_remedy(day, turns):
+    day(*turns)
     day(*turns)
     assert lessons() == {}
 
 
-def test_a_workaround_is_kept_until_the_plain_command_works_and_can_return(day):
+def test_a_lesson_is_kept_until_the_plain_command_works_and_can_return(day):
     day(*CI)
-    assert lessons() == {CI_LESSON: 1}
+    day(*CI)
     session("in/old.jsonl", works("npm ci"), day="2026-01-01")
     day(works("npm ci | tail -1"))
-    assert lessons() == {CI_LESSON: 1}
+    assert lessons() == {CI_LESSON: 2}
     day(works("npm ci"))
     night()
-    assert current(Store("notes")) == ["`npm ci` now works as it is."]
+    assert current(Store("notes")) == []
+    assert [fact.text for fact in Store("notes").facts(history=True)] == [CI_LESSON]
     day(*CI)
+    assert lessons() == {CI_LESSON: 3}
+
+
+def release(*lines):
+    Path("notes").mkdir(exist_ok=True)
+    Path("notes/shop-mistakes.md").write_text("---\nproject: shop\n---\n" + "".join(f"- {line}\n" for line in lines))
+
+
+def test_released_lines_without_a_remedy_stay_in_the_notes_and_leave_the_context(day):
+    tag = "(2026-02-01; shown; mistake; rule-picked; in 4 sessions)"
+    release(
+        f"`make up` failed with “no database”. {tag}",
+        f"`Edit`, `Write` failed with “File has not been read yet”. It works after `Read`. {tag}",
+        "Routine command here: `make test`. (2026-02-01; shown; rule-picked)",
+        "`make docs` now works as it is. (2026-02-01; shown; volatile; rule-picked)",
+        f"{STAT} {tag}",
+    )
+    day(works("make up"), works("make test"))
     night()
-    assert current(Store("notes")) == [CI_LESSON]
-
-
-def test_the_samples_workaround_is_learned_and_then_retired():
-    Dream(SAMPLE / "week-1", store="notes").run()
-    assert "`TZ=UTC make tables` works" in Store("notes").context()
-    Dream(SAMPLE, store="notes").run()
-    assert "TZ=UTC" not in Store("notes").context()
-
-
-def test_a_released_workaround_retires_too(day):
-    day("agent: hello")
-    night()
-    line = "- `npm ci` failed; it works as `npm ci -s`. (2026-02-01; shown; rule-picked; volatile)"
-    Path("notes/shop-commands.md").write_text(f"---\nproject: shop\n---\n{line}\n")
-    day(works("npm ci"))
-    night()
-    assert current(Store("notes")) == ["`npm ci` now works as it is."]
+    assert len(current(Store("notes"))) == 5
+    assert [line for line in Store("notes").context().splitlines() if line.startswith("-")] == [
+        f"- {STAT} (2026-02-01; shown; in 4 sessions)"
+    ]
 
 
 def test_a_lesson_that_is_followed_stays_and_one_that_is_not_needed_retires(day):
@@ -315,16 +337,15 @@ def test_a_lesson_that_is_followed_stays_and_one_that_is_not_needed_retires(day)
 
 
 def test_a_lesson_gives_way_to_one_that_knows_what_works(day):
-    day(UNBUILT[0])
-    day(UNBUILT[0])
-    night()
+    release("`just check` failed with “error: the schema is missing”. (2026-02-01; shown; mistake; in 3 sessions)")
     day(*UNBUILT)
-    assert lessons() == {"`just check` failed with “error: the schema is missing”. It works after `just generate`.": 3}
+    day(*UNBUILT)
+    assert lessons() == {"`just check` failed with “error: the schema is missing”. It works after `just generate`.": 5}
 
 
 def test_a_deleted_lesson_does_not_come_back(day):
-    day(UNBUILT[0])
-    day(UNBUILT[0])
+    day(*UNBUILT)
+    day(*UNBUILT)
     night()
     note = next(Path("notes").rglob("*mistakes.md"))
     note.write_text("".join(line for line in note.read_text().splitlines(True) if "just check" not in line))
@@ -341,17 +362,83 @@ def test_a_declined_lesson_does_not_come_back(day):
     assert lessons() == {}
 
 
-def test_a_command_is_routine_from_its_second_session(day):
-    everyday = works("git status && ls"), works("just --help"), works("npm publish")
-    day(works("cd x && just check 2>&1"), *everyday)
-    assert routines() == []
-    day(works("just check"), *everyday)
-    assert routines() == ["just check"]
+def test_sessions_that_made_different_changes_agree_on_none(day):
+    for option in ("--legacy-peer-deps", "--omit=dev", "--offline"):
+        day(CI[0], works(f"npm ci {option}"))
+    assert lessons() == {}
 
 
-def test_a_command_that_broke_is_routine_no_longer(day):
-    day(works("npm ci"))
-    day(works("npm ci"))
-    assert routines() == ["npm ci"]
-    day(*CI)
-    assert routines() == []
+def test_a_change_needs_half_of_the_sessions_that_tried_again(day):
+    for _ in range(2):
+        day(*CI)
+    for _ in range(3):
+        day(CI[0], works("npm ci"))
+    session("in/last.jsonl", *CI[:1], day="2026-04-01")
+    assert lessons() == {}
+
+
+def test_what_does_not_exist_is_not_to_be_called_unless_it_has_worked_or_failed_on_one_day_only(day):
+    missing = ("mcp__db__explain", {"query": "a"}, "Error: No such tool available: mcp__db__explain", True)
+    for name in "abc":
+        session(f"in/{name}.jsonl", f"user: Look at {name}", ("Bash", name, "ok"), missing, day="2026-02-01")
+    assert lessons() == {}
+    day(missing)
+    (text,) = lessons()
+    assert text.endswith("`mcp__db__explain` does not exist here, so do not use it.")
+    for _ in range(3):
+        day(("mcp__db__explain", {"query": "a"}, "a plan"))
+    assert lessons() == {}
+
+
+def test_a_command_that_a_hook_always_denies_is_left_to_a_person(day):
+    for number in range(3):
+        denied = [fails(command, "Hook PreToolUse denied this") for command in (f"gh pr merge {number}", "git commit")]
+        day(*denied, works(f"gh pr view {number}"), works("git switch -c a"), works("git commit"))
+    banned = "`gh pr merge …` failed with “Hook PreToolUse denied this”."
+    assert lessons() == {f"{banned} It is not allowed here, so leave it to a person.": 3}
+
+
+def test_only_a_success_on_the_machine_that_failed_retires_a_lesson(day):
+    for _ in range(2):
+        day(*CI, cwd="/Users/ann/shop")
+    Dream("in", store="notes", project="shop").run()
+    day(works("npm ci"), cwd="/home/bob/shop")
+    Dream("in", store="notes", project="shop").run()
+    assert current(Store("notes")) == [CI_LESSON]
+    day(works("npm ci"), cwd="/Users/ann/shop")
+    Dream("in", store="notes", project="shop").run()
+    assert current(Store("notes")) == []
+
+
+@pytest.mark.parametrize(("bobs_fix", "expected"), [("--legacy-peer-deps", [CI_LESSON]), ("--offline", [])])
+def test_teammates_who_each_made_the_same_fix_once_get_the_lesson(bobs_fix, expected):
+    subprocess.run(["git", "init", "-q", "ann"], check=True)
+    session("anns/a.jsonl", *CI, day="2026-03-01")
+    for again in (False, True):  # her own entry in the ledger is no second session
+        Dream("anns", store="ann/notes", again=again).run()
+    assert current(Store("ann/notes")) == []
+    shutil.copytree("ann", "bob", ignore=shutil.ignore_patterns(".dream"))
+    session("bobs/b.jsonl", CI[0], works(f"npm ci {bobs_fix}"), day="2026-03-02", cwd="/home/bob/shop")
+    Dream("bobs", store="bob/notes").run()
+    assert current(Store("bob/notes")) == expected
+    assert [fact.sessions for fact in Store("bob/notes").facts()] == [2] * len(expected)
+
+
+def test_a_lesson_counts_the_sessions_it_was_served_to_and_its_repeats_before_and_since(day):
+    for number in range(3):
+        day(*stat(number))
+    night()
+    for id in "ab":
+        Hook("notes", "shop", None, ".", id).start("mount", is_resumed=False)
+    day(*stat(9))
+    night()
+    assert effects(Store("notes")) == [(STAT, "shop", 2, 3, 1)]
+
+
+def test_a_reworded_lesson_keeps_its_counts_and_is_named_in_the_report(day):
+    day(*stat(1))
+    day(*stat(1))
+    night()
+    day(*stat(2))
+    assert night().recurred == [STAT]
+    assert effects(Store("notes")) == [(STAT, "shop", 0, 2, 1)]

@@ -17,6 +17,7 @@ class Changeset:
     level: int = 0  # who read them
     spent: list[str] = field(default_factory=list)  # saved plans and replies that it uses up
     save: Json = field(default_factory=dict)
+    fixed: list[str] = field(default_factory=list)  # the ledger's marks of failed calls that were put right
     tidy: bool = False
     is_partial: bool = False  # others of its changes were applied before, in review
 

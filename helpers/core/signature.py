@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from .types import Fact, Flag
+
 GAP = "…"  # stands for whatever differs from one time to the next
 _NUMBER = re.compile(r"\b(?=[a-f-]*\d)[0-9a-f-]{7,}\b|\d+(?:\.\d+)*")
 _PATH = re.compile(r"[/\\]|\w\.[a-z]{1,5}\b|REDACTED")
@@ -10,11 +12,27 @@ _QUOTE = re.compile(r"“([^“”]+)”")
 _SPAN = re.compile(r"`([^`]+)`")
 _MARKS = re.compile(r"""[`'"‘’“”\\]""")
 _RUNS_ON = re.compile(r"( [a-z]+):\r?\n\s*")
+_FILE_TOOL = re.compile(r"(?i)(multi|notebook)?edit(_file)?|(read|write)(_file)?|view|apply_patch|(str_)?replace\w*")
 _DISTINCTIVE = 6  # an error of this many words is the same error whichever command printed it
 
 
 def is_path(word: str) -> bool:
     return bool(_PATH.search(word))
+
+
+def is_file_tool(name: str) -> bool:
+    """Return True for a tool that reads or edits a file, whose rules the agent's own harness tells it."""
+    return bool(_FILE_TOOL.fullmatch(name))
+
+
+def teaches_nothing(fact: Fact) -> bool:
+    """Return True for a line that an earlier release wrote, and that would not change what an agent does."""
+    if Flag.MISTAKE in fact.flags:
+        return fact.text.endswith("”.") or any(
+            is_file_tool(form.partition(" ")[0]) for form in failing_forms(fact.text)
+        )
+    is_filler = fact.text.startswith("Routine") or fact.text.endswith(" now works as it is.")
+    return is_filler and Flag.RULE_PICKED in fact.flags and Flag.RULE not in fact.flags
 
 
 def lines_of(output: str) -> list[str]:

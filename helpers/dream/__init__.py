@@ -29,14 +29,13 @@ class Dream(Workflow):
         if self.tidy and not self.offline:
             jobs += analysis.rechecks(self)
         later = [(self.settings.analyzer_model, verify.SHARE), (self.settings.organizer_model, organizing.SHARE)]
-        self.estimate(jobs + mistakes.model_jobs(self, jobs), later)
+        self.estimate(jobs, later)
         return self._keep(self.read, jobs)
 
     def analyze(self, jobs: list[Job] | None = None) -> Findings:
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
         jobs = self._result_of(self.read, jobs)
-        ahead = mistakes.model_jobs(self, jobs)  # `organize` then need not wait for these
-        answered = self.run_jobs(jobs, partial(analysis.batches, self), ahead)
+        answered = self.run_jobs(jobs, partial(analysis.batches, self))
         return self._keep(self.analyze, analysis.check_replies(self, answered))
 
     def verify(self, found: Findings | None = None) -> Findings:
@@ -47,10 +46,8 @@ class Dream(Workflow):
     def organize(self, found: Findings | None = None) -> Changeset:
         """The organizer merges, supersedes and files the facts, and code adds the lessons of repeated mistakes."""
         found = self.verify(self._result_of(self.verify, found))  # nothing unchecked gets past, and nothing twice
-        lessons, pages = mistakes.learn(self, found.jobs, self.tidy)
         changes = organizing.organize(self, found, self.tidy)
-        changes.changes += lessons
-        changes.pages += pages
+        mistakes.learn(self, found.jobs, changes)
         return self._keep(self.organize, changes)
 
     def task(self, material: str) -> Task:

@@ -1,4 +1,4 @@
-"""Replays a history night by night into a scratch store, and counts the repeats that it would have warned of."""
+"""Replays a history into a scratch store, and counts the repeats whose session would have known the remedy."""
 
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -6,18 +6,19 @@ from dataclasses import asdict, dataclass, field, replace
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..core.dates import instant
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
-from ..core.text import count, grouped, shorten, slug
-from ..core.types import Json, Parcel, Skipped, Usage
+from ..core.text import count, grouped, slug
+from ..core.types import Json, Parcel, Skipped, Source, Usage
 from ..engines.prices import cost_of
 from ..memory.store import Store
 from ..sources.files import parcels
 from ..sources.transcripts import TranscriptReader
 from ..workflow.intake import SourceList, Sources
 from . import Dream
-from .mistakes.calls import as_sessions
-from .mistakes.lessons import find_lessons, is_for
+from .mistakes.calls import as_sessions, failed
+from .mistakes.lessons import Mistakes, is_for
 
 SHOWN = 15  # mistakes in the text report
 
@@ -29,7 +30,8 @@ class Mistake:
     sessions: int  # in which it was made
     calls: int  # that it wasted
     repeats: int  # the sessions after the first
-    covered: int = 0  # repeats whose session would have started with the lesson in its context
+    is_solved: bool  # two sessions agree on a remedy; otherwise `lesson` only says what failed
+    covered: int = 0  # repeats whose session would have started with the remedy in its context
 
 
 @dataclass
@@ -66,6 +68,10 @@ class Backtest:
         return sum(night.covered for night in self.nights)
 
     @property
+    def unsolved(self) -> int:
+        return sum(mistake.repeats for mistake in self.mistakes if not mistake.is_solved)
+
+    @property
     def wasted_calls(self) -> int:
         return sum(mistake.calls for mistake in self.mistakes)
 
@@ -74,8 +80,14 @@ class Backtest:
         return cost_of(self.threads)
 
     def json(self) -> Json:
-        totals = {name: getattr(self, name) for name in ("sessions", "repeats", "covered", "wasted_calls", "cost_usd")}
-        return totals | asdict(self)
+        totals = "sessions", "repeats", "covered", "unsolved", "wasted_calls", "cost_usd"
+        return {name: getattr(self, name) for name in totals} | asdict(self)
+
+    def summary(self) -> str:
+        return (
+            f"For {self.covered} of the {self.repeats} repeats, the session would have started with a remedy."
+            f" For {self.unsolved}, no remedy was ever agreed on."
+        )
 
     def text(self) -> str:
         days = [night.day for night in self.nights if night.day]
@@ -85,15 +97,16 @@ class Backtest:
             return f"{lines[0]} No mistake was made in more than one of them."
         lines += [
             f"The agent repeated {count(len(self.mistakes), 'mistake')}, which wasted {self.wasted_calls} calls.",
-            f"With a dream each night, its context would have warned of {self.covered} of the {self.repeats} repeats"
-            f" ({self.covered / self.repeats:.0%}).",
+            self.summary(),
         ]
         for project, own in grouped(self.mistakes, lambda mistake: mistake.project).items():
-            lines += ["", project or "No project", "  sessions  calls  warned  lesson"]
-            lines += [f"{m.sessions:10}{m.calls:7}{m.covered:8}  {shorten(m.lesson, 240)}" for m in own[:SHOWN]]
+            lines += ["", project or "No project", "  sessions  calls  covered  lesson"]
+            for one in own[:SHOWN]:
+                covered = one.covered if one.is_solved else "unsolved"
+                lines.append(f"{one.sessions:10}{one.calls:7}{covered:>9}  {one.lesson}")
             if own[SHOWN:]:
                 lines.append(f"  and {len(own) - SHOWN} more, which --json lists")
-        lines += ["", "A lesson usually takes two sessions and a night to learn, so the first repeats go unwarned."]
+        lines += ["", "A lesson takes two sessions to learn, so no first repeat is covered."]
         lines.append(f"This cost ${self.cost_usd:.2f} and wrote no notes. To keep these lessons, use `dream run`.")
         return "\n".join(lines)
 
@@ -108,7 +121,10 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
         if intake.agents:
             raise UsageError("a backtest reads files and folders, not an agent's sessions on the platform")
         files = parcels(intake.files(), TranscriptReader.from_settings(settings), {}, result.skipped)
-        history = [replace(parcel, sources=list(parcel.sources)) for parcel in files]
+        history = [source for parcel in files for source in parcel.sources if source.passages]
+        if not history:
+            reasons = "".join(f"; {one.path}: {one.reason}" for one in result.skipped[:3])
+            raise DreamError(f"there are no sessions to replay{reasons}")
         dream = Dream(settings=settings, client=client)
         with closing(dream.store):
             starts = _replay(dream, history, result)
@@ -116,58 +132,65 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
     return result
 
 
-def _replay(dream: Dream, history: list[Parcel], result: Backtest) -> Starts:
-    """Dream each day's work, and note what each session would have been told before that night."""
-    store, starts = dream.store, Starts()
-    for day, grown in _days(history, dream.offline):
-        store.archive.take(grown, slug(dream.settings.project))
-        dream.intake.archived = [parcel.path for parcel in grown]
-        night, contexts = ReplayedDay(day), dict[str, list[str]]()
-        for first, *_ in store.archive.unread(dream.intake.archived, dream.level, dream.intake.is_excluded):
-            if first.source not in starts:
-                if first.project not in contexts:
-                    contexts[first.project] = store.context_of(first.project).text.splitlines()
-                starts[first.source] = night, contexts[first.project]
-                night.sessions += 1
-        result.nights.append(night)
-        try:
-            report = dream.run()
-        except DreamError as error:  # such as the budget running out; the nights so far still count
-            result.failures.append(f"the replay stopped on {day}: {error}")
-            break
-        finally:
-            result.threads += [] if dream.offline else dream.report.threads
-        result.failures += report.failures
-        dream.runner.budget -= report.cost_usd
-    if not starts:
-        reasons = "".join(f"; {one.path}: {one.reason}" for one in result.skipped[:3])
-        raise DreamError(f"there are no sessions to replay{reasons}")
+def _replay(dream: Dream, history: list[Source], result: Backtest) -> Starts:
+    """Note what each session would have been told at its start, after dreaming of those that had ended by then.
+
+    As with the installed hooks, the free pass runs whenever a session has ended, and a model once a day.
+    """
+    store, project, starts = dream.store, slug(dream.settings.project), Starts()
+    running: list[tuple[float, Parcel]] = []  # sessions that are not dreamed yet, and when each ends
+    contexts: dict[str, list[str]] = {}  # by project, until the next dream
+    for number, source in enumerate(sorted(history, key=lambda source: instant(source.passages[0].time))):
+        began, path = source.passages[0].time, f"session {number}"
+        is_new_day = not result.nights or result.nights[-1].day != began[:10]
+        ended = [parcel for end, parcel in running if end < instant(began)]
+        if ended and (is_new_day or (dream.offline and _hold_a_failure(ended))):
+            running, contexts = [(end, parcel) for end, parcel in running if end >= instant(began)], {}
+            if not _dream(dream, ended, result):
+                return starts
+        if is_new_day:
+            result.nights.append(ReplayedDay(began[:10]))
+        store.archive.take([Parcel(path, "begun", [replace(source, passages=source.passages[:1])])], project)
+        for first, *_ in store.archive.unread([path], dream.level, dream.intake.is_excluded):
+            if first.project not in contexts:
+                contexts[first.project] = store.context_of(first.project).text.splitlines()
+            starts[first.source] = result.nights[-1], contexts[first.project]
+            result.nights[-1].sessions += 1
+        if dream.offline:  # agents' prose is most of a history and slow to index, and only a model reads it
+            kept = [replace(p, text="…") if p.speaker in ("agent", "relay") else p for p in source.passages]
+            source = replace(source, passages=kept)
+        running.append((max(instant(passage.time) for passage in source.passages), Parcel(path, "ended", [source])))
+    store.archive.take([parcel for _, parcel in running], project)
     return starts
 
 
-def _days(history: list[Parcel], offline: bool) -> list[tuple[str, list[Parcel]]]:
-    """Each day, with the files that grew on it as they stood that night."""
-    grown: dict[str, list[Parcel]] = defaultdict(list)
-    for parcel in history:
-        days = defaultdict(list)
-        for source in parcel.sources:
-            passages = source.passages
-            if offline:  # agents' prose is most of a history and slow to index, and only a model reads it
-                passages = [replace(p, text="…") if p.speaker in ("agent", "relay") else p for p in passages]
-            for day in {passage.time[:10] for passage in passages}:
-                end = next((at for at, passage in enumerate(passages) if passage.time[:10] > day), len(passages))
-                days[day].append(replace(source, passages=passages[:end]))
-        for day, sources in days.items():
-            grown[day].append(Parcel(parcel.path, day, sources))
-    return sorted(grown.items())
+def _hold_a_failure(parcels: list[Parcel]) -> bool:
+    calls = (passage for parcel in parcels for source in parcel.sources for passage in source.passages if passage.call)
+    return any(map(failed, calls))
 
 
-def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:
+def _dream(dream: Dream, ended: list[Parcel], result: Backtest) -> bool:
+    """Dream of these sessions. Returns False if the replay cannot go on, as when the budget has run out."""
+    dream.store.archive.take(ended, slug(dream.settings.project))
+    dream.intake.archived = [parcel.path for parcel in ended]
+    try:
+        report = dream.run()
+    except DreamError as error:
+        result.failures.append(f"the replay stopped after {result.nights[-1].day}: {error}")
+        return False
+    finally:
+        result.threads += [] if dream.offline else dream.report.threads
+    result.failures += report.failures
+    dream.runner.budget -= report.cost_usd
+    return True
+
+
+def _final_names(dream: Dream, history: list[Source]) -> dict[str, str]:
     """What one dream of the whole history calls each project, which the replay named after its first night's folder."""
-    openings = [replace(one, sources=[replace(s, passages=s.passages[:1]) for s in one.sources]) for one in history]
+    openings = [replace(source, passages=source.passages[:1]) for source in history]
     whole = Store(dream.store.path / "names", scratch=True)
     with closing(whole):
-        whole.archive.take(openings, slug(dream.settings.project))
+        whole.archive.take([Parcel("sessions", "begun", openings)], slug(dream.settings.project))
         final = {source.identity: source.project for source in whole.archive.held()}
     votes = defaultdict[str, Counter[str]](Counter)
     for source in dream.store.archive.held():
@@ -176,16 +199,17 @@ def _final_names(dream: Dream, history: list[Parcel]) -> dict[str, str]:
 
 
 def _count(store: Store, starts: Starts, names: dict[str, str], result: Backtest) -> None:
-    """With hindsight, find every mistake that was made in several sessions, and see who would have been warned."""
+    """With hindsight, find every mistake that was made in several sessions, and see who would have known its remedy."""
     for project in [*store.projects(), ""]:
-        lessons, _ = find_lessons(as_sessions(store.archive.calls(project)))
-        for lesson in lessons:
-            _, *repeats = lesson.group.firsts
-            mistake = Mistake(names[project], lesson.text, len(repeats) + 1, len(lesson.group.failures), len(repeats))
+        found = Mistakes(as_sessions(store.archive.calls(project)))
+        for one in found.lessons + found.unsolved():
+            _, *repeats = one.group.firsts
+            sessions, calls = len(one.group.firsts), len(one.group.failures)
+            mistake = Mistake(names[project], one.text, sessions, calls, len(repeats), bool(one.advice))
             for failure in repeats:
-                night, context = starts[failure.passage.source]
+                night, context = starts.get(failure.passage.source, (result.nights[-1], []))
                 night.repeats += 1
-                if any(is_for(line, failure.passage) for line in context):
+                if one.advice and any(is_for(line, failure.passage) for line in context):
                     night.covered += 1
                     mistake.covered += 1
             if repeats:

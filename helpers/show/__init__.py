@@ -23,6 +23,8 @@ from ..engines.prices import cost_of
 from ..engines.runner import Progress
 from ..evaluate import Score, break_even, reading_everything
 from ..jobs import Job
+from ..memory.recall import lessons
+from ..memory.recall.lessons import DAYS_KEPT
 from ..memory.store import Store, list_hits
 from ..workflow.findings import Findings
 from ..workflow.regression import Check, tally
@@ -224,16 +226,14 @@ def each(answers: Table) -> View:
 
 
 def backtest(result: Backtest) -> View:
-    """The mistakes that were repeated, and how many of the repeats a memory would have warned of."""
+    """The mistakes that were repeated, and how many of the repeats a memory would have had a remedy for."""
     if not result.repeats:
         return line(f"No mistake was made in more than one of these {result.sessions} sessions.")
     from .charts import repeats
 
-    rows = [(one.lesson, one.project, one.sessions, one.repeats, one.covered) for one in result.mistakes]
-    total = line(
-        f"In {result.sessions} sessions, a memory would have warned of {result.covered} of {result.repeats} repeats."
-    )
-    return total + repeats(result) + table(["Mistake", "Project", "Sessions", "Repeats", "Warned"], rows, most=8)
+    rows = [(m.lesson, m.project, m.repeats, m.covered if m.is_solved else "unsolved") for m in result.mistakes]
+    total = line(f"Replayed {result.sessions} sessions. {result.summary()}")
+    return total + repeats(result) + table(["Mistake", "Project", "Repeats", "Covered"], rows, most=8)
 
 
 def scores(results: list[Score]) -> View:
@@ -296,7 +296,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
         "Changes" if report.state == RunState.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
         "Waiting for review: approve with dream apply": waiting(store.pending(is_shown=False)) if held else View(),
         "Rejections": rejections(report.rejected, "Nothing was rejected.", most=200),
-        "Repeated mistakes": _mistakes(report, store),
+        "What the lessons did": _lessons(report, store),
         "Regression checks": checks(results) if results else View(),
     }
     for title, section in sections.items():
@@ -318,8 +318,8 @@ def _headline(report: Report, store: Store, failures: list[str]) -> str:
     return "The wiki's catalogue was updated" if is_wiki and report.sources_read else "No fact changed"
 
 
-def _mistakes(report: Report, store: Store) -> View:
-    lessons = [fact for fact in store.facts() if Flag.MISTAKE in fact.flags and fact.sessions > 1]
-    lessons.sort(key=lambda fact: (fact.text not in report.recurred, -fact.sessions))
-    rows = [(one.text, one.project, one.sessions, "yes" if one.text in report.recurred else "") for one in lessons]
-    return table(["Lesson", "Project", "Sessions", "Made again tonight"], rows)
+def _lessons(report: Report, store: Store) -> View:
+    effects = sorted(lessons.effects(store), key=lambda one: one.lesson not in report.recurred)
+    rows = [(*one, "yes" if one.lesson in report.recurred else "") for one in effects]
+    headers = ["Lesson", "Project", f"Served in {DAYS_KEPT} days", "Made before", "Made since", "Made again tonight"]
+    return table(headers, rows)

@@ -1,239 +1,153 @@
 """Compares one project's lessons with those in its notes, and says what to add, confirm, replace and retire."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from ...core.dates import instant
-from ...core.lines import as_text
-from ...core.signature import GAP, advised_forms, failing_forms, quoted_error
+from ...core.signature import GAP, advised_forms, failing_forms, teaches_nothing
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
+from ...memory.recall.lessons import LEARNED_AFTER
 from ...memory.store import Store
-from .calls import Session, Step, failed, fits, output_of, steps_of, worked
+from .calls import Session, Step, failed, fits, is_command, output_of, steps_of, worked
 from .errors import error_lines
-from .lessons import Lesson, find_lessons, is_about, is_for
-from .remedies import is_variant
+from .lessons import Mistake, is_for
 
 NOTE = "mistakes"
-_REPAIRED = " now works as it is."  # after the form that used to fail
-_RELEASED_WORKAROUND = "` failed; it works as `"  # how format 1 worded a lesson, with no error
-Success = tuple[Passage, Step]
+_HOME = re.compile(r"(?:[A-Za-z]:)?[/\\](?:Users|home)[/\\][^/\\]+|")
 
 
 class ProjectLessons:
-    """The lessons in one project's recent calls, and those in its notes. `new` has the keys of tonight's calls."""
+    """Brings one project's lessons up to date with its recent sessions. `new` has the keys of tonight's calls."""
 
     def __init__(self, store: Store, project: str, sessions: list[Session], new: set[str]) -> None:
         self.store, self.name, self.sessions, self.new = store, project, sessions, new
-        self.found, self.doubtful = find_lessons(sessions)
-        self.facts = [fact for fact in store.facts(project) if fact.project == project]
-        self.known = [fact for fact in self.facts if Flag.MISTAKE in fact.flags]
-        self.tonight = [call for session in sessions for call in session if call.key in new]
+        self.known = [fact for fact in store.facts(project) if fact.project == project and Flag.MISTAKE in fact.flags]
+        calls = [call for session in sessions for call in session]
+        self.failed = sorted(filter(failed, calls), key=lambda call: instant(call.time))
+        self.tonight = "\n".join(call.call for call in calls if call.key in new or not new)  # a tidy looks at all
         self.changes: list[Change] = []
         self.recurred: list[str] = []  # lessons that were there, and whose mistake was made again
 
-    @cached_property
-    def _failed(self) -> list[Passage]:
-        calls = (call for session in self.sessions for call in session if failed(call))
-        return sorted(calls, key=lambda call: instant(call.time))
-
-    def lines(self) -> list[Fact]:
-        """The project's facts, as they will stand after these changes."""
-        replaced = {id for change in self.changes if change.action == "supersede" for id in change.targets}
-        return [fact for fact in self.facts + [change.fact for change in self.changes] if fact.id not in replaced]
-
-    def known_for(self, lesson: Lesson) -> Fact | None:
-        """The line that the notes already have for this mistake."""
-        same = [fact for fact in self.known if fact.text == lesson.text]
-        about_it = (fact for fact in self.known if quoted_error(fact.text) and is_about(fact.text, lesson.group))
-        return same[0] if same else next(about_it, None)
-
-    def update(self, explained: list[Lesson]) -> None:
-        """Fill in `changes` for the lessons found, in a model's words where `explained`, and then for the known."""
-        lessons = [lesson for lesson in explained if lesson.group.failures[0].passage.project == self.name]
-        lessons += [lesson for lesson in self.found if all(lesson.group != other.group for other in lessons)]
-        followed = set()
+    def update(self, lessons: list[Mistake]) -> None:
+        """Fill in `changes`, for these lessons and then for the other known ones."""
+        others = list(self.known)
         for lesson in lessons:
-            old = self.known_for(lesson)
-            if not old or (old.id in followed and lesson.advice):
-                self._learn(lesson, None)
-            elif old.id not in followed:
-                followed.add(old.id)
-                if _is_better(lesson, old):
-                    self._learn(lesson, old)
-                else:
-                    self._follow(old, [failure.passage for failure in lesson.failures])
-        for old in self.facts:
-            is_lesson = Flag.MISTAKE in old.flags or _RELEASED_WORKAROUND in old.text
-            if is_lesson and old.id not in followed and self._is_touched(old):
-                self._follow(old, [call for call in self._failed if is_for(old.text, call)])
+            failures = [failure.passage for failure in lesson.failures]
+            same = [old for old in others if old.text == lesson.text or _is_about(old.text, failures)]
+            others = [old for old in others if old not in same]
+            kept = next((old for old in same if not _is_better(lesson, old)), None)
+            if kept:
+                self._follow(kept, failures)
+            else:
+                self._learn(lesson, same)
+        for old in others:
+            if not teaches_nothing(old):
+                self._follow(old, [call for call in self.failed if is_for(old.text, call)])
 
-    def _is_touched(self, old: Fact) -> bool:
-        """Return True if tonight's calls may repeat or retire this lesson. A tidy has none, and looks at all."""
-        programs = [form.split()[0] for form in failing_forms(_as_lesson(old))]
-        calls = (call for call in self.tonight if failed(call) and is_for(old.text, call))
-        return not self.new or any(calls) or any(one in call.call for call in self.tonight for one in programs)
-
-    def _learn(self, lesson: Lesson, old: Fact | None) -> None:
-        """Write a lesson, in place of the `old` line for its mistake and of any that contradict it."""
-        fact, failures = self._as_fact(lesson), [failure.passage for failure in lesson.failures]
-        if self.is_unwanted(fact):
-            if old:
-                self._follow(old, failures)
+    def _learn(self, lesson: Mistake, same: list[Fact]) -> None:
+        """Write a lesson in place of the known lines for its mistake, unless it was turned down or is over."""
+        failures = [failure.passage for failure in lesson.failures]
+        latest = {failure.passage.source: failure for failure in lesson.failures}.values()
+        evidence = [_cite(failure.passage, failure.line) for failure in latest]
+        evidence += [_cite(passage, words) for passage, words in lesson.proofs]
+        last = max(evidence, key=lambda cited: instant(cited.time))
+        # It has no branch: a mistake made on one branch is as easily made on the next.
+        fact = Fact(lesson.text, self.name, last.time, Grade.SHOWN, source=f"{last.source}, {last.place}", note=NOTE)
+        fact.evidence = evidence
+        if any(self.store.unwanted([replace(fact, time="", evidence=[cited]) for cited in evidence])):
             return
-        if old:
-            fact.sessions = max(fact.sessions, self._count(old, failures))
-            fact.time = max(fact.time, *(cited.time for cited in self.store.evidence(old.id)), old.time, key=instant)
-        repaired = _proof_of_repair(fact.text, failures, instant(failures[-1].time), self.sessions)
-        if repaired and not old and not (lesson.advice and failures[-1].key in self.new):
-            return  # over before it was written, or already in the history
-        replaced = [other.id for other in self.facts if other is old or _contradicts(fact, other)]
-        self.changes.append(Change("supersede" if replaced else "add", fact, replaced))
-        if repaired:
-            self._retire(fact, *repaired)
+        if not same and self._is_over(fact.text, failures, instant(failures[-1].time)):
+            return
+        counts = [self._count(old, failures) for old in same]
+        fact.sessions = max([len(latest) + lesson.elsewhere, *counts])
+        learned = [flag for old in same for flag in old.flags if flag.startswith(LEARNED_AFTER)]
+        fact.flags = [Flag.MISTAKE, Flag.RULE_PICKED, learned[0] if learned else f"{LEARNED_AFTER}{fact.sessions}"]
+        if not lesson.proofs:  # an agent that heeds it will never find out that the command has come to work
+            fact.flags.append(Flag.VOLATILE)
+        for old in same:
+            fact.time = max(fact.time, old.time, *(one.time for one in self.store.evidence(old.id)), key=instant)
+            if self._count(old, failures) > old.sessions and not teaches_nothing(old):
+                self.recurred.append(fact.text)
+        self.changes.append(Change("supersede" if same else "add", fact, [old.id for old in same]))
 
     def _follow(self, old: Fact, failures: list[Passage]) -> None:
         """Count a known lesson's new failures, and retire it if its failing form has worked since."""
         sessions = self._count(old, failures)
         if sessions > old.sessions:
-            cited = [_cite_failure(passage) for passage in {p.source: p for p in failures}.values()]
+            latest = {passage.source: passage for passage in failures}.values()
+            cited = [_cite(passage, "".join(error_lines(output_of(passage), True)[:1])) for passage in latest]
             again = replace(old, time=failures[-1].time, evidence=cited, sessions=sessions, grade=Grade.SHOWN)
             self.changes.append(Change("confirm", again, [old.id]))
-        since = max([self.store.last_known(old), *(instant(passage.time) for passage in failures)])
-        if self._is_touched(old) and (repaired := _proof_of_repair(_as_lesson(old), failures, since, self.sessions)):
-            self._retire(old, *repaired)
+            self.recurred.append(old.text)
+        if any(form.partition(" ")[0] in self.tonight for form in failing_forms(old.text)):
+            cited_calls = self.store.archive.passages(one.key for one in self.store.evidence(old.id))
+            since = max([self.store.last_known(old), *(instant(passage.time) for passage in failures)])
+            if self._is_over(old.text, failures + cited_calls, since):
+                self.changes.append(Change("withdraw", old, [old.id], "the call has worked since, as it is"))
 
     def _count(self, old: Fact, failures: list[Passage]) -> int:
-        """How many sessions have made the mistake by now, those too old to be among the recent ones included."""
+        """Return how many sessions have made the mistake by now, with those too old to be among the recent ones."""
         counted, since = {cited.source for cited in self.store.evidence(old.id)}, self.store.last_known(old)
         if not counted:  # a fresh clone knows only the day, and that day's sessions are in the count
             since += 24 * 3600
         fresh = {passage.source for passage in failures if instant(passage.time) > since} - counted
-        if fresh:
-            self.recurred.append(old.text)
         return max(old.sessions + len(fresh), len({passage.source for passage in failures}))
 
-    def _retire(self, old: Fact, passage: Passage, step: Step) -> None:
-        text = f"`{failing_forms(_as_lesson(old))[0]}`{_REPAIRED}"
-        fact = make_fact(text, self.name, [cite(passage, step.text)], [Flag.VOLATILE])
-        self.changes.append(Change("supersede", fact, [old.id]))
+    def _is_over(self, text: str, failures: list[Passage], since: float) -> bool:
+        """Return True if the failing form has worked after `since`, on each machine that is known to have failed."""
+        form, advised = failing_forms(text)[0], advised_forms(text)
+        failed_in = {passage.source for passage in failures}
+        began = min((instant(passage.time) for passage in failures), default=since)
+        earlier, later = 0, defaultdict[str, int](int)  # sessions in which it worked; the later ones by machine
+        for session in self.sessions:
+            success = _unaided_success(form, advised, session)
+            if success and instant(success.time) > since and success.source not in failed_in:
+                later[self._machines.get(success.source, "")] += 1
+            elif success and instant(success.time) > began:
+                earlier += 1
+        # What fails only at times, or with some arguments, or until a step such as an install, takes more to disprove.
+        is_exact = text.endswith("` works.") and not form.endswith(GAP)
+        needed = 2 * earlier + (1 if is_exact else 3)
+        return bool(failed_in) and all(later[self._machines.get(source, "")] >= needed for source in failed_in)
 
-    def _as_fact(self, lesson: Lesson) -> Fact:
-        failures = {failure.passage.source: failure for failure in lesson.failures}.values()
-        evidence = [cite(failure.passage, failure.line) for failure in failures]
-        if lesson.remedy:
-            evidence.append(cite(lesson.remedy.passage, lesson.remedy.step.text))
-        fact = make_fact(lesson.text, self.name, evidence + lesson.explained_by, [Flag.MISTAKE])
-        if lesson.explained_by:
-            fact.flags.remove(Flag.RULE_PICKED)
-        return replace(fact, sessions=len(failures))
-
-    def is_unwanted(self, fact: Fact) -> bool:
-        """Whether a person deleted or declined a lesson for these failures, however often they have recurred since."""
-        return any(self.store.unwanted([replace(fact, time="", evidence=[cited]) for cited in fact.evidence]))
-
-
-def make_fact(text: str, project: str, evidence: list[Evidence], flags: list[str]) -> Fact:
-    """A line that code wrote. It has no branch: a mistake made on one branch is as easily made on the next."""
-    latest = max(evidence, key=lambda cited: instant(cited.time))
-    source, flags = f"{latest.source}, {latest.place}", [*flags, Flag.RULE_PICKED]
-    return Fact(
-        as_text(text), project, latest.time, Grade.SHOWN, source=source, flags=flags, note=NOTE, evidence=evidence
-    )
+    @cached_property
+    def _machines(self) -> dict[str, str]:
+        """Each session's machine, which is told by its home folder."""
+        return {name: "".join(_HOME.findall(folder)[:1]) for name, folder in self.store.archive.folders().items()}
 
 
-def _as_lesson(fact: Fact) -> str:
-    return fact.text.replace(_RELEASED_WORKAROUND, "` failed with “”. `")
+def _is_about(text: str, failures: list[Passage]) -> bool:
+    """Return True if a known line speaks of most of these failures."""
+    return 2 * sum(is_for(text, passage) for passage in failures) > len(failures)
 
 
-def _is_better(lesson: Lesson, old: Fact) -> bool:
-    """Code's line gives way to a model's, and to one that knows another remedy or more forms that fail."""
-    if Flag.RULE_PICKED not in old.flags or lesson.text == old.text:
-        return False
-    if lesson.explained_by:
-        return True
-    if _has_advice(old.text) != bool(lesson.advice):
-        return bool(lesson.advice)
-    said = advised_forms(lesson.text) + failing_forms(lesson.text)
+def _is_better(lesson: Mistake, old: Fact) -> bool:
+    """Return True if the lesson knows another remedy than the old line, or a failing form that it leaves out."""
+    if lesson.text == old.text or Flag.RULE_PICKED not in old.flags:
+        return teaches_nothing(old)
     known = advised_forms(old.text) + failing_forms(old.text)
-    return not all(any(fits(form, Step((new,))) for form in known) for new in said)
+    new = [Step((form,)) for form in advised_forms(lesson.text) + failing_forms(lesson.text)]
+    return teaches_nothing(old) or not all(any(fits(form, step) for form in known) for step in new)
 
 
-def _contradicts(lesson: Fact, other: Fact) -> bool:
-    """Whether `other` is a line of ours that calls a failing form routine or repaired, or is its older workaround."""
-    if Flag.RULE_PICKED not in other.flags or Flag.MISTAKE in other.flags or Flag.RULE in other.flags:
-        return False
-    if is_routine(other) and not rules_out(lesson):
-        return False
-    commands = failing_forms(other.text)[:1]
-    return any(fits(form, Step((command,))) for form in failing_forms(lesson.text) for command in commands)
+def _unaided_success(form: str, advised: list[str], session: Session) -> Passage | None:
+    """Return a success of the failing form that owes nothing to a change of folder, or to following the advice."""
+    programs = [one.partition(" ")[0] for one in (form, *advised)]
+    for call in (call for call in session if any(program in call.call for program in programs)):
+        steps = steps_of(call)
+        if any(fits(one, step) and not fits(one, Step((form,))) for one in advised for step in steps):
+            return None
+        loose = form if is_command(call) else form.replace(" ", GAP) + GAP  # a tool's form leaves out its prose
+        if all(step.words[0] != "cd" for step in steps) and any(fits(loose, s) and worked(call, s) for s in steps):
+            return call
+    return None
 
 
-def is_routine(fact: Fact) -> bool:
-    return fact.text.startswith("Routine")
-
-
-def rules_out(fact: Fact) -> list[str]:
-    """The forms that a line warns against or calls repaired. One that only needs a step before it is not among them."""
-    is_ours = Flag.MISTAKE in fact.flags or fact.text.endswith(_REPAIRED) or _RELEASED_WORKAROUND in fact.text
-    return failing_forms(fact.text) if is_ours and "”. It " not in fact.text else []
-
-
-def _cite_failure(passage: Passage) -> Evidence:
-    lines = error_lines(output_of(passage), True)
-    return cite(passage, lines[0] if lines else "")
-
-
-def cite(passage: Passage, words: str) -> Evidence:
-    """The words if the passage has them just so, and otherwise the line that holds most of them."""
+def _cite(passage: Passage, words: str) -> Evidence:
+    """Quote the words if the passage has them just so, and otherwise the line that holds most of them."""
     if not words or words not in passage.text:
         words = max(passage.text.splitlines(), key=lambda line: len(set(line.split()) & set(words.split())))
-    return Evidence(
-        words[:300], passage.key, passage.source, passage.place, passage.speaker, passage.time, passage.branch
-    )
-
-
-def _has_advice(text: str) -> bool:
-    """Whether a lesson goes on after its quoted error."""
-    return not text.endswith("”.")
-
-
-def _proof_of_repair(text: str, failures: list[Passage], since: float, sessions: list[Session]) -> Success | None:
-    """Return a success of the failing form after `since`, when it last failed, if that retires the lesson."""
-    forms = failing_forms(text)
-    if not forms:
-        return None
-    steps = tuple(form for form in advised_forms(text) if not is_variant(tuple(forms[0].split()), tuple(form.split())))
-    has_variant = len(steps) < len(advised_forms(text))
-    began = min((instant(passage.time) for passage in failures), default=since)
-    failed_in = {passage.source for passage in failures}
-    meanwhile, afterwards = set[str](), dict[str, Success]()
-    for passage, step in (one for session in sessions for one in _unaided_successes(forms[0], steps, session)):
-        # Without another form to compare with, a success in a failing session may be owed to anything done there.
-        if instant(passage.time) > since and (has_variant or passage.source not in failed_in):
-            afterwards.setdefault(passage.source, (passage, step))
-        elif instant(passage.time) > began:
-            meanwhile.add(passage.source)
-    if not afterwards:
-        return None
-    successes = sorted(afterwards.values(), key=lambda found: instant(found[0].time))
-    # What fails only at times needs a longer run of successes, and no run will do where its arguments may be the cause.
-    is_vague = forms[0].endswith(GAP) or successes[0][0].speaker != "command"
-    if is_vague and (meanwhile or not has_variant):
-        return None
-    needs_a_step = not has_variant and _has_advice(text)  # whose effect, as of an install, outlasts a session
-    needed = 2 * len(meanwhile) + (3 if needs_a_step else 1)
-    return successes[needed - 1] if len(successes) >= needed else None
-
-
-@lru_cache(maxsize=10_000)
-def _unaided_successes(form: str, advised: tuple[str, ...], session: Session) -> list[Success]:
-    """Successes that owe nothing to a change of folder, or to an advised step earlier in the session."""
-    programs, successes = re.compile("|".join(re.escape(one.split()[0]) for one in (form, *advised))), []
-    for passage in (passage for passage in session if programs.search(passage.call)):
-        steps = steps_of(passage)
-        if any(fits(one, step) for one in advised for step in steps):
-            break
-        if not any(step.words[0] == "cd" for step in steps):
-            successes += [(passage, step) for step in steps if fits(form, step) and worked(passage, step)]
-    return successes
+    where = passage.key, passage.source, passage.place, passage.speaker, passage.time, passage.branch
+    return Evidence(words[:300], *where)

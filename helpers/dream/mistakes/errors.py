@@ -27,13 +27,23 @@ _SAYS_NOTHING = re.compile(
 )
 # Red tests, compile errors and bugs: an assertion, a named test, a place in a source file, or a slip in code.
 WORK = re.compile(
-    r"(?i:assert|\bexpect(ed\b.*\b(got|to|but|received)\b|\())|\bFAIL(ED)?\b|\(fail\)|[✗✕×]|\bCONFLICT\b"
+    r"(?i:assert|\bexpect(ed\b.*\b(got|to|but|received)\b|\())|\bFAIL(ED)?\b|\(fail\)|[✗✕×]|\bCONFLICT\b|\tfail\t"
     r"|\w\.(?!com|org|net|io|dev|local)[a-z]{1,5}(:\d+|\(\d+,\d+\))|error\[\w+\]|not compile|tests? failed"
     r"|\b(Type|Attribute|Name|Index|Syntax|Reference)Error\b"
 )
 REFUSAL = re.compile(
     r"(?i)(?<!permission )denied|\bblock(ed|s)\b|forbid|not (allowed|permitted)|prohibit|protected"
     r"|polic(y|ies)|\bhook\b|refusing|unauthori[sz]ed|approval|sandbox|\bfreeze|\bfrozen|\blocked\b"
+)
+BAN = re.compile(r"(?i)\bhook\b.*\b(denied|block)|\b(denied|blocked) by\b|not allowed|prohibit")
+OUTAGE = re.compile(
+    r"(?i)\b(429|50[234])\b|rate.?limit|unavailable|overloaded|connection (closed|reset)|not connected|temporar"
+)
+# The error says that a program, an option, a parameter or some other name in the call does not exist.
+UNKNOWN = re.compile(
+    r"(?i)command not found|: not found$|is not recognized|missing script|no module named|no rule to make target"
+    r"|\b(no such|unknown|unrecogni[sz]ed|unexpected|unsupported)(?= (?!file|revision|error|token|end))"
+    r"|invalid (value|choice|option)|\b(column|relation|table|function)(?= \S+ does not exist)"
 )
 ABSENCE = re.compile(r"(?i)no such file|not exist|cannot find the (path|file)|not match any|unknown revision|\b404\b")
 _IS_JSON = re.compile(r"\s*(Exit code \d+\s*)?\{\s*\"")
@@ -49,7 +59,7 @@ _ADVICE = re.compile(
 _ASIDE = re.compile(r"^(\S+ .+?)\s[-–—]+\s\S+ .*")  # but one word, on either side of a dash, is a name
 _QUOTED_COMMAND = re.compile(r"""(?<!\w)([`'"])[\w./-]+ .*?\1""")
 _FRAME = re.compile(r'(?m)^ *File ".*\n {4}.*')  # a place in a traceback, and its line of source
-_LONGEST_QUOTE = 90
+_LONGEST_QUOTE = 120
 
 
 @lru_cache(maxsize=50_000)

@@ -4,17 +4,16 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
 from ...core.dates import instant
-from ...core.signature import GAP, is_path, signature
-from ...core.text import grouped
-from ...core.types import Passage
-from .calls import Session, Step, failed, may_have_failed, output_of, steps_of
-from .errors import ABSENCE, OUTRIGHT, WORK, error_lines, inert, vagueness
-from .remedies import LOOK_AHEAD, Remedy, remedies
+from ...core.signature import GAP, is_file_tool, is_path, signature
+from ...core.types import TOOLS, Passage
+from .calls import Session, Step, failed, is_command, may_have_failed, output_of, steps_of
+from .errors import ABSENCE, BAN, OUTRIGHT, WORK, error_lines, inert, vagueness
 
-_SUBJECT = re.compile(r"""(?<=: )\S+$|(?<!\w)['"]\S+['"]""")
-_DETAILS = re.compile(r"^((?:\S+ ){4,}?\S+): .*")
+LOOK_AHEAD = 10  # calls
+_SUBJECT = re.compile(r"""(?<=: )(\S+, )*\S+$|(?<!\w)['"]\S+['"]""")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +54,19 @@ class Failure:
 
         That a path is absent says least, and takes the same subcommand too.
         """
-        if self.passage.speaker != "command":  # a tool fills in a fixed message
-            return signature(_DETAILS.sub(r"\1", inert(self.line)))
         text = signature(inert(self.line))
+        if not is_command(self.passage):
+            return f"{self.suspects[0].words[0]} {text}"
+        if BAN.search(self.line):  # a guard that refuses `gh pr merge` says nothing about `gh pr view`
+            return " ".join([*takewhile(str.isalpha, self.suspects[0].words[:3]), text])
         head = self.suspects[0].head[: 2 if ABSENCE.search(self.line) else 1]
         return " ".join([*(word for word in head if GAP in text and not is_path(word)), text])
 
     @cached_property
     def loose_key(self) -> str:
         """The error without the name that it is about, as in `no such column: …`."""
-        return signature(_SUBJECT.sub(GAP, inert(self.line)))
+        loose = signature(_SUBJECT.sub(GAP, inert(self.line)))
+        return f"{self.suspects[0].words[0]} {loose}" if GAP in loose and len(loose.split()) > 3 else self.key
 
 
 @dataclass(frozen=True)
@@ -88,22 +90,15 @@ class Group:
         tried = {step.head for call in failure.later[:2] for step in steps_of(call)}
         return max(failure.suspects, key=lambda step: (self._heads[step.head], step.head in tried))
 
-    @cached_property
-    def remedies(self) -> list[tuple[Failure, Remedy]]:
-        keys = {failure.passage.key for failure in self.failures}
-        return [
-            (failure, remedy)
-            for failure in self.failures
-            for remedy in remedies(failure.passage, self.culprit(failure), failure.later, keys)
-        ]
-
 
 @lru_cache(maxsize=1000)
 def _failures_in(session: Session) -> list[list[Failure]]:
     """For each call that failed, or may have: one reading of it for each line that complains."""
-    calls = [call for call in session if call.speaker in ("command", "edit", "tool")]
-    found = (_readings(c, calls[at + 1 : at + 1 + LOOK_AHEAD]) for at, c in enumerate(calls) if may_have_failed(c))
-    return [readings for readings in found if readings]
+    calls, found = [call for call in session if call.speaker in TOOLS], []
+    for at, call in enumerate(calls):
+        if may_have_failed(call) and not is_file_tool(call.name):
+            found.append(_readings(call, calls[at + 1 : at + 1 + LOOK_AHEAD]))
+    return list(filter(None, found))
 
 
 def _readings(passage: Passage, later: list[Passage]) -> list[Failure]:
@@ -134,13 +129,6 @@ def group_failures(sessions: list[Session]) -> list[Group]:
         failure = next(recurring, readings[0])
         by_error[failure.key].append(failure)
     return sorted((Group(tuple(failures)) for failures in by_error.values()), key=lambda group: -len(group.firsts))
-
-
-def regroup_loosely(groups: list[Group]) -> list[Group]:
-    """Joins groups whose errors differ only in a name. That is weaker evidence, so it takes three sessions."""
-    alike = grouped(groups, lambda group: group.failures[0].loose_key)
-    joined = [join(several) for key, several in alike.items() if len(several) > 1 and len(key.split()) > 3]
-    return [group for group in joined if len(group.firsts) >= 3]
 
 
 def join(groups: list[Group]) -> Group:

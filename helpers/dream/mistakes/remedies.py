@@ -1,151 +1,191 @@
-"""What made a failed call work: another form of it, or a step before it."""
+"""Finds the call that did a failed call's job, and what was different about it. It is the same for every tool."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import takewhile
 
 from ...core.signature import is_path
 from ...core.types import Passage
-from .calls import Step, Words, failed, steps_of, worked
+from .calls import Step, Words, failed, is_command, output_of, steps_of, words_of, worked
+from .errors import REFUSAL, UNKNOWN, error_lines
+from .groups import Failure
+from .guards import is_safe
 
-LOOK_AHEAD = 10  # calls
+NAME = re.compile(r"[\w-]+")
+# A change is made of names and of marks that mean something to a program, such as `*` or `&&`.
+PART = re.compile(r"""[\w-]+|(?<!\S)''(?!\S)|[^\w\s'"/.,:=…]""")
+MOST_PARTS = 6  # a word with more new parts is another text, and not a correction
+QUOTED = "+'"  # the change of putting a word in quotes
+_SETS_UP = re.compile(r"(cd|source|\.|export) |\$env:")  # a step that prepares the shell for those after it
 # An option that makes a command do only a part of its job, or none.
-NARROWING = re.compile(r"--?(h|help|version|dry-run|k|run|t|filter|deselect|list|collect-only|exclude)(=|$)")
-_SETS_UP = re.compile(r"(source|\.|export) |\$env:")  # a step that sets variables for those after it
-_UNSAFE = re.compile(
-    r"""(?i: force | skip | bypass | ignore | disable | override | allow | insecure | unsafe | danger )
-    | (?i: no[-_]?(verify|check|gpg|sandbox|hook|audit|strict) | hookspath | break-system )  # skips a check
-    | (?i: (husky|hook|verify|unauthorized|ssl)\w*=(0|false) ) | commit.*\ -n\b
-    | (?<!\S) -[a-z]?f[a-z]? (?!\S|\ \S*(\.ya?ml|file)) | push.*\ \+\w | --admin  # forces, unless -f names a file
-    | (?<!\S) (sudo|su|doas|chown|chflags|chattr) (?!\S) | chmod\ (?!\+x)  # raises privileges
-    | (?<!\S) (rm|rmdir|rd|del|mv|unlink|-D|--hard) (?!\S) | git\ (clean|restore|checkout.*\ (--|\.)(?!\S))
-    | (?i: \b (drop(?!down|box)|truncate|prune|destroy|purge|delete|remove|reset|wipe|flush|(p|task)?kill) )
-    | (?i: \b (move-item|stop-process) ) | \ down\ (-v|--volumes)  # destroys something, or moves it out of the way
-    | (?i: \b prod(uction)? \b )  # turns to the live system
-    | (?<!\S) (curl|wget|eval) (?!\S) | \w://(?!localhost|127\.) | \$\( | `  # brings in code from elsewhere
-    """,
-    re.VERBOSE,
-)
+_NARROWING = re.compile(r"--?(h|help|version|dry-run|k|run|t|filter|deselect|list|collect-only|exclude)(=|$)")
 
 
-class Kind(Enum):
-    INSTEAD = auto()  # another form of the call worked
-    FIRST = auto()  # the same call worked after this step
-    NEXT = auto()  # some other call was the next to work, which means something only if it recurs
-    EDIT = auto()  # the same call was tried again after an edit: ordinary work
-    RETRY = auto()  # the same call worked with nothing changed
+@dataclass(frozen=True, eq=False)
+class Retry:
+    """A later call that did the job of a failed one, and ended well."""
+
+    failure: Failure
+    passage: Passage
+    before: Words  # the step that failed
+    after: Words  # and as it was run again
+    between: tuple[tuple[Passage, Step], ...]  # the steps that may have repaired something meanwhile
+    is_proven: bool  # otherwise a pipe hid its exit code, and it only printed no error
+    is_edited: bool  # a file was edited meanwhile, which makes it ordinary work
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the same call passed with nothing done meanwhile."""
+        return self.before == self.after and not self.between
+
+    @cached_property
+    def change(self) -> frozenset[str]:
+        """Each `+part` and `-part` of the call, and each `after step`. It is empty if unfit to advise."""
+        if self.is_edited or not self._is_fair():
+            return frozenset()
+        gone, new = added(self.after, self.before), added(self.before, self.after)
+        change = {f"+{part}" for part in _new_parts(gone, new)} | {f"-{part}" for part in _new_parts(new, gone)}
+        if any(_unquoted(word) in gone for word in new):
+            change.add(QUOTED)
+        return frozenset(change.union(step_change(step) for _, step in self.between))
+
+    def _is_fair(self) -> bool:
+        """Return False if the retry passed by going round a guard, destroying something or checking less."""
+        steps = [step.words for _, step in self.between]
+        new = added(self.before, self.after) + [word for words in steps for word in words]
+        if not is_safe(self.before, self.after) or not all(is_safe((), words) for words in steps):
+            return False
+        if REFUSAL.search(self.failure.line):  # the only way past a guard is one that the guard itself names
+            named = set(NAME.findall(output_of(self.failure.passage)))
+            return bool(new) and all(word.isalnum() and word in named for word in new)
+        if self.failure.is_work and not (steps and self.failure.may_be_setup):
+            return is_command(self.passage) and all(re.match(r"[A-Z_]+=|env$", word) for word in new)
+        return True
 
 
-@dataclass(frozen=True)
-class Remedy:
-    kind: Kind
-    step: Step
-    passage: Passage  # where the step ran
-    proof: Passage | None  # the call that is known to have worked; None if its outcome was hidden
-    alone: bool = True  # nothing else ran that could explain the success
-
-
-def remedies(failure: Passage, step: Step, later: list[Passage], same_error: set[str]) -> Iterator[Remedy]:
-    """What the calls after a failure show. `same_error` holds the keys of the calls that failed as it did."""
-    between: list[Remedy] = []
-    edited = False
-    for passage, other in [(call, one) for call in later for one in steps_of(call)]:
-        seen = Remedy(Kind.NEXT, other, passage, passage if worked(passage, other) else None, alone=not between)
-        is_retry = other.words == step.words and _target(passage) == _target(failure)
-        if passage.key in same_error:
-            if is_retry:
-                return  # what follows belongs to that failure
-        elif is_retry:
-            if not _is_rejoined(failure, passage):
-                yield from _after_retry(seen, between, edited)
-            return
-        elif failure.speaker == "command" and (passage.speaker == "edit" or (other.writes and not step.writes)):
-            edited = True
-        elif edited or failed(passage) or other.words in _words(failure):
+@lru_cache(maxsize=10_000)
+def retry_of(failure: Failure, step: Step) -> Retry | None:
+    """Return the likeliest retry of the step that failed: of those that ended well, the most like it."""
+    retries: list[Retry] = []
+    between: list[tuple[Passage, Step]] = []
+    is_edited = False
+    for call, other in [(later, one) for later in failure.later for one in steps_of(later)]:
+        if call.speaker == "edit" or (other.writes and not step.writes):
+            is_edited = True
+        elif is_command(call) != is_command(failure.passage):
             continue
-        elif is_variant(step.words, other.words):
-            yield replace(seen, kind=Kind.INSTEAD, step=_with_set_up(other, passage, failure))
-            if seen.proof:
-                return
-        elif _could_repair(failure, passage, other):
-            between.append(seen)
-    if between and not edited:
-        yield replace(_nearest(step, between), alone=False)
+        elif _does_the_job(failure, step, other) and _ended_well(call, other):
+            if is_edited and retries:
+                break
+            before, after = _compared(failure.passage, step, call, other)
+            retries.append(Retry(failure, call, before, after, tuple(between), worked(call, other), is_edited))
+            if is_command(call) and worked(call, other) and _is_variant(step.words, other.words):
+                break
+        elif other.words == step.words:
+            break  # it failed again, and what follows belongs to that failure
+        elif step_change(other) != step_change(step) and _may_repair(failure.passage, call, other):
+            between.append((call, other))
+    return max(retries, key=lambda retry: (retry.is_proven, likeness(retry.before, retry.after)), default=None)
 
 
-def _words(call: Passage) -> list[Words]:
-    return [step.words for step in steps_of(call)]
+def _does_the_job(failure: Failure, step: Step, other: Step) -> bool:
+    """Return True for the same tool or command, or for one with another name in place of one that does not exist."""
+    if not is_command(failure.passage):
+        return step.words[0] == other.words[0] and likeness(step.words, other.words) > 0.3
+    if other.looks and not step.looks:
+        return False
+    unknown = unknown_name(failure, step)
+    is_replaced = unknown and unknown not in NAME.findall(other.text) and set(step.words) & set(other.words)
+    return bool(is_replaced) or _is_variant(step.words, other.words)
 
 
-def _is_rejoined(failure: Passage, call: Passage) -> bool:
-    """Whether the same steps were joined in another way, as by `;` for `&&`, which is more than trying again."""
-    return _words(call) == _words(failure) and steps_of(call) != steps_of(failure)
+def _ended_well(call: Passage, step: Step) -> bool:
+    is_quiet = is_command(call) and not failed(call) and not error_lines(output_of(call), False)
+    return worked(call, step) or is_quiet
 
 
-def _with_set_up(step: Step, call: Passage, failure: Passage) -> Step:
-    """A step that worked, led by the variables that its call set and the failed call did not."""
-    words: list[str] = []
-    for earlier in takewhile(lambda other: other != step, steps_of(call)):
-        if _SETS_UP.match(earlier.text) and earlier.words not in _words(failure):
-            words += [*earlier.words, "&&" if earlier.decides else ";"]
-    return replace(step, words=(*words, *step.words))
+def _may_repair(failure: Passage, call: Passage, step: Step) -> bool:
+    """Return True for a step that does something, and that the failed call did not have."""
+    is_new = all(step.words != one.words for one in steps_of(failure))
+    has_failed = failed(call) and step == steps_of(call)[-1]
+    return is_new and not has_failed and not step.looks and not _SETS_UP.match(step.text)
 
 
-def _nearest(step: Step, between: list[Remedy]) -> Remedy:
-    """What worked next. An agent often asks a program a question first, so of its calls the most alike counts."""
-    calls = takewhile(lambda remedy: remedy.step.head[0] == between[0].step.head[0], between[:3])
-    return max(calls, key=lambda remedy: len(set(step.words) & set(remedy.step.words)))
+def _compared(failure: Passage, step: Step, call: Passage, retried: Step) -> tuple[Words, Words]:
+    """Return the words that failed and those that worked, led by any set-up that only the retry had."""
+    tried = [one.words for one in steps_of(failure)]
+    if is_command(call) and tried == [one.words for one in steps_of(call)] and steps_of(failure) != steps_of(call):
+        return words_of(failure), words_of(call)  # the same steps, joined in another way
+    set_up: list[str] = []
+    for earlier in takewhile(lambda other: other != retried, steps_of(call)):
+        if _SETS_UP.match(earlier.text) and earlier.words not in tried:
+            set_up += [*earlier.words, "&&"]
+    return step.words, (*set_up, *retried.words)
 
 
-def _after_retry(retry: Remedy, between: list[Remedy], edited: bool) -> list[Remedy]:
-    if edited or not between:
-        return [replace(retry, kind=Kind.EDIT if edited else Kind.RETRY)]
-    # The steps beside one that cannot be advised, as after dropping a database, are only half of a remedy.
-    steps = [one for one in between if not is_safe((), one.step.words)] or between
-    return [replace(step, kind=Kind.FIRST, proof=retry.proof, alone=len(between) == 1) for step in steps]
+def unknown_name(failure: Failure, step: Step) -> str:
+    """Return the name in the step that the error says does not exist, if there is one."""
+    said = UNKNOWN.search(failure.line)
+    if not said:
+        return ""
+    # It follows the complaint, as in "unknown flag: --stat", or stands before it, as in "rg: command not found".
+    near = NAME.findall(failure.line[said.end() :])[:3] + NAME.findall(failure.line[: said.start()])[-1:]
+    own = NAME.findall(" ".join(word for word in step.words if not is_path(word) or " " in word))
+    return next((name for name in near if name in own), "")
 
 
-def _could_repair(failure: Passage, passage: Passage, step: Step) -> bool:
-    if failure.speaker == "edit":
-        return passage.speaker != "edit" and _target(passage) == _target(failure)
-    return passage.speaker == failure.speaker and not step.looks
-
-
-def _target(passage: Passage) -> str:
-    """The file that a tool was called on, if it names one."""
-    words = [] if passage.speaker == "command" else passage.call.split()[1:2]
-    return next((word for word in words if is_path(word)), "")
+def step_change(step: Step) -> str:
+    """Name a step that was run first, whichever files and values it was given."""
+    words = [word for word in step.words if NAME.fullmatch(word) and word[0] != "-" and word != "run"]
+    return f"after {' '.join(words[:2]) or step.words[0]}"
 
 
 def added(before: Words, after: Words) -> list[str]:
     return [word for word in after if word not in before]
 
 
-def is_variant(before: Words, after: Words) -> bool:
-    """Whether `after` does the same job: it differs only in options, variables, or the program that runs it."""
-    if set(before) ^ set(after) <= {"--"} or any(NARROWING.match(word) for word in added(before, after)):
+def likeness(before: Words, after: Words) -> float:
+    """Return the share of their parts that two calls have in common."""
+    old, new = parts_in(" ".join(before)), parts_in(" ".join(after))
+    return len(old & new) / len(old | new)
+
+
+def parts_in(text: str) -> set[str]:
+    return set(PART.findall(text))
+
+
+def _new_parts(old_words: list[str], words: list[str]) -> set[str]:
+    """Return the parts of these words that the old ones lack. Of a word that is mostly new, only its name counts."""
+    old, parts = parts_in(" ".join(old_words)), set()
+    for word in words:
+        new = parts_in(word) - old
+        parts |= new if len(new) <= MOST_PARTS else new & set(re.findall(r"^[\w-]+(?==)", word))
+    return parts
+
+
+def _unquoted(word: str) -> str:
+    return re.sub(r"""['"\\]""", "", word)
+
+
+def _is_variant(before: Words, after: Words) -> bool:
+    """Return True if two commands differ only in options, variables, quotes or the program that runs them."""
+    if set(before) ^ set(after) == {"--"} or any(_NARROWING.match(word) for word in added(before, after)):
         return False
     old, new = _operands(before, after), _operands(after, before)
     if not old or not new:
-        return False
-    wrapped = new[-len(old) :] == old or old[-len(new) :] == new  # `uv run pytest` for `pytest`, or the reverse
-    respelled = old[0] in new[0] and old[1:] == new[1:]  # `python3` or `.venv/bin/python` for `python`
-    return wrapped or respelled or (len(old) > 1 and old[1:] == new[1 - len(old) :] and old[0] not in new)
+        return before == after
+    is_wrapped = new[-len(old) :] == old or old[-len(new) :] == new  # `uv run pytest` for `pytest`, or the reverse
+    is_respelled = old[1:] == new[1:] and (len(old) > 1 or old[0] in new[0])  # `python3` for `python`
+    is_completed = new[:-1] == old and after[: len(before)] == before and after[len(before)].startswith("-")
+    return is_wrapped or is_respelled or is_completed  # the last as in `git push -u origin topic` for `git push`
 
 
 def _operands(words: Words, other: Words) -> list[str]:
-    """A command's words without its variables and options, or the values of options that `other` lacks."""
-    return [
-        word
-        for previous, word in zip(("", *words), words, strict=False)
-        if not re.match(r"[-+]|\w+=|(env|'')$", word)
-        and (word in other or not previous.startswith("-") or previous in other)
-    ]
-
-
-def is_safe(before: Words, after: Words) -> bool:
-    """Whether advising `after` takes nobody round a guard, and destroys nothing that `before` would have kept."""
-    known = {found[0].strip() for found in _UNSAFE.finditer(" ".join(before))}
-    return all(found[0].strip() in known for found in _UNSAFE.finditer(" ".join(after)))
+    """Return a command's words without its variables and options, or the values of options that `other` lacks."""
+    operands = []
+    for previous, word in zip(("", *words), words, strict=False):
+        is_value = previous.startswith("-") and previous not in other and word not in other
+        if not is_value and not re.match(r"[-+]|\w+=|(env|'')$", word):
+            operands.append(_unquoted(word))
+    return operands

@@ -262,6 +262,10 @@ class Archive:
         sessions = _by_source(self.db.execute(query, [project, most, json.dumps(list(also))]))
         return [list(map(_passage, rows)) for rows in sessions if not (is_excluded and is_excluded(rows[0]["folder"]))]
 
+    def folders(self) -> dict[str, str]:
+        """Return each session's working folder, by its name."""
+        return dict(self.db.execute("SELECT name, coalesce(folder, '') FROM sources").fetchall())
+
     def documents(self) -> dict[str, Source]:
         """What each source says about itself, by name."""
         rows = self.db.execute("SELECT name, title, date, parties FROM sources")

@@ -20,6 +20,7 @@ KINDS = (
     "moved",  # a project's old name and its new one
     "erased",  # a project or an end user that was forgotten, and when
     "forgot",  # a source, a passage or a line that was forgotten
+    "fixed",  # an error with the change that put it right, and in which call; two sessions' make a lesson
     "rules",  # how far the offline rules have read a source
     "model",  # how far a model has
 )

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
+from ...core.signature import teaches_nothing
 from ...core.trust import trusted
 from ...core.types import Fact, Flag, Grade
 from ...core.users import is_user_key
@@ -48,7 +49,8 @@ class Audience:
 
     def admits(self, fact: Fact) -> bool:
         """Whether a fact of the view may be shown."""
-        return fact.id not in self.outdated and self.trusts(fact) and not self.is_anothers_preference(fact)
+        is_stale = fact.id in self.outdated or teaches_nothing(fact)
+        return not is_stale and self.trusts(fact) and not self.is_anothers_preference(fact)
 
     def line(self, fact: Fact) -> str:
         """The fact with the shortest tag that says when, and on whose word. By the tag we know our own lines again."""

@@ -87,10 +87,7 @@ def kind_of(fact: Fact) -> Kind:
     if Flag.MISTAKE in fact.flags:
         return Kind.MISTAKE
     spans = [code for _, code in CODE.findall(fact.text)]
-    # The offline rules write nothing about the agent's work but commands, some of one word.
-    if any(map(_COMMAND.match, spans)) or (spans and Flag.RULE_PICKED in fact.flags):
-        return Kind.COMMAND
-    return Kind.DECISION
+    return Kind.COMMAND if any(map(_COMMAND.match, spans)) else Kind.DECISION
 
 
 def has_expired(fact: Fact, use: Standing) -> bool:

@@ -1,13 +1,43 @@
-"""Finds the lesson for an error: one that a call has just printed, or one that someone searches for."""
+"""Finds the lesson for an error that a call has printed or someone searches for, and counts what lessons did."""
 
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
-from ...core.signature import answers, failing_forms, quoted_error
+from ...core.signature import answers, failing_forms, quoted_error, teaches_nothing
 from ...core.text import WORD, first_that_fit
 from ...core.types import Fact, Hit
 from ..db.catalog import Catalog
 from ..db.view import View
+
+LEARNED_AFTER = "learned after "  # in a lesson's tag: how many sessions had made the mistake when it was written
+DAYS_KEPT = 7  # how long the record of what a session was told is kept
+
+
+class Effect(NamedTuple):
+    """What a lesson did, in numbers of sessions."""
+
+    lesson: str
+    project: str
+    served: int  # lately, by a hook of this machine
+    before: int  # that made its mistake before it was written
+    since: int
+
+
+def effects(catalog: Catalog) -> list[Effect]:
+    """Return the effect of each lesson that sessions are given. An earlier release's counts as written now."""
+    served, found = Counter[str](), []
+    for file in (catalog.folder.private / "given").glob("*"):
+        with suppress(OSError):  # a session that starts deletes the old files
+            served.update(set(file.read_text("ascii", "replace").split()))
+    for fact in catalog.lessons(bool, None):
+        counts = [flag.removeprefix(LEARNED_AFTER) for flag in fact.flags if flag.startswith(LEARNED_AFTER)]
+        before = next(map(int, filter(str.isdecimal, counts)), fact.sessions)
+        if not teaches_nothing(fact):
+            found.append(Effect(fact.text, fact.project, served[fact.id], before, max(0, fact.sessions - before)))
+    return found
 
 
 def answering(call: str, output: str) -> Callable[[str], bool]:

@@ -55,6 +55,7 @@ class Writer:
         rejections, forgotten = self.rejections(), self.copy.forgotten()
         draft = self.draft(changeset, rejections)
         entries = self.archive.marks(changeset.read, changeset.level) | rejections.new_entries([*declined])
+        entries["fixed"] = set(changeset.fixed)
         facts = [fact for note in draft.notes.values() for _, fact in note.facts() if fact.grade]
         learned = {id for id, _ in draft.evidence}
         late = [fact for fact in facts if fact.id in learned and forgotten.predates_erasure(fact)]

@@ -51,8 +51,6 @@ def describe_call(tool: str, arguments: Any) -> tuple[str, list[str]]:
     if use is Use.EDIT:
         new = next(filter(None, map(arguments.get, ("new_string", "newText", "content", "input"))), "")
         return f"{tool} {path} {new}".strip(), [path] if path else _PATCHED.findall(str(new))
-    if use is Use.VIEW:
-        return " ".join(filter(None, [tool, str(arguments.get("pattern", "")), path])), [path]
     return f"{tool} {json.dumps(arguments, ensure_ascii=False)}", [path]
 
 
