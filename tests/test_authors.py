@@ -72,7 +72,9 @@ def test_a_long_paste_stays_searchable_to_its_end():
         {"origin": {"kind": "peer"}},
         {"origin": {"kind": "a kind from the future"}},
         {"isMeta": True, "promptSource": "system", "turnOrigin": "scheduled"},
-        {"entrypoint": "sdk-py", "gitBranch": "HEAD"},
+        {"entrypoint": "sdk-py", "gitBranch": "main"},
+        {"entrypoint": "sdk-cli", "promptSource": "sdk", "turnOrigin": "sdk"},
+        {"entrypoint": "claude-code-github-action"},
     ],
 )
 @pytest.mark.parametrize("before", [[], [enqueue(RULE)]])
@@ -84,17 +86,54 @@ def test_a_prompt_from_another_origin_is_a_relay(before, fields):
     "fields",
     [
         {"origin": {"kind": "human"}, "promptSource": "typed"},
-        {"entrypoint": "sdk-cli", "promptSource": "sdk", "turnOrigin": "sdk"},
-        {"entrypoint": "sdk-ts", "gitBranch": "main"},
+        {"entrypoint": "claude-vscode", "promptSource": "sdk"},
+        {"entrypoint": "sdk-ts", "promptSource": "sdk", "origin": {"kind": "human"}},
     ],
 )
 def test_a_prompt_from_a_person_is_theirs(fields):
     assert claude(record("1", None, "user", RULE, **fields)) == [("person", RULE)]
 
 
-def test_a_template_that_a_program_filled_in_is_a_relay():
-    prompt = f"Take notes.\n<seen>\nx\n</seen>\n{RULE}"
-    assert claude(record("1", None, "user", prompt, entrypoint="sdk-ts", gitBranch="main")) == [("relay", prompt)]
+@pytest.mark.parametrize(("source", "speaker"), [("exec", "relay"), ("mcp", "relay"), ("vscode", "person")])
+def test_a_prompt_that_a_script_gave_codex_is_a_relay(source, speaker):
+    header = {"type": "session_meta", "payload": {"id": "s", "source": source}}
+    assert read(write("a.jsonl", lines(header, codex_user(RULE)))) == [(speaker, RULE)]
+
+
+@pytest.mark.parametrize(("before", "speaker"), [([], "relay"), ([enqueue(RULE)], "person")])
+def test_text_beside_a_result_is_the_persons_only_if_they_queued_it(before, speaker):
+    blocks = [{"type": "tool_result", "tool_use_id": "1", "content": ""}, {"type": "text", "text": RULE}]
+    found = claude(*before, record("1", None, "user", blocks))
+    assert [who for who, text in found if text == RULE] == [speaker]
+
+
+@pytest.mark.parametrize(("tool", "speaker"), [("fetch_page", "relay"), ("final_result", "person")])
+def test_what_a_pydantic_ai_tool_hands_back_is_a_relay(tool, speaker):
+    returned = {"part_kind": "tool-return", "tool_name": tool, "tool_call_id": "1", "content": "Done."}
+    request = {"kind": "request", "parts": [returned, {"part_kind": "user-prompt", "content": [RULE]}]}
+    assert read(write("a.json", json.dumps([request])))[-1] == (speaker, RULE)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "[OpenClaw heartbeat poll]",
+        "Follow the heartbeat monitor scratch context when provided. Never repeat a task.",
+        "Always check the inbox.\nCurrent time: Monday, 9:00 (Europe/Oslo)\nReference UTC: 2026-03-02 08:00 UTC",
+        f"<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\n{RULE}\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>",
+        f'Thread starter: ⟦openclaw:ctx⟧\n```json\n{{"body": "{RULE}"}}\n```',
+    ],
+)
+def test_openclaws_own_prompts_are_relays(prompt):
+    assert openclaw(prompt) == [("relay", "", prompt)]
+
+
+@pytest.mark.parametrize(
+    ("sender", "name"),
+    [({"senderId": "7", "senderName": "Noor"}, "Noor"), ({"senderId": "7"}, "7"), ({"senderIsOwner": False}, "guest")],
+)
+def test_openclaws_own_block_names_the_sender(sender, name):
+    assert openclaw(RULE, **{"__openclaw": sender}) == [("person", name, RULE)]
 
 
 def test_a_task_event_is_a_relay():

@@ -98,8 +98,47 @@ def test_the_setting_overrides_the_log(user_from, user):
     assert chats(record, name="ann/j.ito.jsonl", user_from=user_from) == [(user, ["a"])]
 
 
-def test_the_setting_leaves_coding_agents_alone():
-    assert [source.user for source in read(*COPILOT, user_from="folder")] == [""]
+def claw(*senders):
+    messages = [asks(f"I am {sender}.", **{"__openclaw": {"senderId": sender}}) for sender in senders]
+    return [{"type": "session", "id": "s", "cwd": "/bot"}, *({"type": "message", "message": one} for one in messages)]
+
+
+@pytest.mark.parametrize(
+    ("records", "user_from"), [(COPILOT, "folder"), (claw("bo"), "folder"), (claw("ann"), "senderId")]
+)
+def test_the_setting_applies_to_sessions_with_a_working_folder(records, user_from):
+    assert [source.user for source in read(*records, name="ann/a.jsonl", user_from=user_from)] == ["ann"]
+
+
+def test_a_session_of_several_users_is_a_group_chat_in_no_project():
+    assert [(source.user, source.folder) for source in read(*claw("ann", "bo"), user_from="senderId")] == [("", "")]
+
+
+def test_a_session_that_lacks_the_named_field_is_reported_and_not_read():
+    assert list(TranscriptReader(user_from="customer")(write("a.jsonl", lines(*COPILOT)), problems := [])) == []
+    assert problems == ["a conversation has no customer (COOKBOOK_USER_FROM), so it was not read"]
+
+
+def test_the_setting_applies_to_a_text_export():
+    path = write("ann/a.txt", "SESSION s1: t (agent a; created 2026-03-01T10:00:00Z)\nUSER:\nHello\n")
+    assert [source.user for source in TranscriptReader(user_from="folder")(path, [])] == ["ann"]
+    with pytest.raises(ValueError, match="has no customer"):
+        list(TranscriptReader(user_from="customer")(path, []))
+
+
+@pytest.mark.parametrize(
+    ("record", "fields"),
+    [
+        (asks("a", customer_id=7), ["customer_id"]),
+        ({"metadata": {"clientId": "c"}, "messages": [asks("a")]}, ["metadata.clientId"]),
+        ({"customer": {"id": "c"}, "messages": [asks("a")]}, ["customer.id"]),
+        (asks("a", customer_id=7, user_id="ann"), []),
+        (asks("a", order_id=7), []),
+    ],
+)
+def test_a_field_that_may_name_the_user_is_pointed_out(record, fields):
+    assert len(list(TranscriptReader()(write("a.jsonl", lines(record)), problems := []))) == 1
+    assert [problem.partition("COOKBOOK_USER_FROM=")[2] for problem in problems] == fields
 
 
 def test_a_chat_that_lacks_the_named_field_is_reported_and_not_read():

@@ -223,7 +223,104 @@ def opencode_database():
     )
 
 
+def opencode_2_command(command, **metadata):
+    state = {"status": "completed", "input": {"command": command}, "content": [{"type": "text", "text": "Some output"}]}
+    return {"type": "tool", "id": command, "name": "shell", "state": state | {"metadata": metadata}}
+
+
+CREATED = {"time": {"created": 1773489600000}}
+OPENCODE_2 = [
+    CREATED | {"type": "user", "text": RULE},
+    CREATED | {"type": "system", "text": "The date has changed."},
+    CREATED | {"type": "assistant", "content": [{"type": "text", "text": "Building."}]},
+    CREATED | {"type": "assistant", "content": [opencode_2_command("make table", exit=2)]},
+    CREATED | {"type": "assistant", "content": [opencode_2_command("make tables", exit=0)]},
+]
+
+
+def opencode_2_database(*messages):
+    return database(
+        "opencode.db",
+        "CREATE TABLE session_v2(id, title, directory, parent_id);"
+        "CREATE TABLE session_message(id, session_id, type, seq, data)",
+        session_v2=[("ses_1", "Tables", "/home/ann/tides", None)],
+        session_message=[(n, "ses_1", one["type"], n, json.dumps(one)) for n, one in enumerate(messages)],
+    )
+
+
+def test_a_session_that_went_on_in_opencode_2_is_read_whole_and_once():
+    opencode_database()
+    path = opencode_2_database(OPENCODE_2[0], OPENCODE_2[2], CREATED | {"type": "user", "text": "Go on."})
+    assert [text for speaker, text in read_turns(path) if speaker != "command"] == [RULE, "Building.", "Go on."]
+
+
+def test_a_background_command_of_opencode_2_gets_its_failure():
+    started = CREATED | {"type": "assistant", "content": [opencode_2_command("make", shellID="sh_1")]}
+    ended = CREATED | {
+        "type": "synthetic",
+        "text": "<end>\nNo rule\n</end>",
+        "metadata": {"shellID": "sh_1", "exit": 2},
+    }
+    (source,) = read_transcript(opencode_2_database(started, ended), [])
+    assert [(one.text, one.ok) for one in source.passages if one.call][1:] == [("$ make\nNo rule", False)]
+
+
+def read_turns(path):
+    (source,) = read_transcript(path, problems := [])
+    assert problems == []
+    return [(passage.speaker, passage.text) for passage in source.passages]
+
+
+def test_a_resumed_gemini_session_is_patched_and_loses_nothing():
+    call = {"id": "c", "name": "look_up", "args": {}, "status": "success"}
+    update = {"id": "g", "content": [{"text": "Two tables."}], "toolCalls": [{"id": "c", "result": "north, south"}]}
+    records = [
+        {"id": "u", "type": "user", "content": [{"text": "<session_context>x</session_context>"}, {"text": RULE}]},
+        {"id": "g", "type": "gemini", "content": "Two", "toolCalls": [call]},
+        {"$patch": {"updates": [update], "removeIds": ["u"], "orderIds": ["g"]}},
+    ]
+    assert read_turns(write("a.jsonl", lines(GEMINI_HEADER, *records))) == [
+        ("person", RULE),
+        ("agent", "Two tables."),
+        ("tool", "look_up {}\nnorth, south"),
+    ]
+
+
+def test_a_session_that_openclaw_reset_is_read_from_its_archive():
+    def packed(text):
+        return records.zstd.compress(lines({"type": "message", "message": {"role": "user", "content": text}}).encode())
+
+    path = database(
+        "agent.sqlite",
+        "CREATE TABLE transcript_events(session_id, seq, event_json);"
+        "CREATE TABLE session_transcript_archives(session_id, reason, encoding, archive_blob)",
+        session_transcript_archives=[("a", "reset", "zstd", packed(RULE)), ("b", "deleted", "zstd", packed("Gone."))],
+    )
+    assert read_turns(path) == [("person", RULE)]
+
+
+def claude_ai_chat(*parents):
+    message = {"sender": "human"}
+    messages = [message | {"uuid": f"m{n}", "text": f"m{n}", "parent_message_uuid": to} for n, to in enumerate(parents)]
+    return write("a.json", json.dumps([{"uuid": "c", "chat_messages": messages}]))
+
+
+def test_a_chat_that_began_before_messages_had_links_is_read_whole():
+    assert [text for _, text in read_turns(claude_ai_chat(None, None, "m1"))] == ["m0", "m1", "m2"]
+
+
+def test_a_gap_in_a_chats_links_is_reported():
+    assert problems_in(claude_ai_chat("root", "m0", "lost")) == [
+        "a message of claude-c is missing, so those before it were not read"
+    ]
+
+
 AGENTS = {
+    "OpenCode 2's database": lambda: opencode_2_database(*OPENCODE_2),
+    "OpenCode 2's export": lambda: write(
+        "a.json",
+        json.dumps({"info": {"id": "s", "location": {"directory": "/home/ann/tides"}}, "messages": OPENCODE_2}),
+    ),
     "Gemini CLI": lambda: write("a.jsonl", lines(*GEMINI)),
     "older Gemini CLI": lambda: write("a.json", json.dumps(GEMINI_HEADER | {"messages": GEMINI[1:4:2]}, indent=2)),
     "Copilot CLI": lambda: write("events.jsonl", lines(*COPILOT)),
@@ -449,6 +546,11 @@ HELLO = {"role": "user", "content": "hello"}
         [{"type": "assistant", "message": {"content": [NEW_KIND]}}],
         [{"type": "message", "message": {"role": "assistant", "content": [NEW_KIND]}}],
         [*COPILOT, event("hologram", body="Some words")],
+        [{"type": "user", "message": {"content": [NEW_KIND]}}],
+        [{"type": "hologram", "sessionId": "s", "message": {"content": "Some words"}}],
+        [{"type": "message", "message": {"role": "hologram", "content": "Some words"}}],
+        [{"type": "response_item", "payload": {"type": "hologram", "content": "Some words"}}],
+        [OPENCODE | {"messages": [CREATED | NEW_KIND]}],
         [*CURSOR, NEW_KIND],
         [*GEMINI, NEW_KIND | {"id": "9"}],
         [OPENCODE | {"messages": [opencode_message("user", "hello", NEW_KIND)]}],

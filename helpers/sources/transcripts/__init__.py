@@ -58,7 +58,16 @@ class TranscriptReader:
             elif _JSON.match(head) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
                 yield from self._sources(path, [(path.stem, read_records(file, problems))], problems)
             else:
-                yield from _text(path, head, problems)
+                yield from self._with_users(path, _text(path, head, problems))
+
+    def _with_users(self, path: Path, sources: Iterable[Source]) -> Iterator[Source]:
+        """Give the sessions of a text export their end user. Notes have no lineage, and no user."""
+        for source in sources:
+            if source.lineage and self.user_from:
+                if self.user_from not in conversations.FROM_PATH:
+                    raise ValueError(f"a text export has no {self.user_from} (COOKBOOK_USER_FROM), so it was not read")
+                source.user = conversations.FROM_PATH[self.user_from](path)
+            yield _name_people(source)
 
     def _sources(self, path: Path, parts: Iterable[containers.Part], problems: list[str]) -> Iterator[Source]:
         kept = left_out = False
@@ -90,6 +99,9 @@ class TranscriptReader:
                 format.start(log, path)
             if format.chat:
                 conversations.read_chat(log, format.read, session, self.user_from, path)
+            elif self.user_from:
+                turns = conversations.turns_of(session, self.user_from)
+                conversations.read_chat(log, format.read, turns, self.user_from, path)
             else:
                 log.feed(format.read, session)
             yield log

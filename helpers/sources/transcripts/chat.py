@@ -38,7 +38,7 @@ def _plain(log: Log, message: Json) -> None:
     role, name = message["role"].strip().lower(), str(message.get("name") or "")
     if role in ("tool", "function"):
         ok = None if message.get("is_error") is None else not message["is_error"]
-        log.returned(message.get("tool_call_id", ""), data_as_text(message["content"]), ok, tool=name or "result")
+        log.result(message.get("tool_call_id", ""), data_as_text(message["content"]), ok, tool=name or "result")
     elif role in _ROLES:
         log.message(_ROLES[role], message.get("content") or message.get("parts") or message.get("refusal"), name)
         for call in message.get("tool_calls") or []:

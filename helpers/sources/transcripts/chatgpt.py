@@ -21,7 +21,7 @@ def read(log: Log, conversation: Json) -> None:
     log.session.title = str(conversation.get("title") or "")
     log.session.name = f"chatgpt-{str(conversation.get('id') or conversation.get('conversation_id') or '')[:8]}"
     log.at(conversation.get("create_time"))
-    branch = branch_to(conversation.get("current_node") or list(nodes)[-1], nodes, "parent")
+    branch = branch_to(log, conversation.get("current_node") or list(nodes)[-1], nodes, "parent")
     log.feed(_message, [node["message"] for node in branch if node.get("message")])
 
 

@@ -15,9 +15,10 @@ def read(log: Log, conversation: Json) -> None:
     log.at(conversation.get("created_at"))
     messages = conversation["chat_messages"]
     nodes = {message["uuid"]: message for message in messages if "uuid" in message}
-    if any(message.get("parent_message_uuid") in nodes for message in messages):  # older exports have no links
+    links = [message.get("parent_message_uuid") for message in messages]
+    if all(links[1:]) and any(link in nodes for link in links):  # older messages have no links
         leaf = conversation.get("current_leaf_message_uuid")
-        messages = branch_to(str(leaf) if leaf in nodes else messages[-1]["uuid"], nodes, "parent_message_uuid")
+        messages = branch_to(log, str(leaf) if leaf in nodes else messages[-1]["uuid"], nodes, "parent_message_uuid")
     log.feed(_message, messages)
 
 

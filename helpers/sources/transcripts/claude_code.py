@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.types import Json, Passage
-from .authors import split_turn
 from .log import Log, blocks_of, text_of
 from .rewinds import Tree, disown
 
@@ -20,7 +19,8 @@ _BOILERPLATE = re.compile(
 _REMINDER = re.compile(r"(?s)<system-reminder>.*?</system-reminder>")
 # Versions before the origin fields show the harness's own prompts only by how they start.
 _HARNESS_PROMPT = re.compile(r"<\w+-notification\b|\w[\w :]* hook feedback:|Operation stopped by hook:")
-_HUMAN_ORIGINS = ("human", "user", "typed", "queued", "suggestion", "prompt", "sdk")
+_HUMAN_ORIGINS = ("human", "user", "typed", "queued", "suggestion", "prompt", "sdk")  # editors write "sdk" too
+_SCRIPT_CLIENTS = ("sdk", "mcp", "claude-code-github")
 _APPROVED_PLAN = "Implement the following plan:"
 _REJECTED = ("The user doesn't want to proceed", "The agent proposed a plan")
 _REASON = re.compile(
@@ -59,6 +59,8 @@ def read(log: Log, record: Json) -> None:
     start, session.prompt = len(log.session.passages), []
     if record["type"] in _CONVERSATION:
         _read_conversation(log, record)
+    else:
+        log.report_unread(record["type"], record.get("message"))
     if id:
         parent = record.get("parentUuid", "unknown") or record.get("logicalParentUuid") or ""
         session.tree.add(id, parent, session.prompt or log.session.passages[start:], bool(session.prompt))
@@ -81,12 +83,16 @@ def _read_conversation(log: Log, record: Json) -> None:
         if not log.session.passages:  # otherwise a second copy of the history above it
             log.say("agent", text_of(record["message"]["content"]), "summary")
     elif not record.get("isApiErrorMessage"):
-        for block in blocks_of(record["message"]["content"]):
+        blocks = blocks_of(record["message"]["content"])
+        for block in blocks:
             if block.get("type") == "tool_use":
                 _call(log, block)
             elif block.get("type") == "tool_result":
                 _result(log, block, record)
-            elif kind == "user":
+            elif kind == "user" and "text" in block and blocks[0].get("type") == "tool_result":
+                if _take_queued(log, block["text"].strip()) is None:  # the harness's remark on the result
+                    log.say("relay", _BOILERPLATE.sub("", block["text"]))
+            elif kind == "user" and "text" in block:
                 _deliver(log, text_of([block]), record)
             elif not record.get("isMeta"):
                 log.message(kind, [block])
@@ -120,7 +126,7 @@ def _deliver(log: Log, text: str, record: Json) -> None:
         _typed_command(log, dict(re.findall(r"(?s)<bash-(\w+)>(.*?)</bash-\1>", text)))
         return
     text = _BOILERPLATE.sub("", text).strip()
-    sent = _sent_by_harness(record) or _sent_by_program(record, text)
+    sent = _sent_by_harness(record) or _sent_by_script(record)
     by_person = not sent and not record.get("isMeta")
     said = _take_queued(log, text, wrapped=sent)
     if said is None:
@@ -141,13 +147,11 @@ def _sent_by_harness(record: Json) -> bool:
     return any(value and not str(value).startswith(_HUMAN_ORIGINS) for value in named)
 
 
-def _sent_by_program(record: Json, text: str) -> bool:
-    """An SDK client may be a person's editor. It is not when it fills in a template, or works in no repository."""
-    client = str(record.get("entrypoint") or "")
-    if not client.startswith("sdk") or record.get("origin") or record.get("isMeta"):
-        return False
-    templated = not text.startswith("<") and bool(split_turn(text)[1])
-    return templated or (client != "sdk-cli" and record.get("gitBranch") in (None, "", "HEAD"))
+def _sent_by_script(record: Json) -> bool:
+    """Whether `claude -p` or a program on the SDK sent this, and did not say that a person typed it."""
+    client = str(record.get("entrypoint") or record.get("promptSource"))
+    is_typed = record.get("origin") or record.get("turnOrigin") == "human"
+    return client.startswith(_SCRIPT_CLIENTS) and not is_typed and not record.get("isMeta")
 
 
 def _say(log: Log, text: str, by_person: bool) -> list[Passage]:
@@ -171,7 +175,10 @@ def _rejected(log: Log, id: str, text: str, record: Json) -> None:
 
 
 def _answers(log: Log, text: str, raw: Json) -> None:
-    for question, answer in (raw.get("answers") or dict(_ANSWER.findall(text))).items():
+    answers = raw.get("answers") or dict(_ANSWER.findall(text))
+    if not answers:
+        log.say("relay", text)
+    for question, answer in answers.items():
         log.say("agent", question)
         log.say("person", text_of(answer))
         log.say("person", text_of((raw.get("annotations") or {}).get(question, {}).get("notes")))

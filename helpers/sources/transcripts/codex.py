@@ -41,8 +41,8 @@ class _Session:
     seen: set[tuple[str, str, str]] = field(default_factory=set)
     turns: list[int] = field(default_factory=list)  # where each of the person's turns starts
     codes: dict[str, int | None] = field(default_factory=dict)  # exit codes that events gave, by call
-    interrupts: set[str] = field(default_factory=set)  # the calls that sent Ctrl-C
     folders: dict[str, str] = field(default_factory=dict)  # where each call runs
+    is_scripted: bool = False  # by `codex exec`, the SDK or an MCP client
     has_scripts: bool = False
     scripts: dict[str, str] = field(default_factory=dict)  # each script's source, until its output comes
     reported: list[str] = field(default_factory=list)  # commands that events gave since the last script's output
@@ -78,6 +78,8 @@ def read(log: Log, record: Json) -> None:
         _script_output(log, id, item["output"])
     elif item["type"].endswith("_call_output"):
         _output(log, id, text_of(item["output"]))
+    elif item["type"] != "reasoning" and item.get("role") not in ("system", "developer"):
+        log.report_unread(item.get("role") or item["type"], item.get("content"))
 
 
 def _header(log: Log, item: Json) -> None:
@@ -87,6 +89,7 @@ def _header(log: Log, item: Json) -> None:
     log.session.repository = str(git.get("repository_url") or "")
     # A fork's second header is its parent's, and what follows it is the parent's history.
     log.session.lineage = str(item.get("forked_from_id") or item["id"])
+    log.state(_Session).is_scripted |= item.get("source") in ("exec", "mcp")
     started_by_program = isinstance(item.get("source"), dict) or item.get("thread_source") not in (None, "user")
     log.delegated = started_by_program and not item.get("forked_from_id")
 
@@ -98,7 +101,8 @@ def _user(log: Log, item: Json) -> None:
     said: list[Passage] = []
     for at, part in enumerate(blocks_of(item["content"])):
         *attached, request = _REQUEST.split(_BOILERPLATE.sub("", text_of([part])))
-        said += log.say("person" if authors.get(at, "user") == "user" else "relay", request)
+        typed = authors.get(at, "user") == "user" and not log.state(_Session).is_scripted
+        said += log.say("person" if typed else "relay", request)
         log.say("relay", "".join(attached))
     if any(passage.speaker == "person" for passage in said):
         log.state(_Session).turns.append(start)
@@ -112,8 +116,6 @@ def _call(log: Log, item: Json) -> None:
         return
     fields = _json_object(arguments)
     session.folders[id] = str(fields.get("workdir") or "")
-    if "\x03" in str(fields.get("chars")):
-        session.interrupts.add(id)
     log.call(id, tool, arguments)
 
 
@@ -147,7 +149,7 @@ def _output(log: Log, id: str, output: str) -> None:
     elif code is None and _REFUSED.match(output):
         code = 1
     if header and id in log.polls:
-        log.answer_poll(id, output, None if id in session.interrupts else outcome_of(code))
+        log.answer_poll(id, output, outcome_of(code))
     elif running and code is None:
         log.detach(id, running[1], output)
     else:
@@ -178,9 +180,7 @@ def _command_ended(log: Log, id: str, event: Json) -> None:
         session.codes[id] = code
         return
     process = str(event.get("process_id"))
-    if process in log.jobs:
-        stopped = any(log.polls.get(call) == process for call in session.interrupts)
-        log.update_job(process, text_of(event.get("aggregated_output")), None if stopped else outcome_of(code))
+    log.update_job(process, text_of(event.get("aggregated_output")), outcome_of(code))
     if process in log.jobs or not session.has_scripts:
         return
     session.reported.append(command)

@@ -18,7 +18,7 @@ LARGEST_UNPACKED = 1_000_000_000  # bytes
 _ZSTD, _GZIP, _ZIP, _SQLITE = b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"PK\x03\x04", b"SQLite format 3\0"
 FIRST_BYTES = (_ZSTD, _GZIP, _ZIP, _SQLITE)
 _CONVERSATIONS = re.compile(r"(?i)conversations(-\d+)?\.json")
-_DATABASES = {"transcript_events": pi.rows, "part": opencode.rows, "agent_messages": openai_agents.rows}
+_DATABASES = {"transcript_events": pi, "part": opencode, "session_v2": opencode, "agent_messages": openai_agents}
 _DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zstd.ZstdError, zlib.error, EOFError, RuntimeError, sqlite3.Error)
 
 Part = tuple[str, Iterable[Any]]  # a name, and records as a JSON file of that name would hold them
@@ -71,7 +71,7 @@ def _sqlite(path: Path, problems: list[str]) -> Iterator[Part]:
     with closing(sqlite3.connect(address, uri=True)) as database:
         database.row_factory = sqlite3.Row
         tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        rows = next((rows for table, rows in _DATABASES.items() if table in tables), None)
-        if not rows:
+        reader = next((reader for table, reader in _DATABASES.items() if table in tables), None)
+        if not reader:
             raise ValueError(f"unknown format: a SQLite database with the tables {', '.join(tables[:6])}")
-        yield from rows(database, problems)
+        yield from reader.rows(database, tables, problems)

@@ -31,6 +31,9 @@ def _places(*names: str) -> list[str]:
 
 
 _USER = _places("user_id", "user.id", "enduser.id")
+_LIKE_A_USER = re.compile(
+    r"(?i)(.*\.)?((customer|client|account|member|patient|visitor|contact|sender|(end.?)?user).?(id|email)|customer|user)"
+)
 _CONVERSATION = _places("conversation_id", "thread_id", "chat_id", "session_id")
 _TIME = _places("timestamp", "created_at", "create_time", "created", "sent_at", "send_date", "date", "time", "ts")
 
@@ -41,6 +44,7 @@ class Turn(NamedTuple):
     message: Any
     time: Any
     user: str
+    hint: str = ""  # a field that may name the user
 
 
 def messages_in(record: Any) -> list[Any] | None:
@@ -52,6 +56,12 @@ def messages_in(record: Any) -> list[Any] | None:
             if isinstance(holder, dict) and isinstance(holder.get(name), list) and "role" not in record:
                 return holder[name]
     return None
+
+
+def turns_of(records: Iterable[Any], user_from: str) -> list[Turn]:
+    """Return the records of an agent's session, each with the user that it or its message names."""
+    names = [_spelling(holder + user_from) for holder in ("", "message.", "message.__openclaw.", "payload.", "data.")]
+    return [Turn(record, "", str(_first(_fields(record), names))) for record in records]
 
 
 def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[Turn]]:
@@ -69,7 +79,7 @@ def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[
             loose.append((id, outer))
             continue
         inner = [_turn(message, _fields(message), user_names) for message in messages]
-        turns = [Turn(turn.message, turn.time, outer.user or turn.user) for turn in inner]
+        turns = [Turn(turn.message, turn.time, outer.user or turn.user, outer.hint or turn.hint) for turn in inner]
         if turns and not turns[0].time:
             turns[0] = turns[0]._replace(time=outer.time)
         if id:
@@ -84,7 +94,7 @@ def _turn(record: Any, fields: Json, user_names: list[str]) -> Turn:
     time = _first(fields, _TIME)
     if not isinstance(time, str) and time < 10**8:  # a duration, not a date
         time = ""
-    return Turn(record, time, str(_first(fields, user_names)))
+    return Turn(record, time, str(_first(fields, user_names)), next(filter(_LIKE_A_USER.fullmatch, fields), ""))
 
 
 def _extend(held: list[Turn], turns: list[Turn]) -> None:
@@ -122,15 +132,13 @@ def _fields(record: Any, prefix: str = "", depth: int = 4) -> Json:
         if isinstance(value, dict) and depth > 1:
             fields |= _fields(value, f"{prefix}{name}.", depth - 1)
         elif isinstance(value, str | int | float) and value != "":
-            fields[_spelling(prefix + name)] = value
+            fields[prefix + name] = value
     return fields
 
 
 def _first(fields: Json, names: list[str]) -> Any:
-    for name in names:
-        if name in fields:
-            return fields[name]
-    return ""
+    spelled = {_spelling(name): value for name, value in fields.items()}
+    return next((spelled[name] for name in names if name in spelled), "")
 
 
 def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], user_from: str, path: Path) -> None:
@@ -141,6 +149,7 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
         return
     ids: set[str] = set()
     names: set[str] = set()
+    hints: set[str] = set()
 
     def step(log: Log, turn: Any) -> None:
         before = len(log.session.passages)
@@ -149,6 +158,7 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
         for passage in log.session.passages[before:]:
             if passage.speaker == "person":
                 ids.add(turn.user)
+                hints.add(turn.hint)
                 if "is_user" not in turn.message:  # SillyTavern's names are characters that one person plays
                     names.add(passage.name)
                 passage.name = turn.user or passage.name
@@ -159,3 +169,8 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
         log.session.user = FROM_PATH[user_from](path)
     elif len(people) == 1:
         (log.session.user,) = people
+    elif user_from:  # a group's words stay out of the folder's project, which its members can be given
+        log.folders.add(log.session.folder)
+        log.session.folder = log.session.repository = ""
+    elif not people and (hint := max(hints, default="")):
+        log.problems.append(f"its {hint} was not taken for an end user; if it names one, set COOKBOOK_USER_FROM={hint}")

@@ -13,6 +13,7 @@ from .log import Log, blocks_of, text_of
 
 _CONTINUE = "System: Please continue."  # the program's own prompt, logged as the person's
 _FILES_FOLLOW = "--- Content from referenced files ---"
+_CONTEXT = re.compile(r"(?s)\A<session_context>(.*</session_context>|.*)")  # part of the system prompt
 _UNTRUSTED = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
 _EXIT_CODE = re.compile(r"(?m)^Exit Code: (\S+)")
 _SHELL_NOISE = re.compile(
@@ -31,6 +32,13 @@ def replay(log: Log, records: Iterable[Json]) -> Iterator[Json]:
     session: Json = {}
     messages: dict[str, Json] = {}
 
+    def patch(log: Log, update: Json) -> None:
+        if update.get("content"):
+            messages[update["id"]]["content"] = update["content"]
+        results = {call["id"]: call.get("result") for call in update.get("toolCalls", [])}
+        for call in messages[update["id"]].get("toolCalls", []) if results else []:
+            call["result"] = call.get("result") or results.get(call["id"])  # a later one may be shortened
+
     def apply(log: Log, record: Json) -> None:
         if "$rewindTo" in record:
             for id in dropwhile(lambda id: id != record["$rewindTo"], messages):
@@ -39,6 +47,8 @@ def replay(log: Log, records: Iterable[Json]) -> Iterator[Json]:
             session.update(record.get("$set", record))
             for message in session.pop("messages", []):  # after a compaction, the older messages still count
                 messages[message.get("id") or str(len(messages))] = message
+        elif "$patch" in record:  # as after a compaction, the messages that it removes still count
+            log.feed(patch, [record["$patch"], *record["$patch"].get("updates", [])])
         elif "id" in record:
             messages[record["id"]] = record
         else:
@@ -76,8 +86,7 @@ def _message(log: Log, message: Json) -> None:
     log.at(message.get("timestamp"))
     if message["type"] == "user":
         typed, _, files = text_of(message.get("displayContent") or message["content"]).partition(_FILES_FOLLOW)
-        if not typed.startswith("<session_context>"):  # part of the system prompt
-            log.say("relay" if typed == _CONTINUE or message.get("rewound") else "person", typed)
+        log.say("relay" if typed == _CONTINUE or message.get("rewound") else "person", _CONTEXT.sub("", typed))
         log.say("relay", files)
     elif message["type"] == "gemini":
         parts = blocks_of(message.get("content"))
@@ -96,7 +105,7 @@ def _call(log: Log, call: Json) -> None:
     if ok and call["name"] == "run_shell_command":  # "success" says only that it ran
         ok = None if call["args"].get("is_background") else _exited_well(text)
         text = _SHELL_NOISE.sub("", text)
-    log.result(call["id"], text, ok)
+    log.settle(call["id"], text, ok)
 
 
 def _output(part: Json) -> str:

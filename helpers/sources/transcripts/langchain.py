@@ -26,7 +26,7 @@ def read(log: Log, record: Json) -> None:
     kind, content, name = message["type"], message["content"], message.get("name") or ""
     if kind in ("tool", "function"):
         ok = {"success": True, "error": False}.get(message.get("status", ""))
-        log.returned(message.get("tool_call_id", ""), data_as_text(content), ok, tool=name or "result")
+        log.result(message.get("tool_call_id", ""), data_as_text(content), ok, tool=name or "result")
     elif kind == "human" and (message.get("additional_kwargs") or {}).get("lc_source"):
         log.say("relay", text_of(content), "middleware")  # such as a summary, put in as the person's turn
     elif kind == "human":

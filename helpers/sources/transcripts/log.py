@@ -20,6 +20,7 @@ State = TypeVar("State")
 _NOT_PROSE = ("thinking", "reasoning", "image", "audio")
 _RUNNING = "(running in the background)"
 _SENDS_INPUT = re.compile(r'"(chars|data|input|text)": "[^"]')
+_STOPS = re.compile(r'\\u0003|"C-c"|"action": "kill"')
 _RETURNED_ERROR = re.compile(r"""(?i)\s*(\w*(error|exception):|traceback \(|\{\s*["']error["']: *["'{]\s*[^\s"'}])""")
 
 
@@ -105,9 +106,11 @@ class Log:
         if isinstance(arguments, str) and arguments.startswith("{"):
             with suppress(ValueError):  # a model's broken arguments are still what it asked for
                 arguments = json.loads(arguments)
+        call, paths = describe_call(tool, arguments)
         if isinstance(arguments, dict) and POLLS.get(tool) in arguments:
             self.polls[id] = str(arguments[POLLS[tool]])
-        call, paths = describe_call(tool, arguments)
+            if _STOPS.search(call):  # how it ends now is no fault of the command's
+                self.jobs.pop(self.polls[id], None)
         for path in paths:
             self._touch(path)
         passage = Passage(speaker_of(tool), "", self.time, name=tool, branch=self.branch, call=call)
@@ -119,14 +122,7 @@ class Log:
         return self._waiting[id][0] if self._waiting.get(id) else None
 
     def result(self, id: str, text: str, ok: bool | None = None, tool: str = "result") -> None:
-        """Answer a call. Without `ok`, a command's exit code in the text decides; without either, it is unknown."""
-        call = self.waiting(id)
-        if ok is None and (call.speaker if call else speaker_of(tool)) == "command":
-            ok = shell.outcome_in(text)
-        self.settle(id, text, ok, tool)
-
-    def returned(self, id: str, text: str, ok: bool | None, tool: str = "result") -> None:
-        """Answer a call with a library's status, whose "success" says only that the tool did not raise."""
+        """Answer a call. The text can overrule a success, since a library's says only that the tool did not raise."""
         call = self.waiting(id)
         use = use_of(call.name if call else tool)
         exited = None if use in (Use.VIEW, Use.FETCH) else shell.outcome_in(text)
@@ -188,7 +184,7 @@ class Log:
                 self.call(block.get("id", ""), block["name"], block.get("input", block.get("arguments")))
             elif kind.endswith("tool_result"):
                 ok = None if block.get("is_error") is None else not block["is_error"]
-                self.returned(block.get("tool_use_id", ""), text_of(block.get("content")), ok)
+                self.result(block.get("tool_use_id", ""), text_of(block.get("content")), ok)
             elif block.get("thought") or any(word in kind for word in _NOT_PROSE):
                 continue
             elif kind == "refusal":

@@ -24,17 +24,17 @@ def read(log: Log, item: Json) -> None:
         log.result(id, text, all(command["outcome"].get("exit_code") == 0 for command in item["output"]))
     elif kind.endswith("_call_output"):
         text = text_of(item.get("output"))
-        log.returned(id, text, False if text.startswith(_TOOL_RAISED) or item.get("status") == "failed" else None)
+        log.result(id, text, False if text.startswith(_TOOL_RAISED) or item.get("status") == "failed" else None)
     elif kind.endswith("_call"):
         arguments = next((item[name] for name in ("arguments", "input", "action", "code") if item.get(name)), "")
         log.call(id, item.get("name") or kind.removesuffix("_call"), arguments)
         if item.get("error") or item.get("output"):  # a hosted tool's result is in its call
-            log.returned(id, text_of(item.get("error") or item["output"]), not item.get("error"))
+            log.result(id, text_of(item.get("error") or item["output"]), not item.get("error"))
     elif kind not in _BOOKKEEPING:
         log.report_unread(kind, item)
 
 
-def rows(database: sqlite3.Connection, problems: list[str]) -> Iterator[tuple[str, list[Json]]]:
+def rows(database: sqlite3.Connection, tables: list[str], problems: list[str]) -> Iterator[tuple[str, list[Json]]]:
     """The items of every session, each with its session's id and the time at which it was saved."""
     items = []
     query = "SELECT id, session_id, message_data, created_at FROM agent_messages ORDER BY id"

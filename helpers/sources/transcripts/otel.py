@@ -107,12 +107,14 @@ def read(log: Log, message: Json) -> None:
         kind, id = part["type"], part.get("id") or ""
         if kind == "text" and message["role"] == "tool":
             log.result(id, part["content"])
+        elif kind == "text" and message["parts"][0]["type"] == "tool_call_response":
+            log.say("relay", part["content"])  # what the tool handed back beside its value
         elif kind == "text":
             log.message(message["role"], part["content"], message.get("name") or "")
         elif kind == "tool_call":
             log.call(id, part["name"], part.get("arguments"))
         elif kind == "tool_call_response":
-            log.returned(id, data_as_text(part.get("response", part.get("result"))), message["outcomes"].get(id))
+            log.result(id, data_as_text(part.get("response", part.get("result"))), message["outcomes"].get(id))
         elif kind not in _NOT_PROSE:
             log.report_unread(kind, part)
 

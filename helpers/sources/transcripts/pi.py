@@ -1,25 +1,31 @@
 """pi and OpenClaw sessions. A compaction's history stays in the file, so its summary is not read."""
 
+import io
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 
 from ...core.types import Json
 from .log import Log, text_of
-from .records import read_cell
+from .records import read_cell, read_records, zstd
 from .rewinds import Tree
 from .shell import outcome_of
 
 # OpenClaw's own prompts, which older versions mark in no other way.
-_HARNESS_PROMPT = re.compile(r"Read HEARTBEAT\.md|\[cron:|Pre-compaction memory flush|A new session was started via")
+_HARNESS_PROMPT = re.compile(
+    r"\[OpenClaw [a-z ]+\]|\[cron:|Read HEARTBEAT\.md|Follow the heartbeat monitor|Run the following periodic tasks"
+    r"|A scheduled reminder has been|An async command you ran|Pre-compaction memory flush|A new session was started via"
+    r"|(?s:.*)\nCurrent time: .*\).*(\nReference UTC: .*)?\Z"  # how it ends a heartbeat that the owner has reworded
+)
 # What OpenClaw puts around a message from a chat channel.
 _QUEUED = re.compile(r"\A\[Queued messages[^\]\n]*\]|^---\nQueued #\d+.*$", re.MULTILINE)
-_EVENT = re.compile(r"(?m)^System(?: \(untrusted\))?: \[.*$")
+_EVENT = re.compile(r"(?m)^System(?: \(untrusted\))?: \[.*$|(?s:<<<BEGIN_OPENCLAW_.*<<<END_OPENCLAW_\w+>>>)")
 _ENDED = re.compile(r"\] Exec \w+ \(([\w-]+), code (\d+)\)(?: :: )?(.*)")
-_BLOCK = re.compile(r"(?ms)^([^\n]* \(untrusted[^)\n]*\)):\n```json\n(.*?)\n```$")
+_BLOCK = re.compile(r"(?ms)^([^\n]* (?:\(untrusted[^)\n]*\):|⟦openclaw:ctx⟧))\n```json\n(.*?)\n```$")
+_SENDER = ("senderName", "senderLabel", "senderUsername", "senderId")
 _CURRENT = "[Current message - respond to this]"
 _STAMP = re.compile(r"\A\s*(?:\[[^\]\n]*\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]*\] ?)+")
 _FOOTER = re.compile(r"(?m)^\[(?:message_id: .*|from: (.*?)(?: \(.*\))?)\]$")
@@ -59,8 +65,12 @@ def _message(log: Log, message: Json) -> None:
         if (message.get("provenance") or {}).get("kind", "external_user") != "external_user":
             log.say("relay", text)
             return
+        sender = message | (message.get("__openclaw") or {})
+        name = next(filter(None, map(sender.get, _SENDER)), "guest" if sender.get("senderIsOwner") is False else "")
         for part in _QUEUED.split(text) if text.startswith("[Queued messages") else [text]:
-            _user(log, part, str(message.get("senderName") or message.get("senderLabel") or ""))
+            _user(log, part, str(name))
+    elif message["role"] not in ("system", "custom"):
+        log.report_unread(message["role"], message.get("content"))
 
 
 def _result(log: Log, result: Json) -> None:
@@ -98,7 +108,7 @@ def _user(log: Log, text: str, name: str) -> None:
     log.say("relay", "\n".join([*relayed, history]))
 
 
-def rows(database: sqlite3.Connection, problems: list[str]) -> Iterator[tuple[str, list[Json]]]:
+def rows(database: sqlite3.Connection, tables: list[str], problems: list[str]) -> Iterator[tuple[str, Iterable[Json]]]:
     """Yield each session in OpenClaw's SQLite database, where a row is one record."""
     events = database.execute("SELECT * FROM transcript_events ORDER BY session_id, seq")
     for session, session_rows in groupby(map(dict, events), key=lambda row: row["session_id"]):
@@ -108,3 +118,10 @@ def rows(database: sqlite3.Connection, problems: list[str]) -> Iterator[tuple[st
             records += read_cell(cell, f"row {row['seq']} of session {session}", problems)
         if records:
             yield str(session), records
+    if "session_transcript_archives" in tables:
+        query = "SELECT session_id, encoding, archive_blob FROM session_transcript_archives WHERE reason = 'reset'"
+        for session, encoding, blob in database.execute(query):
+            yield (
+                str(session),
+                read_records(io.BytesIO(zstd.decompress(blob) if encoding == "zstd" else blob), problems),
+            )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ...core.types import Json, Passage
+from .log import Log
 
 _START = "start of the conversation"
 
@@ -14,12 +15,14 @@ def disown(passages: Iterable[Passage]) -> None:
             passage.speaker, passage.name = "relay", ""
 
 
-def branch_to(leaf: str, nodes: dict[str, Json], parent_field: str) -> list[Json]:
+def branch_to(log: Log, leaf: str, nodes: dict[str, Json], parent_field: str) -> list[Json]:
     """The nodes from the root of a tree down to `leaf`. The other branches were edited or regenerated away."""
     unvisited = dict(nodes)
     branch = [unvisited.pop(leaf)]
     while branch[-1].get(parent_field) in unvisited:
         branch.append(unvisited.pop(branch[-1][parent_field]))
+    if branch[-1].get(parent_field) not in (None, "", nodes[next(iter(nodes))].get(parent_field)):
+        log.problems.append(f"a message of {log.session.name} is missing, so those before it were not read")
     return branch[::-1]
 
 

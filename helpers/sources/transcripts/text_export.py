@@ -33,8 +33,7 @@ def read_export(text: str, problems: list[str]) -> Iterator[Source]:
                 log.call(called, called, command[1] if command else content)  # results name their tool, not their call
             elif answered:
                 read_outside_text = read_outside_text or _is_outside_text(log.waiting(answered))
-                failed = "error" in ending or (use_of(answered) is Use.RUN and shell.outcome_in(content) is False)
-                log.settle(answered, content, not failed, tool=answered)
+                log.result(answered, content, "error" not in ending, tool=answered)
             elif role == "USER":
                 log.say("relay" if read_outside_text or after_result else "person", content)
             elif role:
