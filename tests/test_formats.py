@@ -299,6 +299,12 @@ def test_a_session_that_openclaw_reset_is_read_from_its_archive():
     assert read_turns(path) == [("person", RULE)]
 
 
+def test_openclaws_cold_storage_is_reported():
+    tables = "CREATE TABLE transcript_events(session_id, seq); CREATE TABLE session_transcript_cold_archives(id)"
+    path = database("agent.sqlite", tables, session_transcript_cold_archives=[("a",)])
+    assert problems_in(path) == ["the sessions that OpenClaw has moved to cold storage were not read"]
+
+
 def claude_ai_chat(*parents):
     message = {"sender": "human"}
     messages = [message | {"uuid": f"m{n}", "text": f"m{n}", "parent_message_uuid": to} for n, to in enumerate(parents)]
@@ -548,6 +554,7 @@ HELLO = {"role": "user", "content": "hello"}
         [*COPILOT, event("hologram", body="Some words")],
         [{"type": "user", "message": {"content": [NEW_KIND]}}],
         [{"type": "hologram", "sessionId": "s", "message": {"content": "Some words"}}],
+        [{"type": "session", "id": "s"}, {"type": "hologram", "message": {"content": "Some words"}}],
         [{"type": "message", "message": {"role": "hologram", "content": "Some words"}}],
         [{"type": "response_item", "payload": {"type": "hologram", "content": "Some words"}}],
         [OPENCODE | {"messages": [CREATED | NEW_KIND]}],

@@ -270,6 +270,7 @@ FAILED = (
     [
         ("TaskOutput", {"task_id": "b1"}, f"<exit_code>2</exit_code><output>{ERROR}</output>"),
         ("BashOutput", {"bash_id": "b1"}, f"<status>failed</status><stderr>{ERROR}</stderr><timestamp>1</timestamp>"),
+        ("TaskOutput", {"task_id": "b1"}, f"<status>failed</status><output>{ERROR}</output>", True),
         ("Read", {"file_path": "/tmp/tasks/b1.output"}, f"     1→{ERROR}"),
     ],
 )
@@ -373,6 +374,7 @@ def anthropic_call(tool, text):
         ("query", "Error: no such column: total", False),
         ("query", '{"error": "no such column"}', False),
         ("query", '{"error": null, "rows": 3}', True),
+        ("get_job", '{"name": "nightly", "exit_code": 2}', True),
         ("read_file", "exit code 1 means a usage error", True),
     ],
 )

@@ -67,7 +67,7 @@ class TranscriptReader:
                 if self.user_from not in conversations.FROM_PATH:
                     raise ValueError(f"a text export has no {self.user_from} (COOKBOOK_USER_FROM), so it was not read")
                 source.user = conversations.FROM_PATH[self.user_from](path)
-            yield _name_people(source)
+            yield name_people(source)
 
     def _sources(self, path: Path, parts: Iterable[containers.Part], problems: list[str]) -> Iterator[Source]:
         kept = left_out = False
@@ -77,7 +77,7 @@ class TranscriptReader:
                     left_out = True
                 elif log.session.passages:
                     kept = True
-                    yield _name_people(log.source())
+                    yield name_people(log.source())
         if left_out and not kept:
             raise Excluded
 
@@ -110,7 +110,7 @@ class TranscriptReader:
 read_transcript = TranscriptReader()
 
 
-def _name_people(source: Source) -> Source:
+def name_people(source: Source) -> Source:
     """Name the person in each passage: the end user, or the name in the log, or the owner of the home folder."""
     home = re.match(r"(?:[A-Za-z]:)?[/\\](?:Users|home)[/\\]([^/\\]+)", source.folder)
     for passage in source.passages:

@@ -216,7 +216,7 @@ def _result(log: Log, block: Json, record: Json) -> None:
     refused = text.startswith(_REJECTED) and (record.get("permissionDecision") or {}).get("decision") != "accept"
     if failed and (refused or record.get("userFeedback")):
         _rejected(log, id, text, record)
-    elif call and not failed and log.polls.get(id) in log.jobs:
+    elif call and log.polls.get(id) in log.jobs and (not failed or "<status>" in text):
         _polled(log, id, text, call.name)
     elif call:
         _settle(log, id, text, failed, fields)

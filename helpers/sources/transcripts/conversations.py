@@ -173,4 +173,4 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
         log.folders.add(log.session.folder)
         log.session.folder = log.session.repository = ""
     elif not people and (hint := max(hints, default="")):
-        log.problems.append(f"its {hint} was not taken for an end user; if it names one, set COOKBOOK_USER_FROM={hint}")
+        log.problems.append(f"it was read with no end user; if {hint} names one, set COOKBOOK_USER_FROM={hint}")

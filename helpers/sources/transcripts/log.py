@@ -14,7 +14,7 @@ from ...core.types import Json, Passage, Source, Speaker
 from . import shell
 from .authors import split_turn
 from .condense import BRIEF, DECLINED, finish
-from .tools import POLLS, Use, describe_call, speaker_of, use_of
+from .tools import POLLS, describe_call, only_reports, speaker_of
 
 State = TypeVar("State")
 _NOT_PROSE = ("thinking", "reasoning", "image", "audio")
@@ -124,8 +124,7 @@ class Log:
     def result(self, id: str, text: str, ok: bool | None = None, tool: str = "result") -> None:
         """Answer a call. The text can overrule a success, since a library's says only that the tool did not raise."""
         call = self.waiting(id)
-        use = use_of(call.name if call else tool)
-        exited = None if use in (Use.VIEW, Use.FETCH) else shell.outcome_in(text)
+        exited = None if only_reports(call.name if call else tool) else shell.outcome_in(text)
         if exited is not None:
             ok = exited and ok is not False
         elif ok and _RETURNED_ERROR.match(text):

@@ -47,6 +47,8 @@ def read(log: Log, record: Json) -> None:
     if record["type"] == "message":
         log.at(record.get("timestamp"))
         _message(log, record["message"])
+    else:
+        log.report_unread(record["type"], record.get("message"))
     if id:
         new = log.session.passages[start:]
         tree.add(id, record.get("parentId", "unknown") or "", new, any(passage.speaker == "person" for passage in new))
@@ -78,7 +80,7 @@ def _result(log: Log, result: Json) -> None:
     id, text, details = result["toolCallId"], text_of(result["content"]), result.get("details")
     details = details if isinstance(details, dict) else {}
     status, code = details.get("status"), details.get("exitCode")
-    if id in log.polls and (code or not result.get("isError")):
+    if id in log.polls and (code or status == "failed" or not result.get("isError")):
         log.answer_poll(id, text, outcome_of(code))
     elif status == "running" and "sessionId" in details:
         log.detach(id, str(details["sessionId"]))
@@ -118,10 +120,11 @@ def rows(database: sqlite3.Connection, tables: list[str], problems: list[str]) -
             records += read_cell(cell, f"row {row['seq']} of session {session}", problems)
         if records:
             yield str(session), records
+    cold = "session_transcript_cold_archives"
+    if cold in tables and database.execute(f"SELECT 1 FROM {cold}").fetchone():
+        problems.append("the sessions that OpenClaw has moved to cold storage were not read")
     if "session_transcript_archives" in tables:
         query = "SELECT session_id, encoding, archive_blob FROM session_transcript_archives WHERE reason = 'reset'"
         for session, encoding, blob in database.execute(query):
-            yield (
-                str(session),
-                read_records(io.BytesIO(zstd.decompress(blob) if encoding == "zstd" else blob), problems),
-            )
+            data = zstd.decompress(blob) if encoding == "zstd" else blob
+            yield str(session), read_records(io.BytesIO(data), problems)

@@ -15,7 +15,7 @@ def read(log: Log, message: Json) -> None:
     parts, after_tool = [], False
     for part in message["parts"]:
         # What a tool hands back beside its value is stored as a prompt. A prompt after a run's output starts a new run.
-        if part["part_kind"] == "tool-return":
+        if part.get("part_kind") == "tool-return":
             after_tool = not part["tool_name"].startswith("final_result")
         parts.append(part | {"after_tool": after_tool})
     log.feed(_part, parts)

@@ -38,6 +38,11 @@ def speaker_of(tool: str) -> Speaker:
     return _SPEAKERS.get(use_of(tool), "tool")
 
 
+def only_reports(tool: str) -> bool:
+    """Return True if an exit code in this tool's result would be that of something else."""
+    return use_of(tool) in (Use.VIEW, Use.FETCH, Use.DELEGATE) or tool.startswith(("get", "list", "search"))
+
+
 def describe_call(tool: str, arguments: Any) -> tuple[str, list[str]]:
     """A call as a line of text, and the files that it touches."""
     use = use_of(tool)
