@@ -40,6 +40,14 @@ def test_managed_export_reads_every_page_and_archived_sessions_but_not_ours(plat
     assert {len(turns) for turns in found.values()} == {45}
 
 
+def test_managed_export_takes_the_user_from_the_metadata(platform):
+    platform.add_session(platform.agent, "Hello", metadata={"customer": "ann"})
+    nobodys = platform.add_session(platform.agent, "Hello")
+    (parcel,) = export(platform.client(), platform.agent, "", {}, skipped := [], "metadata.customer")
+    assert [source.user for source in parcel.sources] == ["ann"]
+    assert [one.path for one in skipped] == [f"{platform.agent}/{nobodys.id}"]
+
+
 def test_managed_export_knows_who_spoke_and_counts_a_childs_call_once(platform):
     session = platform.add_session(platform.agent, "Deploy with sk-ant-" + "a1B2" * 8, "On it.")
     session.use("bash", {"command": "make deploy"}, "no such target", is_error=True)

@@ -108,6 +108,7 @@ def test_the_count_goes_on_past_the_recent_sessions(day, monkeypatch):
             [fails("pytest", "no module"), works("pip install x"), works("pytest -q")],
             "`pytest -q` works after `pip install x`.",
         ),
+        ([fails("cat -A x", "cat: illegal option -- A")], "`-A` does not exist here, so do not use it."),
         (UNBUILT, "It works after `just generate`."),
         ([fails("python x.py", "sh: python: command not found"), works("python3 x.py")], "`python3 x.py` works."),
         (

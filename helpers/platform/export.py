@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,9 +12,9 @@ from ..core.dates import instant
 from ..core.redact import redact
 from ..core.text import pack
 from ..core.types import Parcel, Skipped, Source, Speaker
+from ..sources.transcripts import name_people
 from ..sources.transcripts.condense import BRIEF
 from ..sources.transcripts.log import Log
-from ..sources.transcripts.shell import outcome_in
 from ..sources.transcripts.tools import speaker_of
 from .api import OURS, children, explained, history, words_of
 
@@ -27,12 +28,20 @@ _RESULT_OF = {
 
 
 def export(
-    client: anthropic.Anthropic, agent_id: str, since: str, stamps: Mapping[str, str], skipped: list[Skipped]
+    client: anthropic.Anthropic,
+    agent_id: str,
+    since: str,
+    stamps: Mapping[str, str],
+    skipped: list[Skipped],
+    user_from: str = "",
 ) -> Iterator[Parcel]:
     """The sessions created from `since` on whose cursor is not the one in `stamps`, oldest first."""
 
     def fetch(session: Any) -> Parcel | Skipped | None:
         path = f"{agent_id}/{session.id}"
+        user = session.metadata.get(user_from.removeprefix("metadata."), "")
+        if user_from and not user:
+            return Skipped(path, f"its metadata has no {user_from} (COOKBOOK_USER_FROM), so it was not read")
         try:
             # The cursor is taken first: whatever happens during the export moves it again.
             last = client.beta.sessions.events.list(session.id, order="desc", limit=1).data
@@ -41,7 +50,9 @@ def export(
                 return None
             threads = ["", *(thread.id for thread in children(client, session.id))]
             sources = [_source(session, thread, history(client, session.id, thread)) for thread in threads]
-            return Parcel(path, stamp, [source for source in sources if source.passages])
+            return Parcel(
+                path, stamp, [name_people(replace(source, user=user)) for source in sources if source.passages]
+            )
         except (anthropic.APIError, AttributeError, TypeError, ValueError) as error:  # the SDK does not validate events
             return Skipped(path, redact(f"could not be exported: {error}"))
 
@@ -101,10 +112,5 @@ def _read(log: Log, event: Any, user: Speaker) -> None:
 
 
 def _result(log: Log, id: str, text: str, is_error: bool | None) -> None:
-    call = log.waiting(id)
-    if not call:
-        return  # it was declined
-    if is_error or (call.speaker == "command" and outcome_in(text) is False):
-        log.settle(id, text, False)
-    else:
-        log.result(id, text, None if is_error is None else True)
+    if log.waiting(id):  # otherwise it was declined
+        log.result(id, text, None if is_error is None else not is_error)

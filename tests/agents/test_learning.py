@@ -47,11 +47,11 @@ def test_each_command_has_its_outcome(agent):
     ]
 
 
-def test_only_the_prompt_is_the_persons(agent):
+def test_a_scripts_prompt_is_nobodys_word(agent):
     write(agent.project / "AGENTS.md", "Always use tabs.\n")
     write(agent.project / "CLAUDE.md", "Always use tabs.\n")
     agent.session("Build the tables.")
-    assert [(one.speaker, one.text) for one in passages(agent)] == [("person", "Build the tables."), ("agent", "Done.")]
+    assert [(one.speaker, one.text) for one in passages(agent)] == [("relay", "Build the tables."), ("agent", "Done.")]
 
 
 def test_the_scripted_model_records_what_it_was_sent(agent):

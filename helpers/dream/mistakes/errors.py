@@ -43,7 +43,7 @@ OUTAGE = re.compile(
 UNKNOWN = re.compile(
     r"(?i)command not found|: not found$|is not recognized|missing script|no module named|no rule to make target"
     r"|\b(no such|unknown|unrecogni[sz]ed|unexpected|unsupported)(?= (?!file|revision|error|token|end))"
-    r"|invalid (value|choice|option)|\b(column|relation|table|function)(?= \S+ does not exist)"
+    r"|illegal option|invalid (value|choice|option)|\b(column|relation|table|function)(?= \S+ does not exist)"
 )
 ABSENCE = re.compile(r"(?i)no such file|not exist|cannot find the (path|file)|not match any|unknown revision|\b404\b")
 _IS_JSON = re.compile(r"\s*(Exit code \d+\s*)?\{\s*\"")

@@ -132,7 +132,7 @@ def unknown_name(failure: Failure, step: Step) -> str:
     # It follows the complaint, as in "unknown flag: --stat", or stands before it, as in "rg: command not found".
     near = NAME.findall(failure.line[said.end() :])[:3] + NAME.findall(failure.line[: said.start()])[-1:]
     own = NAME.findall(" ".join(word for word in step.words if not is_path(word) or " " in word))
-    return next((name for name in near if name in own), "")
+    return next((name for said_name in near for name in own if said_name in (name, name.lstrip("-"))), "")
 
 
 def step_change(step: Step) -> str:
