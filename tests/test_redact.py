@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import Store
 from helpers.cli import main
 from helpers.core.errors import UsageError
-from helpers.core.redact import MARK, VERSION, fingerprint, redact, redact_output, team
+from helpers.core.redact import MARK, VERSION, fingerprint, redact, redact_name, redact_output, team
+from helpers.core.redact.rules import Rules
 from helpers.core.settings import Settings
 
 from .fake import Platform
@@ -129,6 +131,14 @@ variable "db_password" {↵  type = string↵  default = "§"↵}
 DriverManager.getConnection(url, "ann", "§");
 new PDO("mysql:host=db", "ann",↵  "§")
 net user ann § /add
+Use § as the password.
+smbclient //nas/docs -U 'CORP\ann%§' -c ls
+cqlsh -u ann -p § db1
+xfreerdp /v:desk /u:ann /p:§
+mc alias set files https://s3.example.com ann §
+neo4j-admin dbms set-initial-password §
+ansible-vault encrypt_string '§' --name db
+kubectl patch secret db -p '{"stringData":{"pg":"§"}}'
 bindpw §
 user ann, pass §.
 Bob: What is the password for staging?↵Ann: it's §
@@ -137,7 +147,34 @@ I reset the password. It is § now.
 user,password,role↵ann2031,§,admin↵bob,,admin↵eve,§,admin
 USER     PASSWORD↵ann      §↵↵build    Debian12
 """
+# Here the command says that it stores a secret, so the value may look like anything.
+STORED = r"""
+kubectl create secret generic db-eu1 --from-literal=pg=§ --from-file=ca=ca.pem -n prod2 && make ENV=prod
+kubectl create secret generic db \↵  --from-literal='pg=§' \↵  --from-literal="url=$URL"
+AWS_PROFILE=prod aws ssm put-parameter --value '§' --name /shop/db --type SecureString --region eu-west-1
+aws secretsmanager create-secret --name Shop2Db --secret-string §
+dotnet user-secrets set "Auth0:Client" § --project src/Api
+newtool secrets add RELAY=§ QUEUE=§ --app shop
+vault kv put -mount=secret shop pg=§
+pulumi config set db § --secret
+echo -n "§" | base64 | gcloud secrets versions add db --data-file=-
+wrangler secret put RELAY <<< §
+fly secrets import <<EOF↵RELAY=§↵QUEUE=§↵EOF↵make MODE=fast
+kind: Secret↵stringData:↵  pg: §↵type: Opaque
+client.put_secret_value(SecretId="shop/db", SecretString="§")
+mcp__vault__write_secret {"path": "shop/db", "value": "§"}
+htpasswd -b users ann §
+"""
 HARMLESS = [
+    'gh secret set RELAY --body "$RELAY" --repo acme/shop2 && gh secret set KEY < key.pem',
+    "aws secretsmanager create-secret --name db --secret-string file://db.json",
+    "aws ssm put-parameter --name /shop/url --type String --value shop-v2",
+    "- Store it with gh secret set RELAY (2026-01-05; said by ann; source opencode-a8LwPz5R)",
+    "Run gh secret set RELAY first, and then deploy.",
+    "We store secrets in S3Bucket01 with mode=strict.",
+    "def set_password(self, raw=None, rounds=1000):",
+    "uv add secretstorage==3.3.3",
+    'date -u +"%Y-%m-%dT%H:%M:%SZ"; docker run -u 1000 -p 8080:80 -w /app node',
     "commit 394f81fab87f4c1d9e0b7a6c5d4e3f2a1b0c9d8e",
     "session 4ec443d0-063b-4de3-8ede-e35160c2c1de",
     "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
@@ -197,6 +234,56 @@ def test_a_secret_goes(text):
 @pytest.mark.parametrize("place", PLACES.strip().replace("\n", "\0").replace("↵", "\n").split("\0"))
 def test_a_chosen_password_goes_and_nothing_else(place):
     assert redact(place.replace("§", CHOSEN)) == place.replace("§", MARK)
+
+
+@pytest.mark.parametrize("value", [CHOSEN, "swordfish", "quiet-meadow-30"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("place", STORED.strip().split("\n"))
+def test_a_stored_value_goes_and_the_command_stays(place, line_end, value):
+    place = place.replace("↵", line_end)
+    assert redact(place.replace("§", value)) == place.replace("§", MARK)
+
+
+def test_a_stored_value_goes_whole():
+    assert redact("fly secrets set 'RELAY=two words; more' -a shop") == f"fly secrets set 'RELAY={MARK}' -a shop"
+
+
+def test_a_store_of_older_rules_loses_a_stored_value_and_nothing_is_read_again(monkeypatch):
+    command = f"kubectl create secret generic db --from-literal=pg={CHOSEN}"
+    path = session("in/a.jsonl", f"user: The seed is {CHOSEN}.", ("Bash", command, "created"))
+    with monkeypatch.context() as older:
+        older.setattr("helpers.core.redact.VERSION", VERSION - 1)
+        older.setattr("helpers.core.redact._built_in", lambda: Rules([]))
+        dream()
+    assert CHOSEN.encode() in everything("notes")
+    dream(platform=(platform := Platform(model)))
+    assert CHOSEN.encode() not in everything("notes")
+    assert platform.requests == []
+    assert CHOSEN in Path(path).read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("opencode-a8LwPz5R", "opencode-a8LwPz5R"),
+        ("01JQ8Z4M7N2P5R6S9T3V0W1XYA", "3V0W1XYA"),
+        ("9e107d9d372bb6826bd81d3542a419d6", "42a419d6"),
+        (f"chat-{X}", X[-8:]),
+        (f"api-key-{X}", "REDACTED"),
+        (f"ghp_{X}", "REDACTED"),
+    ],
+)
+def test_an_id_names_its_source_and_a_secret_does_not(name, source):
+    session(f"in/{name}.jsonl", "user: The linter is ruff.")
+    dream()
+    (fact,) = Store("notes").why("linter")
+    assert [evidence.source for evidence in fact.evidence] == [source]
+
+
+def test_an_id_that_a_teams_pattern_matches_names_nothing(patterns):
+    patterns(r"CUST-\d{6}")
+    assert redact_name(f"{X}.PDF") == f"{X[-8:]}.PDF"
+    assert redact_name(f"{X}-CUST-123456") == MARK
 
 
 @pytest.mark.parametrize("place", ['new Wallet("0x{}")', "Token created. Copy it now:\n{}", "wandb login {}"])

@@ -1,7 +1,7 @@
 """What redaction misses, what it changes in real text, and how fast it is.
 
-`python -m tests.benchmarks.secrets FORMS.json ...` scores lists of {"text", "secret"}. With no file, it prints each
-line that redaction changes in the real data, for a reader to judge.
+`python -m tests.benchmarks.secrets FORMS.json ...` scores lists of {"text", "secret"}. A form with no secret is a
+harmless look-alike. With no file, it prints each line that redaction changes in the real data, for a reader to judge.
 """
 
 import json
@@ -80,8 +80,11 @@ def measure():
 if __name__ == "__main__":
     for file in sys.argv[1:]:
         forms = json.loads(Path(file).read_text())
-        missed = [form["text"] for form in forms if gets_through(form["text"], form["secret"])]
-        print(f"{file}: {len(missed)} of {len(forms)} get through", *map(repr, missed), sep="\n")
+        harmless = [form["text"] for form in forms if "secret" not in form]
+        missed = [form["text"] for form in forms if "secret" in form and gets_through(form["text"], form["secret"])]
+        changed = [text for text in harmless if redaction.redact(text) != text]
+        print(f"{file}: {len(missed)} of {len(forms) - len(harmless)} get through", *map(repr, missed), sep="\n")
+        print(f"{file}: {len(changed)} of {len(harmless)} look-alikes change", *map(repr, changed), sep="\n")
     if not sys.argv[1:]:
         for name, _, changed in real_data():
             print(f"{name}: {len(changed)} lines", *changed, sep="\n")

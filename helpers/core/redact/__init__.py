@@ -1,5 +1,6 @@
 """Secrets stay home. Each module here has rules for one way of knowing a secret, and this one applies them all."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -9,9 +10,9 @@ from ..text import digest
 from . import team
 from .rules import MARK, MARKS, Rules, Span
 
-__all__ = ["MARK", "VERSION", "fingerprint", "redact", "redact_all", "redact_error", "redact_output"]
+__all__ = ["MARK", "VERSION", "fingerprint", "redact", "redact_all", "redact_error", "redact_name", "redact_output"]
 
-VERSION = 2  # raise it whenever redaction finds more, so that stores are redacted again
+VERSION = 3  # raise it whenever redaction finds more, so that stores are redacted again
 
 
 def redact(text: str) -> str:
@@ -26,6 +27,17 @@ def redact_all(value: Any) -> Any:
     if isinstance(value, list):
         return [redact_all(item) for item in value]
     return redact(value) if isinstance(value, str) else value
+
+
+def redact_name(name: str) -> str:
+    """Return a name redacted, but for the last eight characters of an id that nothing else marks as a secret."""
+    from . import labels, tokens
+
+    found = _built_in().find(name) + team.rules().find(name)
+    if found and found == Rules(tokens.RULES).find(name) and not labels.label_of(re.sub(r"[^\W_]{12,}", "", name)):
+        for start, end in reversed(found):
+            name = name[:start] + name[end - 8 :]
+    return redact(name) if found else name
 
 
 def redact_output(command: str, output: str) -> str:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from . import values
 from .labels import Label, is_secret, label_of, read_value
-from .rules import Match, Rule, Rules, Span
+from .rules import Match, Rule, Rules, Span, each
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n)*?"  # the rest of one command, across continued lines
 # Each ends where a password begins.
@@ -14,21 +15,33 @@ _BEFORE_PASSWORD = [
     rf"\b(?:sshpass|(?:docker|podman|az|oc|cf|registry) login|mongo(?:sh|dump|restore)?){_ARGUMENTS} -p +",
     rf"\bredis-cli{_ARGUMENTS} (?:-a|AUTH) +",
     rf"\b(?:sqlcmd|bcp|ipmitool|mosquitto_\w+|zip|unzip){_ARGUMENTS} -P +",
-    r"\bnet user \S+ | /user:\S+ ",
+    r"(?:\bnet user | add_user | change_password |passwd -\w*b\w* \S+ | /user:)\S+ ",  # after the account's name
     rf"\bldap[a-z]+{_ARGUMENTS} -w +",
-    rf"\bsecret set{_ARGUMENTS} (?:-b|--body|--value)[ =]",
-    r"\bhtpasswd -\w*b\w* \S+ \S+ ",
-    r"\brabbitmqctl (?:add_user|change_password) \S+ ",
     r" -pass(?:in|out)? pass:",
     r"\b(?i:user \S+ identified by) ",
     r"\bConvertTo-SecureString (?:-String )?",
     r"\b(?:requirepass|masterauth) ",
 ]
-_USER_AND_PASSWORD = (
-    rf"""\b(?:curl|https?|lftp|smbclient){_ARGUMENTS}\s(?:-[a-zA-Z]*[uU]|-a|--(?:proxy-)?user|--auth)"""
+_SENDS_USER = rf"\b(?:curl|https?|lftp|smbclient){_ARGUMENTS}\s(?:-[a-zA-Z]*[uU]|-a|--(?:proxy-)?user|--auth)"
+_USER = r" (?:-[uU] ?|--user(?:name)?[ =]|/u:)"
+_ACCOUNT = rf"{_USER}(?:[^\s+%]+%|{_ARGUMENTS} (?:-[pPw] ?|/p:))| (?:set|add|login) (?:\S+ )?\w+://\S+ [\w.@]+ "
+_HERE_DOCUMENT = r"""<<-? ?["']?[A-Z]+\b.*\n(?:.*\n)*?(?:[A-Z]+\r?(?m:$)|.*\z)"""
+_REST = rf"""(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\\\r?\n|\\.|{_HERE_DOCUMENT}|[^\n|;&`"'])*"""  # quotes are kept whole
+_VERB = "(?:set|put|add|create|update|patch|store|write|import|encrypt|change)"
+# How a command, a call or a manifest says that it stores a secret, whatever its program.
+_STORES = (
+    rf"(?i:(?:secrets?(?:-tool| versions)?|vault kv|-vault)[ :._-]{_VERB}|{_VERB}(?:[_-]?secrets?|[\w-]*[_-]password))"
+    r"(?:\b|_)|\b(?:create|patch|write) secret\b|pass insert |stringData:(?:\r?\n +[\w.-]+: .*)+"
+    rf"""|\b(?:set|put|add)\b{_REST}[ =](?:"SecureString"|(?:SecureString|--secret|--sensitive)\b)"""
 )
-_PIPED_PASSWORD = r"""\b(?:echo|printf) (?:-n )?["']?(?:\w+:)?([^\s"']+)["']? *\| *"""
-_READS_PASSWORD = r"(?:sudo -S|(?:sudo )?chpasswd|[^\n|]*(?:--password-stdin|--with-token|secret (?:set|put|create)))"
+_STORING = f"(?:{_STORES}){_REST}"
+_BEFORE_VALUE = r"""(?x) (?:(?<!file)(?<![,\s])\s+|literal=)["']?[A-Za-z_][\w.-]*=   # NAME=value
+    | \s(?:-[\w-]*(?i:value|body|-string)|-[bw])[ =] | (?:[Vv]alue|String)"?[=:]\ *(?=["']) | <<<\ *
+    | \bset\ (?:--secret\ )?[^\s=-][^\s=]*\ (?![-<>(#—→]|\d>|[a-z]+(?:[.,]\B|\ [a-z]))   # set NAME value, not prose
+    | (?<!\\)(?<!\\\r)\n(?![A-Z]+\r?$)\ *(?:[\w.-]+(?::\ |=))?   # a line of a here-document or a manifest"""
+_ANY_BUT_A_NAME = r"""(?<!set)(?<!name)(?<!create)(?<![\s"'])[\s"']++([^\s"'\\]*[^\s"'\\,.)])"""
+_PIPED = r"""\b(?:echo|printf)(?: -[ne]+| ["']?%s\S*)? (?:"(?:\w+:)?([^"\n]+)"|'(?:\w+:)?([^'\n]+)'|(?:\w+:)?(\S+))"""
+_READS_PASSWORD = rf" *\| *(?:sudo -S|[^\n;&]*(?:(?:ch|smb)passwd|--password-stdin|--with-token|{_STORES}))"
 _NAMED_ARGUMENT = r"(?:\s--?|(?:\b(?:ENV|set|setx|setenv)|#define) +)([\w.:/-]*(?i:pass|pw|secret|token|key)[\w-]*) +"
 
 
@@ -48,9 +61,13 @@ def _named_argument(text: str, match: Match) -> Iterator[Span]:
 
 
 RULES = [
+    Rule(_STORING, each(_BEFORE_VALUE, _password)),
+    Rule(_STORING, each(r"""[\s=](["'])[A-Za-z_][\w.-]*=(.+?)\1"""), values.is_real),  # "NAME=two words"
+    Rule(_STORING, each(_ANY_BUT_A_NAME), partial(values.could_be_password, strong=True)),
+    Rule(rf"""(?:{_ACCOUNT})["']?([^\s"']*[^\s"',.)`])""", test=partial(values.could_be_password, strong=True)),
     Rule("|".join(_BEFORE_PASSWORD), _password),
-    Rule(rf"""{_USER_AND_PASSWORD}[ =]?["']?[^\s:]*:([^\s"']+)""", test=values.is_real),
-    Rule(_PIPED_PASSWORD + _READS_PASSWORD, test=values.is_real),
+    Rule(rf"""{_SENDS_USER}[ =]?["']?[^\s:]*:([^\s"']+)""", test=values.is_real),
+    Rule(_PIPED + _READS_PASSWORD, test=values.is_real),
     Rule(r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'", test=values.is_real),
     Rule(_NAMED_ARGUMENT, _named_argument),
 ]

@@ -9,7 +9,7 @@ from enum import Enum
 from functools import lru_cache
 
 from . import values
-from .rules import Match, Rule, Span
+from .rules import Match, Rule, Span, each
 
 PASSWORD_WORDS = (
     "pass(?:word|wd|phrase|code|wort)|kennwort|wachtwoord|mot.de.passe|contrase[ñn]a|senha|has[łl]o|heslo|l[öo]senord"
@@ -146,24 +146,6 @@ def _is_chosen_secret(name: str, value: str) -> bool:
     return len(value) >= 6 and bool(re.search(r"(?:SECRET|TOKEN|KEY)(?:_BASE)?$", name))
 
 
-# auth=("ann", "...") and login("ann", "...")
-_USER_THEN_PASSWORD = (
-    r"""(?i:auth|login|authenticate|credentials?) ?=? ?\((?:["'][^"'\n]*["']|\w+), *["']([^"'\s]+)["']\)"""
-)
-
-_SIGNING_KEY = r"""\b(?:jwt\.(?:sign|verify|encode|decode)|createHmac)\((?:\{[^}\n]*\}|[\w"']+), *["']([^"'\n]+)["']"""
-
-# A call that signs in takes its password by position, as in connect(host, "ann", "...").
-_SIGNS_IN = r"""(?:(?i:connect|login|auth|cred|pw|user|wifi|client)|new )[\w.]*\(\s*(?:[\w$]+,\s*)?["']"""
-
-
-def _arguments(text: str, match: Match) -> Iterator[Span]:
-    start = match.end()
-    arguments = text[start : start + LONGEST].partition(")")[0]
-    for argument in re.finditer(r"""["'],\s*["']([^"'\s]+)(?=["'])""", arguments):
-        yield start + argument.start(1), start + argument.end(1)
-
-
 _DIVIDERS = [r"\|", r"\t", ",", ";", " {2,}"]
 _PADDING = " `*\"'"
 _HEADING = re.compile(r"(?:[\w()/#-]+(?: [\w()/#-]+){,2})?")
@@ -208,13 +190,16 @@ def _table(text: str, match: Match) -> Iterator[Span]:
 
 
 _TABLE_HEADING = rf"""(?i:{PASSWORD_WORDS}|\bpass|pwd?|secret|token|key|\bpin)[`*"]*(?: ?\||[\t,;]\S|  |\r?\n)"""
-_TERRAFORM_DEFAULT = r'variable "\w*(?:password|secret|token)" \{[^{}]*\bdefault *= *"([^"\n]+)"'
+_SIGNS_TOKEN = r"\b(?:jwt\.(?:sign|verify|encode|decode)|createHmac)"
+_LOGS_IN = r"(?i:auth|login|authenticate|credentials?|set_?secret) ?=? ?"
+_CONNECTS = r"""(?:(?i:connect|login|auth|cred|pw|user|wifi|client)|new )[\w.]*\(\s*(?:[\w$]+,\s*)?["'][^)]*"""
 
 RULES = [
-    Rule(_TERRAFORM_DEFAULT, test=values.is_real),
+    Rule(r'variable "\w*(?:password|secret|token)" \{[^{}]*\bdefault *= *"([^"\n]+)"', test=values.is_real),
     Rule(_ASSIGNED, _assigned),
-    Rule(_SIGNING_KEY, test=values.is_real),
-    Rule(_USER_THEN_PASSWORD, test=values.is_real),
-    Rule(_SIGNS_IN, _arguments, values.could_be_password),
+    # These calls take a secret by position, as in login("ann", "...") and connect(host, "ann", "...").
+    Rule(_SIGNS_TOKEN + r"""\((?:\{[^}\n]*\}|[\w"']+), *["']([^"'\n]+)["']""", test=values.is_real),
+    Rule(_LOGS_IN + r"""\((?:["'][^"'\n]*["']|\w+), *["']([^"'\s]+)["']\)""", test=values.is_real),
+    Rule(_CONNECTS, each(r"""["'],\s*["']([^"'\s]+)(?=["'])"""), values.could_be_password),
     Rule(_TABLE_HEADING, _table),
 ]

@@ -52,7 +52,7 @@ def _trimmed(found: re.Match[str]) -> tuple[str, Span]:
 
 
 def _spoken_password(text: str, match: Match) -> Iterator[Span]:
-    start, end = match.span()
+    end = match.end()
     if re.match(r"[A-Za-z_]{2}|[.(/_-]\w", text[end : end + 2]):  # part of a name
         return
     is_login = re.fullmatch(_LOGIN, match[0].lower())
@@ -70,11 +70,6 @@ def _spoken_password(text: str, match: Match) -> Iterator[Span]:
         quoted, bare = plain.groups()
         if not values.is_stand_in(quoted or bare) and (quoted or _is_chosen_word(bare)):
             yield plain.span(plain.lastindex or 0)
-    # Use Fido2019 as the password.
-    if before := re.search(r"(\S+) (?:as|is|for) (?:the|my|our|your|a) (?:\w+ )?$", text[max(0, start - 60) : start]):
-        first = max(0, start - 60) + before.start()
-        if values.could_be_password(before[1]):
-            yield first, first + len(before[1])
 
 
 def _in_next_sentence(text: str, start: int) -> Iterator[Span]:
@@ -109,6 +104,7 @@ def _is_passphrase(phrase: str) -> bool:
 
 
 _PHRASE = r"""(?i:pass ?phrase|password|(?:seed|recovery)[ _](?:phrase|words)|mnemonic)(?: is|["']? ?[:=])+\s*["']?"""
+_AS_THE_PASSWORD = rf" (?:as|is|for) (?:the|my|our|your|a) (?:\w+ )?(?i:(?:{PASSWORD_WORDS}|pwd?)s?)"
 _CODE = r"[A-Za-z]*\d[A-Za-z\d]*(?:-[A-Za-z\d]{4,6})*|[A-Za-z]{4,6}(?:-[A-Za-z\d]{4,6})+"
 
 RULES = [
@@ -116,6 +112,7 @@ RULES = [
     Rule(rf"(?i:(?:recovery|backup) codes?)[^\n:]*:\s*((?:{_CODE})(?:[,\s]+(?:{_CODE}))*)"),
     Rule(r"(?i:(?:recovery|backup) codes? (?:is|are) )([A-Za-z-]*\d[A-Za-z\d-]{5,})"),
     Rule(_SPOKEN_PASSWORD, _spoken_password),
+    Rule(rf"(\S+){_AS_THE_PASSWORD}(?:$|[^\w.(/-]|\W(?:$|\W))", test=values.could_be_password),
     Rule(r"(?:_|[,/] ?)pass +(\S*[^\s.,;])", test=values.could_be_password),  # elsewhere it is a verb
     Rule(_SPOKEN_KEY, _spoken_key),
 ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 MARK = "[REDACTED]"
@@ -10,24 +11,18 @@ MARKS = re.compile(re.escape(MARK))
 
 Span = tuple[int, int]
 Match = Any  # RE2's match, which has no public type
-
-
-@cache
-def _options() -> Any:
-    import re2  # on first use, here and below, since most hooks redact nothing
-
-    options = re2.Options()
-    options.log_errors = False
-    options.max_mem = 64 << 20  # a ceiling for its cache of states; with too little, a search is ten times slower
-    return options
+Finder = Callable[[str, Match], Iterable[Span]]
 
 
 @cache
 def compiled(pattern: str) -> Any:
     """The pattern as RE2 runs it. Each is compiled on first use, so that a hook pays only for those it needs."""
-    import re2
+    import re2  # on first use, here and below, since most hooks redact nothing
 
-    return re2.compile(pattern, _options())
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 64 << 20  # a ceiling for its cache of states; with too little, a search is ten times slower
+    return re2.compile(pattern, options)
 
 
 def group(text: str, match: Match) -> Iterable[Span]:
@@ -35,11 +30,16 @@ def group(text: str, match: Match) -> Iterable[Span]:
     return [match.span(match.lastindex)]
 
 
+def each(pattern: str, secrets: Finder = group) -> Finder:
+    """Return a finder that applies `secrets` wherever this pattern, in Python's syntax, occurs within a match."""
+    return lambda text, match: chain(*(secrets(text, at) for at in re.compile(pattern).finditer(text, *match.span())))
+
+
 class Rule(NamedTuple):
     """A pattern that finds places worth a look, the spans there that may be secret, and a test of each one's text."""
 
     pattern: str
-    secrets: Callable[[str, Match], Iterable[Span]] = group
+    secrets: Finder = group
     test: Callable[[str], bool] = bool
 
 
@@ -53,7 +53,7 @@ class Rules:
     def _any(self) -> Any:
         import re2
 
-        patterns = re2.Set.SearchSet(_options())
+        patterns = re2.Set.SearchSet(compiled("").options)
         for rule in self.rules:
             patterns.Add(rule.pattern)
         patterns.Compile()

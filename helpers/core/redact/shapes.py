@@ -40,7 +40,6 @@ _ISSUERS = re.compile(
     r"""(?x) (?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}   # Visa, Mastercard, JCB, Discover, UnionPay
     | 3[47]\d{13} | 3[068]\d{12}                      # American Express, Diners"""
 )
-_YEARS = re.compile(r"(?:(?:19|20)\d\d\D?)+")
 _SHORTEST_IBAN, _LONGEST_IBAN = 15, 34
 _BANK_LABELS = r"(?:bank account|routing|sort code|(?:account|acct|card|routing)[ _]?(?:number|no\b\.?|#))"
 _IS = r"""["']?(?: is)?[ :=#"']+"""
@@ -52,7 +51,7 @@ def _card(text: str, match: Match) -> Iterator[Span]:
     # A decimal's digits, an amount, part of an id, or a few cells in a longer row of figures.
     joined = re.search(r"(?:\d[.,]|[$€£/]|\w-|\b\d{4} )$", text[max(0, start - 6) : start])
     goes_on = re.match(r"[.-]\d|,\d{3}\b| \d{4}\b", text[end : end + 6])
-    if _ISSUERS.fullmatch(digits) and _passes_luhn(digits) and not (joined or goes_on or _YEARS.fullmatch(match[0])):
+    if _ISSUERS.fullmatch(digits) and _passes_luhn(digits) and not (joined or goes_on):
         yield start, end
 
 

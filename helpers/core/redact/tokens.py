@@ -22,10 +22,10 @@ _RUN = re.compile(r"[A-Za-z0-9]{8,}")
 
 # Services name their objects with a prefix. These are in agents' logs, or are printed by this package.
 _ID_PREFIXES = (
-    "toolu srvtoolu mcptoolu msg msgbatch req call fc rs resp chatcmpl asst thread run file agent sesn session sevt "
+    "toolu srvtoolu mcptoolu msg msgbatch req call fc rs resp chatcmpl asst thread run file agent sesn? session sevt "
     "sthr sesrsc env mem memstore memver drm skill vlt container wrkspc org user acct cus ch pi price prod sub evt"
 )
-_ID = re.compile(rf"(?:{'|'.join(_ID_PREFIXES.split())})[_-](?:[a-z]+_)?[A-Za-z0-9]+|sha\d+-.*")
+_ID = re.compile(rf"(?:{'|'.join(_ID_PREFIXES.split())})[_-](?:[a-z]+_)?[A-Za-z0-9]+|sha\d+-.*|opencode-\w{{8}}")
 _HARMLESS_LABELS = re.compile(
     r"ids?|uu?id|guid|ulid|sha|md|hash|digest|checksum|integrity|etag|commit|rev|revision|fingerprint|trace|public"
 )

@@ -14,7 +14,7 @@ _STAND_IN = re.compile(
       \$[{(].* | \$[A-Z_][A-Z_0-9]* | \$[a-z_][A-Za-z_:]* | %\w+% | %\(?\w*\)?[sv]   # a variable
     | \{\{.* | [#f]?\{[\w. ]*\} | <[^>]*>? | \[[A-Za-z_ ]*\]                         # a template
     | (?:~|\.{1,2}|[A-Z]:)?[/\\][a-z_.-]+(?:[/\\][\w.-]*)+ | --[a-z-]+               # a path or an option
-    | (?:https?|op|vault|arn):[/a-z].*                                               # an address
+    | (?:https?|op|vault|arn|fileb?):[/a-z].* | @[\w/-]+\.[a-z]+                     # an address or a file
     | (?i: [\W_x]* | .*(?:redacted|\*\*\*|xxxx|\.\.\.|…).* | (?:your|example)[_ -].* )
     | (?i: true|false|yes|no|on|off|none|null|nil|undefined|required|optional|(?:en|dis)abled|password
          | str|string|text|bytes|int|number|bool|boolean|any|set|unset|empty )
