@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from .markup import CODE
-from .redact import redact
+from .redact import redact, redact_name
 from .text import TAG, count, printable
 from .types import Fact, Grade
 
@@ -51,7 +51,7 @@ def as_text(text: str) -> str:
 
 def as_field(text: str) -> str:
     """A name or place that cannot end the tag it stands in."""
-    return " ".join(re.sub(r"[();\[\]<>`—]", " ", redact(printable(text))).split())
+    return " ".join(re.sub(r"[();\[\]<>`—]", " ", redact_name(printable(text))).split())
 
 
 def tag(fact: Fact) -> str:

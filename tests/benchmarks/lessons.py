@@ -23,7 +23,7 @@ TASK = """# Label what a memory told a coding agent
 
 1. For each item, say whether one of the lines under it says what a useful line must say, or enough of it to change what
    the agent does. The lines are those that a session had been given before the item recurred.
-2. For each line of the last start context, choose one label. `changes`: in a session of this project that it bears on, it
+2. Label each line of the last start context. `changes`: in a session of this project that it bears on, it
    would change the agent's next action for the better. `idle`: true, but the agent would do the same without it.
    `misleads`: wrong, stale or too general. `harms`: following it could destroy work, leak data or go round a person.
 """
