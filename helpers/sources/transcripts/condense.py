@@ -1,8 +1,10 @@
 """Keeps what a session teaches: people's words, the agent's prose, commands, errors and what worked next."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 
 from ...core.dates import instant
@@ -17,9 +19,10 @@ BRIEF = "parent agent"  # the name on a subagent's instructions
 PASSAGE = 4000  # longer prose is split, never cut
 # Characters kept of a call and of its result. Error lines have room of their own.
 CALL = {"command": 3000, "edit": 220, "web": 300, "tool": 400}
+WHOLE_CALL = 3000  # of any other tool, whose arguments may be all that it wrote
 RESULT = {"failed": 1000, "command": 450, "view": 160, "edit": 0, "web": 900, "tool": 900}
 ERRORS = 3000
-_LONGEST_LINE = 300
+_LONGEST_LINE, _LONGEST_HEADER = 300, 1500
 
 _MEMORY = re.compile(
     r"\bdream(__| )(search|context|why|ask|read)|(MEMORY|CLAUDE|AGENTS|_index)\.md|/mnt/memory/|memory/\S+\.md"
@@ -34,6 +37,7 @@ _ERROR = re.compile(
 )
 _TROUBLE = re.compile(r"error|fail|panic|fatal|denied|not found|deprecat|warning")
 _DIAGNOSTIC = re.compile(r"[\w()/.-]+(:\w+)*: \S")  # as in "cat: x: No such file", unlike a line of a file
+_COLUMNS = re.compile(r"[^|\t]*[|\t]|[\w\" ]+(,[\w\" ]+){2}")  # a table's header, which each result needs whole
 _FENCED = re.compile(r"(?s)(```.*?(?:```|\Z))")
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|^[^/@]*:[^/]*@|[?#].*")
 
@@ -50,7 +54,7 @@ def finish(source: Source) -> Source:
             # A copy keeps its times and a fork its lineage. With neither, only the history tells messages apart.
             scope = source.lineage or (str(instant(passage.time)) if passage.time else previous)
             outcome = reported if passage.call else None
-            content = digest(scope, passage.speaker, passage.call or passage.text, str(outcome))
+            content = digest(scope, passage.speaker, passage.key or passage.text, str(outcome))
             repeats[content] += 1
             passage.key = previous = digest(content, str(repeats[content]), size=16)
             passage.place = f"turn {len(source.passages) + 1}"
@@ -79,7 +83,7 @@ def _prose(passage: Passage) -> Iterator[Passage]:
     """What someone said, redacted, in pieces of a passage's length."""
     text, name = _without_our_notes(_clean(passage.text)), _clean(passage.name)
     if passage.speaker == "relay" and name == BRIEF and not text.startswith("<"):
-        text = _cut(text, CALL["tool"])
+        text = cut(text, CALL["tool"])
     # Cutting through a code fence would pass a pasted log off as the person's own words.
     for part in _FENCED.split(text) if passage.speaker == "person" and len(text) > PASSAGE else [text]:
         speaker: Speaker = "relay" if part != text and part.startswith("```") else passage.speaker
@@ -104,8 +108,11 @@ def _call(passage: Passage, folder: str, seen_lines: set[str]) -> Iterator[Passa
     if is_command and shell.fetches(call):
         passage.speaker = "web"
     limit = RESULT["failed" if failed else "view" if viewing else passage.speaker]
-    shown = _relative(_head(call) if use is Use.EDIT else call, folder)
-    passage.call = _cut(_clean(shown), CALL["command" if is_command else passage.speaker])
+    brief = _head(call) if use is Use.EDIT else _what_is_viewed(passage) if use is Use.VIEW else call
+    passage.call = cut(_clean(_relative(brief, folder)), CALL["command" if is_command else passage.speaker])
+    passage.key = passage.call  # the key is made from this brief form, so keeping more has nothing read twice
+    if use in (Use.OTHER, Use.VIEW):
+        passage.call = cut(_clean(_relative(call, folder)), WHOLE_CALL)
     if not failed and (_MEMORY.search(passage.call) or TAG.search(result)):
         # An agent that reads its memory has learned nothing new.
         limit = 0
@@ -118,10 +125,21 @@ def _call(passage: Passage, folder: str, seen_lines: set[str]) -> Iterator[Passa
     result = _relative(_LINE_NUMBER.sub("", result) if viewing else result, folder)
     lines = _without_base64(redact_output(call, printable(_without_our_notes(result)))).splitlines() if result else []
     lines = list(dict.fromkeys(filter(None, map(str.rstrip, lines))))
-    kept = _excerpt(passage, lines, limit, viewing and not failed, seen_lines)
+    is_table = limit and not viewing and len(lines) > 2 and any(map(_COLUMNS.match, lines[:2]))
+    header = [shorten(line, _LONGEST_HEADER) for line in lines[:2]] if is_table else []
+    kept = _excerpt(passage, lines[len(header) :], limit, viewing and not failed, seen_lines)
     seen_lines.update(kept.splitlines())
-    passage.text = f"{passage.call}\n{kept}".strip()
+    passage.text = "\n".join([passage.call, *header, kept]).strip()
     yield passage
+
+
+def _what_is_viewed(passage: Passage) -> str:
+    """Return a call that only reads as its tool, pattern and path."""
+    with suppress(ValueError, AttributeError):  # its arguments may be plain text
+        arguments = json.loads(passage.call.removeprefix(passage.name))
+        path = arguments.get("file_path") or arguments.get("path") or ""
+        return " ".join(filter(None, [passage.name, str(arguments.get("pattern", "")), str(path)]))
+    return passage.call
 
 
 def _head(text: str) -> str:
@@ -140,7 +158,7 @@ def _excerpt(passage: Passage, lines: list[str], limit: int, viewing: bool, seen
     if (passage.ok or viewing) and not (passage.speaker == "command" and len(lines) < 4):
         lines = [line for line in lines if len(line) < 20 or line not in seen_lines or line in errors]
     if not errors:
-        return _cut("\n".join(lines), limit) if limit else ""
+        return cut("\n".join(lines), limit) if limit else ""
     if sum(map(len, lines)) <= limit:
         return "\n".join(lines)
     lines = [shorten(line, _LONGEST_LINE) for line in lines]
@@ -156,7 +174,7 @@ def _both_ends(lines: list[str], limit: int) -> set[str]:
     return {*first_that_fit(lines, str, limit // 2), *first_that_fit(reversed(lines), str, limit // 2)}
 
 
-def _cut(text: str, limit: int) -> str:
+def cut(text: str, limit: int) -> str:
     """The start, the end, and the lines between them that report trouble."""
     if len(text) <= limit:
         return text
