@@ -214,8 +214,8 @@ def test_a_saved_reply_is_not_paid_for_again_even_if_more_sessions_arrive():
     assert dream(platform=platform).failures and not current(Store("notes"))
     session("in/b.jsonl", "user: The host is alpha.", day="2026-03-03")
     dream(platform=(platform := Platform(model)))
-    assert len(platform.requests) == 3  # the new session's analyzer, then the verifier and the organizer for both
-    assert "port" not in asked(platform)[0]
+    assert len(platform.requests) == 4  # the new session's analyzer, then repeats, verifier and organizer for both
+    assert sum("port" not in prompt for prompt in asked(platform)) == 1
     assert len(current(Store("notes"))) == 2
     assert [*Store("notes").state.replies, *Store("notes").state.plans] == []
 

@@ -33,6 +33,7 @@ class Flag(StrEnum):
     VOLATILE = "volatile"  # likely to change
     RULE_PICKED = "rule-picked"  # chosen by the offline rules
     MISTAKE = "mistake"  # the lesson of a failed call that keeps recurring
+    PROCEDURE = "procedure"  # the calls that worked for a request
     CHAT = "chat"  # from a chat with no one end user, so it reaches neither other projects nor end users
     DISPUTED = "disputed"
     UNVERIFIED = "unverified"  # the verifier has given no verdict on it
@@ -123,7 +124,7 @@ class Fact:
     note: str = ""  # where it is, or is proposed to go
     current: bool = True
     evidence: list[Evidence] = field(default_factory=list)
-    sessions: int = 0  # for a mistake, how many sessions made it
+    sessions: int = 0  # how many made the mistake, gave the rule or used the procedure
     link: str = ""  # a new fact's way from the store to its document and page; with it, the tag is a short link
 
     @property

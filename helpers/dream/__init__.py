@@ -10,7 +10,7 @@ from ..sources.transcripts import TranscriptReader
 from ..workflow import Workflow, verify
 from ..workflow.findings import Findings
 from ..workflow.intake import Sources
-from . import analysis, mistakes, organizing
+from . import analysis, mistakes, organizing, repeats
 
 
 class Dream(Workflow):
@@ -29,15 +29,17 @@ class Dream(Workflow):
         if self.tidy and not self.offline:
             jobs += analysis.rechecks(self)
         later = [(self.settings.analyzer_model, verify.SHARE), (self.settings.organizer_model, organizing.SHARE)]
-        self.estimate(jobs + mistakes.model_jobs(self, jobs), later)
+        self.estimate([*jobs, *repeats.comparisons(self, jobs)], later)
         return self._keep(self.read, jobs)
 
     def analyze(self, jobs: list[Job] | None = None) -> Findings:
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
         jobs = self._result_of(self.read, jobs)
-        ahead = mistakes.model_jobs(self, jobs)  # `organize` then need not wait for these
-        answered = self.run_jobs(jobs, partial(analysis.batches, self), ahead)
-        return self._keep(self.analyze, analysis.check_replies(self, answered))
+        comparisons = repeats.comparisons(self, jobs)  # these look across sessions, for what people said again
+        answered = self.run_jobs([*jobs, *comparisons], partial(analysis.batches, self))
+        found = analysis.check_replies(self, answered)
+        failed = {key for job in comparisons if job not in found.jobs for key in job.compared}  # these stay unread
+        return self._keep(self.analyze, found.without([job for job in found.jobs if failed.intersection(job.new)]))
 
     def verify(self, found: Findings | None = None) -> Findings:
         """A second reader says whether each fact's passages support it, and whose word it rests on."""

@@ -9,14 +9,14 @@ from ..core.dates import instant
 from ..core.evidence import Rejected
 from ..core.schema import Citation, Shape
 from ..core.text import first_that_fit, grouped, pack
-from ..core.types import Change, Fact, Flag, Grade, Passage
+from ..core.types import Change, Evidence, Fact, Flag, Grade, Passage
 from ..engines.task import Task
 from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, skimmed, weight, within
 from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
-from . import offline
+from . import offline, procedures
 
 KNOWN_FACTS, KNOWN_BYTES = 30, 8_000  # fixed, so that a task costs the same in a store of any size
 EARLIER_BYTES, LATER_BYTES = 2_000, 7_000
@@ -26,7 +26,7 @@ Shown = list[tuple[Passage, str]]  # each passage with one of those remarks
 
 class Proposal(Shape):
     text: str
-    kind: Literal["fact", "rule", "volatile"]
+    kind: Literal["fact", "rule", "procedure", "volatile"]
     topic: str
     evidence: list[Citation]
 
@@ -57,7 +57,7 @@ def batches(work: Workflow, unread: list[list[Passage]]) -> list[Job]:
         parts = (part for session in sessions for part in _parts(work.store, skimmed(session)))
         for group in pack(parts, _weight, work.batch_bytes or PASSAGE_BYTES + EARLIER_BYTES + LATER_BYTES):
             shown = [item for part in group for item in part]
-            jobs.append(_make_job(work, shown, _known(work.store, [passage for passage, _ in shown])))
+            jobs.append(make_job(work, shown, _known(work.store, [passage for passage, _ in shown])))
     return jobs
 
 
@@ -90,7 +90,7 @@ def _hindsight(rest: list[Passage]) -> list[Passage]:
     return [passage for passage in rest if passage.key in chosen]
 
 
-def _make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
+def make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
     """Number the passages and the known facts, and write them out as an analyzer's task."""
     new = {passage.key for passage, remark in shown if remark == NEW}
     once_each = {passage.key: passage for passage, remark in shown if remark == NEW or passage.key not in new}
@@ -121,7 +121,7 @@ def rechecks(work: Workflow) -> list[Job]:
         facts = [fact for fact in store.facts(project) if fact.project == project]
         facts = sorted(facts, key=partial(_urgency, store))[:KNOWN_FACTS]
         if passages := _recorded_since(store, project, facts):
-            jobs.append(_make_job(work, [(passage, EARLIER) for passage in passages], facts))
+            jobs.append(make_job(work, [(passage, EARLIER) for passage in passages], facts))
     return jobs
 
 
@@ -147,23 +147,35 @@ def check_replies(work: Workflow, answered: list[tuple[Job, Analysis]]) -> Findi
     for job, reply in answered:
         for check in reply.checks:
             if check.fact in job.facts:
-                _add_check(job, check, found)
+                _add_check(work.store, job, check, found)
     work.report.rejected_in["analyze"] = found.rejected
     return found
 
 
 def _as_fact(work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
     fact = checked(work, job, proposal.text, proposal.evidence, rule=proposal.kind == "rule")
-    fact.note = proposal.topic
+    if proposal.kind == "procedure":
+        fact = procedures.reduced(work.store, fact)
+    fact.note, fact.sessions = proposal.topic, _sessions(fact, fact.evidence)
     if proposal.kind == "volatile":
         fact.flags.append(Flag.VOLATILE)
     if work.offline and offline.holds_everywhere(fact):  # with a model, the verifier decides this
         fact.project = ""
+    if job.compared:
+        fact.evidence.sort(key=lambda one: one.key not in job.compared)  # what was turned down can be said again
+        return fact if fact.sessions and fact.evidence[0].key in job.compared else None
     # What rests only on passages shown for background is another job's to find.
     return fact if not job.new or any(evidence.key in job.new for evidence in fact.evidence) else None
 
 
-def _add_check(job: Job, check: Recheck, found: Findings) -> None:
+def _sessions(fact: Fact, evidence: list[Evidence]) -> int:
+    """Return how many sessions gave this rule or used this procedure, if more than one did."""
+    is_rule = Flag.RULE in fact.flags
+    sources = {one.source for one in evidence if one.speaker == "person" or not is_rule}
+    return len(sources) if len(sources) > 1 and (is_rule or Flag.PROCEDURE in fact.flags) else 0
+
+
+def _add_check(store: Store, job: Job, check: Recheck, found: Findings) -> None:
     known, confirms = job.facts[check.fact], check.verdict == "confirm"
     try:
         # The known fact's literals were checked when it was written; the verifier says whether these quotes agree.
@@ -171,6 +183,11 @@ def _add_check(job: Job, check: Recheck, found: Findings) -> None:
     except Rejected as reason:
         found.rejected.append((f"{check.verdict}: {known.text}", str(reason)))
     else:
+        if job.compared and job.compared.isdisjoint(one.key for one in fact.evidence):
+            return
+        if confirms and Flag.PROCEDURE in known.flags:  # asking for it again does not make it a person's word
+            fact.flags.append(Flag.PROCEDURE)
+        fact.sessions = _sessions(known, [*store.evidence(known.id), *fact.evidence])
         found.checks.append(Change("confirm" if confirms else "doubt", replace(fact, note=known.note), [known.id]))
 
 

@@ -11,12 +11,17 @@ from ..core.schema import Citation
 from ..core.text import block, grouped, shorten
 from ..core.types import Fact, Flag, Grade, Passage
 from ..engines.task import Task
+from ..sources.transcripts.condense import cut
+from ..sources.transcripts.shell import only_views
+from ..sources.transcripts.tools import Use, use_of
 
 # With known facts, prompt and schema a task stays under 90,000 bytes, and so under Haiku's fivefold long-prompt price.
 PASSAGE_BYTES = 64_000
 HEADING_BYTES = 300  # for each source in a task
 OPENING, AROUND = 300, 400  # characters in an excerpt: of the passage's start, and either side of each quote
-SKIMMED, SKIMMED_MORE = 1500, 150  # characters shown of another agent's message, and of each further piece of it
+HEARSAY, PROSE = 400, 700  # characters shown of a paste or another agent's message, and of a working agent's own
+AFTER_FAILURE = 3  # calls that are shown whatever they are, since one may be what put it right
+_EVERYDAY_GIT = re.compile(r"\bgit (add|commit|push|status|diff|log|show|branch|checkout|switch|fetch)\b")
 
 
 @dataclass
@@ -27,6 +32,7 @@ class Job:
     passages: dict[int, Passage] = field(default_factory=dict)
     facts: dict[int, Fact] = field(default_factory=dict)
     new: list[str] = field(default_factory=list)  # keys of the passages that count as read once it is applied
+    compared: set[str] = field(default_factory=set)  # keys of other jobs' passages, which it sets beside earlier ones
 
     def check(self, text: str, citations: list[Citation], rule: bool = False, literals: bool = True) -> Fact:
         """Return a worker's proposal as a fact if these passages hold its quotes, or raise Rejected."""
@@ -42,6 +48,8 @@ class Job:
 
 def weight(passage: Passage) -> int:
     """About how many bytes a passage takes in a prompt."""
+    if not passage.text:
+        return 0
     extra = len(passage.place.encode()) if passage.speaker == "document" else 0
     return len(passage.text.encode()) + passage.text.count("\n") + extra + 30
 
@@ -58,15 +66,28 @@ def within(passages: Iterable[Passage], limit: int) -> list[Passage]:
 
 
 def skimmed(session: list[Passage]) -> list[Passage]:
-    """Pastes and other agents' messages can be most of a session, and cannot vouch for a fact, so they are cut."""
-    kept = []
+    """Return the passages with what cannot vouch for a fact cut short, and with no text where it teaches nothing."""
+    kept, since_failure = [], AFTER_FAILURE
+    has_calls = any(passage.call for passage in session)
     for before, passage in zip([None, *session], session, strict=False):
-        if passage.speaker == "relay" or passage.name == "subagent":
+        text = passage.text
+        if passage.call:
+            since_failure = 0 if passage.ok is False else since_failure + 1
+            text = "" if passage.ok and since_failure > AFTER_FAILURE and _is_routine(passage) else text
+        elif passage.speaker == "relay" or passage.name == "subagent":
             is_same_message = before and (before.name, before.time) == (passage.name, passage.time)
-            goes_on = before and is_same_message and len(before.text) > SKIMMED
-            passage = replace(passage, text=shorten(passage.text, SKIMMED_MORE if goes_on else SKIMMED))
-        kept.append(passage)
+            text = "" if before and is_same_message and len(before.text) > HEARSAY else shorten(text, HEARSAY)
+        elif passage.speaker == "agent" and has_calls:
+            text = cut(text, PROSE)
+        kept.append(replace(passage, text=text))
     return kept
+
+
+def _is_routine(passage: Passage) -> bool:
+    """Return True for a tool that reads files or briefs another agent, and for a command that is only everyday git."""
+    if passage.call.startswith("$ ") and _EVERYDAY_GIT.search(passage.call):
+        return only_views(_EVERYDAY_GIT.sub("true", passage.call[2:]))
+    return use_of(passage.name) in (Use.VIEW, Use.DELEGATE) or passage.name == "SendMessage"
 
 
 def excerpt(passage: Passage, facts: list[Fact]) -> Passage:
@@ -99,6 +120,8 @@ def show_passages(passages: dict[int, Passage], remarks: dict[str, str] | None =
     """Passages as a worker sees them. `remarks` are shown beside the passages with those keys."""
     lines, heading, place = [], "", ""
     for number, passage in passages.items():
+        if not passage.text:  # it was skimmed over
+            continue
         if _heading(passage) != heading:
             heading = _heading(passage)
             lines.append(f"\n== {heading}")
@@ -134,8 +157,7 @@ def show_fact(number: int, fact: Fact, longest: int = 500, label: str = "") -> s
     about = [fact.time[:10], fact.grade, fact.who]
     if fact.as_of:
         about.append(f"as of {fact.as_of}")
-    if Flag.DISPUTED in fact.flags:
-        about.append(Flag.DISPUTED)
+    about += [flag for flag in (Flag.RULE, Flag.DISPUTED) if flag in fact.flags]
     if fact.grade == Grade.STATED:
         about.append(shorten(fact.source.partition(", ")[0], 30))
     where = as_field(fact.note.removesuffix(".md"))

@@ -1,15 +1,17 @@
 """The few facts that bear on a prompt. Most prompts get none, since a line that is beside the point only distracts."""
 
+import re
 from collections.abc import Collection
 
-from ...core.text import stem_of, words
-from ...core.types import Fact
+from ...core.text import sentences, stem_of, words
+from ...core.types import Fact, Flag
 from . import lessons
 from .audience import Audience
 
 MOST_FACTS, CANDIDATES = 5, 40
 FLOOR = 0.35  # of the prompt's words or the fact's, whichever are fewer, this part must be shared and telling
 COMMON = 0.1  # a word that a larger part of the facts hold tells nothing
+MATCH, ASIDE = 0.6, 3  # a prompt must hold this part of a request's words, and at most so many others for each
 LONGEST = 8000  # characters read at each end of a prompt
 
 
@@ -20,15 +22,33 @@ def for_prompt(audience: Audience, prompt: str, given: Collection[str] = ()) -> 
         prompt = f"{prompt[:LONGEST]}\n{prompt[-LONGEST:]}"
     asked, most = set(words(prompt)), max(5, int(COMMON * catalog.size()))
     near = catalog.related(prompt, audience.view, CANDIDATES, matching=True)
-    shared = set().union(*(_stems(fact) for fact in near))
+    shared = set().union(*(_stems(fact.text) for fact in near))
 
     def is_rare(word: str) -> bool:
         return catalog.holders(word, audience.view, most + 1) <= most
 
     telling = {stem_of(word) for word in asked if stem_of(word) in shared and is_rare(word)}
-    relevant = [fact for fact in near if len(telling & _stems(fact)) >= _needed(len(asked), len(_stems(fact)))]
+
+    def is_relevant(fact: Fact) -> bool:
+        if Flag.PROCEDURE in fact.flags:
+            return _is_asked_for(audience, fact, prompt)
+        return len(telling & _stems(fact.text)) >= _needed(len(asked), len(_stems(fact.text)))
+
+    relevant = sorted(filter(is_relevant, near), key=lambda fact: Flag.PROCEDURE not in fact.flags)
     found = {fact.id: fact for fact in (*lessons.for_text(catalog, prompt, audience.view), *relevant)}
     return [fact for fact in found.values() if fact.id not in given and audience.admits(fact)][:MOST_FACTS]
+
+
+def _is_asked_for(audience: Audience, procedure: Fact, prompt: str) -> bool:
+    """Return True if a sentence of the prompt is much like a request that this procedure has answered."""
+    requests = re.findall("“(.*?)”", procedure.text)
+    requests += [one.quote for one in audience.catalog.evidence(procedure.id) if one.speaker == "person"]
+    for asked in map(_stems, sentences(prompt)):
+        for request in filter(None, map(_stems, requests)):
+            shared = len(asked & request)
+            if shared >= MATCH * len(request) and len(asked - request) <= ASIDE * shared:
+                return True
+    return False
 
 
 def _needed(in_prompt: int, in_fact: int) -> float:
@@ -36,5 +56,5 @@ def _needed(in_prompt: int, in_fact: int) -> float:
     return max(1 if in_prompt <= 2 else 2, FLOOR * min(in_prompt, in_fact))
 
 
-def _stems(fact: Fact) -> set[str]:
-    return {stem_of(word) for word in words(fact.text)}
+def _stems(text: str) -> set[str]:
+    return {stem_of(word) for word in words(text)}
