@@ -59,10 +59,10 @@ def test_the_log_sets_the_best_grade_that_a_fact_can_have(text, cited, grade):
         ("Cloud was $7,081 billion.", [(9, "Cloud")], "billion"),
         ("The offset is 5 hours.", [(12, "The offset")], "another sign"),
         ("The cap is 10 GB.", [(12, "the cap")], "10 GB"),
-        ("Tests pass.", [], "one to three"),
+        ("Tests pass.", [], "one to six"),
         ("Tests pass.", [(99, "3 passed")], "quote is not"),
         ("Tests pass.", [(3, " ")], "quote is not"),
-        ("Tests pass.", [(1, "We"), (2, "The"), (3, "make"), (7, "Yes")], "one to three"),
+        ("Tests pass.", [(number, "a") for number in range(1, 8)], "one to six"),
     ],
 )
 def test_what_is_rejected(text, cited, reason):

@@ -198,7 +198,7 @@ def test_a_declined_rule_can_be_typed_again_in_the_same_session():
 def test_a_night_on_other_sources_keeps_the_replies_of_what_waits(store):
     session("other/c.jsonl", "user: Hello.")
     dream("other")
-    assert dream(review=True).threads == []
+    assert [thread.role for thread in dream(review=True).threads] == ["repeat-finder"]  # it has a new message to see
 
 
 def test_redream_leaves_an_earlier_undone_night_out():

@@ -6,7 +6,7 @@ from ..text import normalise, shorten, words
 from ..types import TOOLS, Evidence, Fact, Flag, Grade, Json, Passage
 from .literals import find_quote, literal_faults
 
-LONGEST_FACT, MOST_PASSAGES = 1500, 3
+LONGEST_FACT, MOST_PASSAGES = 1500, 6
 MAIN_BRANCHES = ("main", "master", "trunk", "HEAD")
 BEST_FIRST = (Grade.SAID, Grade.STATED, Grade.SHOWN, Grade.CLAIMED)
 
@@ -28,7 +28,7 @@ class Witness:
         if MARK in text and len(words(text)) < 6:
             raise Rejected("it is only about a secret")
         if not 1 <= len({citation["passage"] for citation in citations}) <= MOST_PASSAGES:
-            raise Rejected("it must cite one to three passages")
+            raise Rejected("it must cite one to six passages")
         cited = []
         for citation in citations:
             passage = self.passages.get(citation["passage"])
@@ -62,12 +62,14 @@ def grade_of(passage: Passage) -> Grade:
 def credit(fact: Fact, passages: list[Passage], allowed: tuple[Grade, ...]) -> None:
     """Give the fact the first of these grades that one of its passages can vouch for. With none, it is a claim."""
     vouching = ((grade, passage) for grade in allowed for passage in passages if grade_of(passage) == grade)
+    if Flag.PROCEDURE in fact.flags:  # it holds only calls, which are the agent's work whatever they returned
+        vouching = ((Grade.SHOWN, passage) for passage in passages if passage.call and Grade.SHOWN in allowed)
     fact.grade, main = next(vouching, (Grade.CLAIMED, passages[0]))
     fact.who = main.name if fact.grade == Grade.SAID else ""
     fact.source = place_of(main) if fact.grade == Grade.STATED else main.source
     if fact.grade not in (Grade.SAID, Grade.STATED):  # a standing rule is for people to give
         fact.flags = [flag for flag in fact.flags if flag != Flag.RULE]
-    fact.branch = "" if Flag.RULE in fact.flags or main.branch in MAIN_BRANCHES else main.branch
+    fact.branch = "" if {Flag.RULE, Flag.PROCEDURE} & {*fact.flags} or main.branch in MAIN_BRANCHES else main.branch
 
 
 def place_of(passage: Passage) -> str:

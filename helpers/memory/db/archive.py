@@ -21,7 +21,7 @@ from .copy import NoteCopy
 from .database import EACH
 from .intake import Intake
 from .projects import Projects
-from .view import IS_DOCUMENT, Reach
+from .view import IS_CHAT, IS_DOCUMENT, Reach
 
 READERS = {RULES: "rules", MODEL: "model"}  # the ledger's kinds of mark
 _HOLDS = "holds JOIN sources ON id = source"
@@ -261,6 +261,14 @@ class Archive:
             UNION SELECT id FROM sources WHERE name IN {EACH}) ORDER BY p.source, seq"""
         sessions = _by_source(self.db.execute(query, [project, most, json.dumps(list(also))]))
         return [list(map(_passage, rows)) for rows in sessions if not (is_excluded and is_excluded(rows[0]["folder"]))]
+
+    def typed(self, project: str, keys: list[str], is_excluded: Callable[[str], bool], chats: bool) -> list[Passage]:
+        """Return what people typed in a project, in order: the messages with these keys, and those a model has read."""
+        query = f"""{_PASSAGES} WHERE speaker = 'person' AND (level = ? OR key IN {EACH})
+            AND p.source IN (SELECT id FROM sources WHERE coalesce(project, '') = ? AND (? OR NOT {IS_CHAT}))
+            ORDER BY min(time) OVER (PARTITION BY p.source), p.source, seq"""
+        rows = self.db.execute(query, [MODEL, json.dumps(keys), project, chats])
+        return [_passage(row) for row in rows if not is_excluded(row["folder"])]
 
     def folders(self) -> dict[str, str]:
         """Return each session's working folder, by its name."""

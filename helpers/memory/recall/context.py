@@ -109,7 +109,8 @@ def _ranked(audience: Audience, now: str, facts: list[Fact]) -> list[Fact]:
     lessons = [fact.text for fact in facts if Flag.MISTAKE in fact.flags]
     repeats = restating([f.text for f in facts if f.grade == Grade.SHOWN and Flag.MISTAKE not in f.flags], lessons)
     for fact, use in scored:
-        if not has_expired(fact, use) and fact.text not in repeats:
+        awaits_its_request = Flag.PROCEDURE in fact.flags and not fact.sessions  # it has not recurred
+        if not has_expired(fact, use) and fact.text not in repeats and not awaits_its_request:
             distinct.setdefault(gist(fact.text), (fact, use))
     # REM: a note that three sessions wrote to is a recurring theme, and its best fact speaks for it.
     notes = grouped((fact for fact, _ in distinct.values()), lambda fact: fact.note)

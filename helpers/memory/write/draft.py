@@ -184,7 +184,7 @@ class Draft(Layout):
             self._dispute(
                 f"- Doubted on {new.time[:10] or today()}: “{as_text(old.text)}”",
                 old,
-                by_claim=is_hearsay(new),
+                by_claim=is_hearsay(new) or _outranks(old, new),
             )
 
     def _withdraw(self, old: Fact, reason: str) -> None:
@@ -219,7 +219,8 @@ class Draft(Layout):
                 note.add(line, CONFLICTS)
         # An agent's bare claim is listed, but does not cost the other fact its place in the context.
         if not by_claim:
-            for fact in [fact for fact in facts if is_hearsay(fact)] or facts:
+            weaker = [fact for fact in facts if is_hearsay(fact) or any(_outranks(other, fact) for other in facts)]
+            for fact in weaker or facts:
                 self._retag(replace(fact, flags=list(dict.fromkeys([*fact.flags, Flag.DISPUTED]))))
         self.counts["disputed"] += 1
 
@@ -301,6 +302,11 @@ def _weight(fact: Fact) -> int:
     return 2 if fact.grade in (Grade.SAID, Grade.NONE) or Flag.APPROVED in fact.flags else 1
 
 
+def _outranks(fact: Fact, other: Fact) -> bool:
+    """Return True if the fact is a person's rule and the other is no person's word, so the rule stays in force."""
+    return Flag.RULE in fact.flags and _weight(fact) == 2 > _weight(other)
+
+
 def _has_no_say(fact: Fact, over: Fact) -> bool:
     """Outside text, and what may be, neither retires nor disputes a person's word."""
     return is_hearsay(fact) and (Flag.OUTSIDE in fact.flags or is_unverified(fact)) and _weight(over) == 2
@@ -321,6 +327,8 @@ def _may_replace(old: Fact, new: Fact) -> bool:
 def _can_stand_for(old: Fact, new: Fact) -> bool:
     """Merging must not lose a figure, a person's rule, or the better evidence."""
     if Flag.CHAT in old.flags and Flag.CHAT not in new.flags:  # it would reach fewer readers
+        return False
+    if Flag.PROCEDURE in new.flags and Flag.PROCEDURE not in old.flags:  # its request would no longer bring it up
         return False
     keeps_trust = is_hearsay(new) or not is_hearsay(old)
     keeps_rule = Flag.RULE in old.flags or Flag.RULE not in new.flags or not old.grade
