@@ -43,7 +43,7 @@ class Recorder(Platform):
         return Platform(lambda *_: self.replies[key]["reply"]).handle(request)
 
     def record(self, key: str, body: dict) -> None:
-        message = self.model.messages.create(**body, timeout=3600)
+        message = self.model.messages.create(**body | {"stream": False}, timeout=3600)
         text = "".join(block.text for block in message.content if block.type == "text")
         about = " ".join(body["messages"][0]["content"].split())
         with self.lock:

@@ -177,17 +177,6 @@ def test_passing_faults_are_retried(faults):
     assert (platform.requests[1]["max_tokens"] == 32_000) == (faults == ["max_tokens"])
 
 
-def test_a_refused_session_stays_unread_and_does_not_sink_those_packed_with_it():
-    session("in/a.jsonl", "user: The port is 80.")
-    session("in/b.jsonl", "user: The host is alpha.", day="2026-03-03")
-    platform = Platform(model)
-    platform.faults = ["refusal", "refusal"]
-    report = dream(platform=platform)
-    assert "refusal" in report.failures[0] and len(current(Store("notes"))) == 1
-    assert dream().sources_read == 0
-    assert dream(analyzer_model="claude-sonnet-5-5").sources_read == 1
-
-
 def test_a_bad_key_fails_at_once():
     session("in/a.jsonl", "user: hello")
     platform = Platform(model)

@@ -86,6 +86,37 @@ def test_bedrock_gets_its_own_name_for_a_model(platform, name, sent):
     assert platform.received[0].url.path == f"/model/{sent}/invoke"
 
 
+@pytest.mark.parametrize(
+    ("region", "profile"),
+    [("us-west-2", "us"), ("us-gov-west-1", "us-gov"), ("ap-northeast-3", "jp"), ("ap-southeast-2", "au")],
+)
+def test_bedrock_takes_the_profile_that_holds_the_region(platform, monkeypatch, region, profile):
+    monkeypatch.setenv("AWS_REGION", region)
+    Dream("in", settings=routed(platform, "bedrock")).run()
+    assert {sent.url.path for sent in platform.received} == {f"/model/{profile}.anthropic.claude-haiku-5-5/invoke"}
+
+
+@pytest.mark.parametrize("region", ["ap-northeast-2", "ca-central-1", "sa-east-1", "eu-west-2", "eu-central-2"])
+def test_elsewhere_bedrock_needs_a_full_id_and_sends_nothing(platform, monkeypatch, region):
+    monkeypatch.setenv("AWS_REGION", region)
+    with pytest.raises(UsageError, match=f"{region}; set COOKBOOK_ANALYZER_MODEL"):
+        Dream("in", settings=routed(platform, "bedrock")).run()
+    assert platform.received == []
+
+
+def test_a_refusal_on_bedrock_does_not_leave_the_profile_that_was_named(platform):
+    platform.faults = ["refusal"]
+    report = Dream("in", settings=routed(platform, "bedrock", analyzer_model="us.anthropic.claude-haiku-5-5")).run()
+    assert (len(platform.received), list(report.set_aside)) == (1, ["a"])
+
+
+@pytest.mark.parametrize("route", ["gateway", "bedrock", "vertex", "foundry"])
+def test_each_route_takes_a_long_request(platform, route):
+    session("in/a.jsonl", "user: The port is 80.", *(f"agent: {n} {'padding ' * 300}" for n in range(20)))
+    Dream("in", settings=routed(platform, route)).run()
+    assert current(Store("notes")) == ["The port is 80."]
+
+
 @pytest.mark.parametrize("engine", ["batch", "managed"])
 def test_a_provider_lacks_the_platforms_engines(platform, engine):
     with pytest.raises(UsageError, match="needs Anthropic's own API"):

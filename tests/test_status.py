@@ -136,21 +136,21 @@ def test_a_damaged_record_stops_nothing(text):
 
 
 def test_a_refused_session_is_named_and_sent_once(platform, status, capsys):
-    platform.faults = ["refusal"]
+    platform.faults = ["refusal"] * 2
     night()
-    assert "monday was not read" in capsys.readouterr().err
-    assert (night(), len(platform.requests), status()["refused"]) == (0, 1, ["monday"])
+    assert "monday was set aside" in capsys.readouterr().err
+    assert (night(), len(platform.requests), status()["refused"]) == (0, 2, ["monday"])
 
 
 def test_again_reads_a_refused_session(platform, status):
-    platform.faults = ["refusal"]
+    platform.faults = ["refusal"] * 2
     night()
     night("--again")
     assert status()["refused"] == []
 
 
 def test_forget_reaches_the_record_of_nights_and_refusals(platform):
-    platform.faults = ["refusal"]
+    platform.faults = ["refusal"] * 2
     night()
     main(["forget", "monday"])
     assert b'"monday' not in everything("notes")

@@ -138,7 +138,7 @@ def test_a_fact_that_never_gets_a_verdict_is_not_paid_for_for_ever():
 def test_a_failed_verifier_leaves_the_session_unread():
     session("in/a.jsonl", "user: The port is 80.")
     platform = Platform(model)
-    platform.faults = [None, "refusal"]
+    platform.faults = [None, 400, 400, 400]
     assert dream(platform=platform).failures
     assert current(Store("notes")) == []
     assert [thread.role for thread in dream().threads] == ["fact-verifier", "memory-organizer"]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import anthropic
+from anthropic.lib.streaming import MessageStream
 
 from ..core.errors import DreamError
 from ..core.types import Json, Reply, Usage
@@ -15,6 +16,8 @@ from .runner import one_line
 from .task import Task
 
 WORKERS = 48  # a round of full tasks from this many threads is within the start tier's 2M input tokens a minute
+LONG_BYTES, LONG_TOKENS = 32_000, 16_000  # past either a request is streamed, since proxies drop a silent connection
+_LOST = {"ReadTimeout": Trouble.TIMEOUT, "ReadError": Trouble.REQUEST, "RemoteProtocolError": Trouble.REQUEST}
 SCHEMA_IN_WORDS = "\n\nReply with one JSON object and nothing else. Its schema:\n"
 
 
@@ -32,7 +35,7 @@ def request(task: Task, effort: str = "", structured: bool = True) -> Json:
 
 def reply_in(message: Any, task_id: str) -> Reply:
     text = "".join(block.text for block in message.content if block.type == "text")
-    return Reply(task_id, text, message.stop_reason)
+    return Reply(task_id, text, message.stop_reason or "no reason")
 
 
 def refuse_web_pages(sent: Any, send: Any) -> Any:
@@ -60,8 +63,7 @@ def diagnose(error: Exception) -> DreamError | Setback:
         return failure(error.status_code, message, _retry_after(error.response.headers))
     if isinstance(error, anthropic.APIConnectionError):
         cause = f"{error.request.url.host}: {error.__cause__ or error}"
-        was_sent = type(error.__cause__).__name__ in ("ReadTimeout", "ReadError", "RemoteProtocolError")
-        return Setback(Trouble.REQUEST if was_sent else Trouble.UNREACHABLE, cause)
+        return Setback(_LOST.get(type(error.__cause__).__name__, Trouble.UNREACHABLE), cause)
     return Setback(Trouble.REQUEST, str(error))
 
 
@@ -81,18 +83,24 @@ class Messages(Pooled):
         self.client = client.with_options(max_retries=0, middleware=[*client.middleware, refuse_web_pages])
         self.effort = effort
         self.structured = True  # until the provider or gateway turns out to lack structured output
+        # Bedrock's streams need boto3 and a permission of their own.
+        self.streams = not isinstance(client, anthropic.AnthropicBedrock)
 
     def send(self, task: Task) -> tuple[Usage, Reply]:
         response = self._create(task)
         try:
-            message = response.parse()
+            message = _message_in(response)
             return metered(task.role, task.model, message.usage, task.about), reply_in(message, task.id)
-        except (ValueError, TypeError, AttributeError, anthropic.APIResponseValidationError) as error:
+        except (anthropic.APIConnectionError, anthropic.APIStatusError) as error:  # a stream broke off
+            raise diagnose(error) from error
+        except (ValueError, TypeError, AttributeError, AssertionError, RuntimeError, anthropic.APIError) as error:
             raise Setback(Trouble.REQUEST, "the answer was cut short, or is not in the API's format") from error
 
     def _create(self, task: Task) -> Any:
         structured = self.structured
         arguments = request(task, self.effort, structured)
+        if self.streams and (task.size > LONG_BYTES or task.max_tokens > LONG_TOKENS):
+            arguments["stream"] = True
         try:
             # The SDK needs a timeout to allow a large max_tokens.
             return self.client.messages.with_raw_response.create(**arguments, timeout=900)
@@ -107,6 +115,14 @@ class Messages(Pooled):
             self.structured = False
             logging.getLogger(__name__).warning("This route has no structured output; the schema goes in the prompt.")
         return self._create(task)
+
+
+def _message_in(response: Any) -> Any:
+    """Return the whole message. A gateway may send it in one piece though it was asked to stream."""
+    if "text/event-stream" not in response.headers.get("content-type", ""):
+        return anthropic.types.Message.construct(**response.json())
+    with MessageStream(response.parse(), anthropic.NOT_GIVEN) as stream:
+        return stream.get_final_message()
 
 
 def _lacks_structured_output(error: anthropic.APIError) -> bool:

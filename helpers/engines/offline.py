@@ -16,7 +16,7 @@ class Offline(Engine):
 
     def run(self, tasks: list[Task], allowance: float, remote: Remote) -> Results:
         for task in tasks:
-            text = json.dumps({name: [] for name in task.schema["properties"]} | task.rules(), ensure_ascii=False)
+            text = json.dumps(task.empty_reply() | task.rules(), ensure_ascii=False)
             read, written = tokens(task.size), tokens(len(text.encode()))
             try:
                 with_model = price(task.model, read, written)

@@ -29,6 +29,7 @@ class Trouble(Enum):
     UNREACHABLE = auto()
     SERVER = auto()  # an error on the other side, which may be this request's alone
     REQUEST = auto()  # this request is at fault, or may have been paid for
+    TIMEOUT = auto()  # it would take as long again, and be paid for again
 
 
 MOST_PAUSES = {Trouble.BUSY: 8, Trouble.UNREACHABLE: 4, Trouble.SERVER: 3}  # in a row, with no reply between
@@ -50,6 +51,8 @@ def failure(status: int, message: str, retry_after: float | None = None) -> Drea
         return DreamError(f"the API refused the run: {one_line(message)}. {_ADVICE[status]}")
     if status in (429, 529):
         return Setback(Trouble.BUSY, message, retry_after)
+    if status in (504, 524):
+        return Setback(Trouble.TIMEOUT, message)
     if status >= 500 or status in (408, 409):
         return Setback(Trouble.SERVER, message, retry_after)
     return Setback(Trouble.REQUEST, message)
@@ -135,8 +138,8 @@ class Pooled(Engine):
 
     def _recover(self, setback: Setback, task: Task, left_at: float, queue: deque[Task]) -> Results:
         """A request that was turned away cost nothing, so it queues again without using up one of its attempts."""
-        if setback.trouble == Trouble.REQUEST:
-            yield Reply(task.id, str(setback), "error")
+        if setback.trouble in (Trouble.REQUEST, Trouble.TIMEOUT):
+            yield Reply(task.id, str(setback), "timeout" if setback.trouble == Trouble.TIMEOUT else "error")
             return
         queue.append(task)
         if left_at < self.pace.paused_at:

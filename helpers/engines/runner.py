@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Generator, MutableMapping, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
@@ -15,7 +16,7 @@ from .prices import cost_of, price
 from .task import Answer, Task
 
 ATTEMPTS = 3
-FINAL_STOPS = ("refusal", "model_context_window_exceeded")  # the same request would end the same way
+REFUSALS = ("refusal", "model_context_window_exceeded")  # the same request would end the same way
 _STOPPED = "the model stopped with "
 Progress = Callable[[str, int, int], None]  # role, tasks done, tasks in all
 Remote = MutableMapping[str, Json]  # what an engine has started on the platform; it survives a kill
@@ -61,9 +62,11 @@ class Runner:
     saved_replies: MutableMapping[str, Json] = field(default_factory=dict)  # by task id; they survive a kill
     remote: Remote = field(default_factory=dict)
     progress: Progress | None = None
+    larger_model: str = ""  # it is asked what another model refuses
     threads: list[Usage] = field(default_factory=list)
     replies: dict[str, Json] = field(default_factory=dict)  # all that this runner has seen, by task id
     failures: dict[str, str] = field(default_factory=dict)  # why a task has no reply, by task id
+    refused: set[str] = field(default_factory=set)  # ids of the tasks that this call's first model refused
     malformed: dict[str, list[str]] = field(default_factory=dict)  # items left out of a good reply, by task id
     early: dict[str, Reply] = field(default_factory=dict)  # resumed replies that a later phase may ask for
 
@@ -80,11 +83,11 @@ class Runner:
 
     def was_stopped(self, task: Task) -> bool:
         """Whether the model refused this task or ran out of room, which a smaller task might get round."""
-        return self.failures.get(task.id, "").startswith(_STOPPED)
+        return self.failures.get(task.id, "").startswith(_STOPPED) or bool(self.refusal(task))
 
-    def was_refused(self, task: Task) -> bool:
-        """Whether the model would not, or could not, read this task, so that sending it again is of no use."""
-        return self.failures.get(task.id) in [_STOPPED + stop for stop in FINAL_STOPS]
+    def refusal(self, task: Task) -> str:
+        """Return why no model would read this task, if that is so. It is saved like a reply, and so paid for once."""
+        return self.saved_replies.get(f"{task.id} {self.larger_model}", {}).get("why", "")
 
     def excuse(self, tasks: Sequence[Task]) -> None:
         """These tasks are optional, so their failures do not count."""
@@ -98,9 +101,11 @@ class Runner:
 
     def run(self, tasks: Sequence[Task[Answer]]) -> dict[str, Answer]:
         """Return the valid replies by task id. Why any other task has none is in `failures`."""
-        by_id = {task.id: task for task in tasks}
+        by_id = {task.id: copy(task) for task in tasks}  # a retry may change its model, but keeps its id
+        self.refused = set()
         self.replies.update({id: self.saved_replies[id] for id in by_id if id in self.saved_replies})
-        tries = {id: ATTEMPTS for id in by_id if id not in self.replies}
+        self.failures.update({task.id: self.refusal(task) for task in tasks if self.refusal(task)})
+        tries = {id: ATTEMPTS for id, task in by_id.items() if id not in self.replies and not self.refusal(task)}
 
         def receive(results: Results) -> None:
             with closing(results):
@@ -117,11 +122,22 @@ class Runner:
         # What a stopped run paid for comes first, and uses up no attempt.
         receive(self.early.pop(id) for id in by_id if id in self.early)
         receive(self.engine.resume(self.remote))
-        while wave := self._wave([by_id[id] for id, left in tries.items() if left > 0]):
-            for task in wave:
-                tries[task.id] -= 1
-                self.failures[task.id] = "no reply came"
-            receive(self.engine.run(wave, self.budget - self.spent, self.remote))
+        while waiting := [by_id[id] for id, left in tries.items() if left > 0]:
+            retried = self.refused & {task.id for task in waiting}
+            try:
+                if not (wave := self._wave(waiting)):
+                    break
+                for task in wave:
+                    tries[task.id] -= 1
+                    self.failures[task.id] = "no reply came"
+                receive(self.engine.run(wave, self.budget - self.spent, self.remote))
+            except DreamError as error:
+                if not retried:  # or the larger model alone may be missing, which must not stop every night
+                    raise
+                for id in retried & tries.keys():
+                    tries[id], self.failures[id] = 0, str(error)
+        for id in self.refused & self.failures.keys():
+            self.saved_replies[f"{id} {self.larger_model}"] = {"why": f"it was refused ({self.failures[id]})"}
         return {id: self._parse(task, self.replies[id]) for id, task in by_id.items() if id in self.replies}
 
     def require(self, tasks: Sequence[Task[Answer]], doing: str) -> dict[str, Answer]:
@@ -145,12 +161,19 @@ class Runner:
 
     def _settles(self, task: Task, reply: Reply) -> bool:
         """Keep the reply if it is valid, or note why not. False if the task is worth another try."""
+        if reply.stop in REFUSALS:
+            self.refused.add(task.id)
+            self.failures[task.id] = f"{task.model} stopped with {reply.stop}"
+            last, task.model = task.model, self.larger_model or task.model
+            return task.model == last
         if reply.stop != "end_turn":
             if reply.stop == "max_tokens":
                 task.max_tokens *= 2
-            cause = reply.text if reply.stop == "error" else _STOPPED + reply.stop
-            self.failures[task.id] = redact(cause)
-            return reply.stop in FINAL_STOPS
+            elif reply.stop == "timeout":  # it may have been billed, and no usage came
+                cost = self.engine.worst_case(task)
+                self.threads.append(Usage(task.role, task.model, 0, 0, cost, cost, f"{task.about}, timed out"))
+            self.failures[task.id] = redact(reply.text if reply.stop in ("error", "timeout") else _STOPPED + reply.stop)
+            return reply.stop == "timeout"
         try:
             # Without structured output, as on Managed Agents, JSON may come inside a code fence.
             value = redact_all(json.loads(reply.text[max(reply.text.find("{"), 0) : reply.text.rfind("}") + 1]))

@@ -27,6 +27,9 @@ class Task(Generic[Answer]):
     def schema(self) -> Json:
         return json_schema(self.shape)
 
+    def empty_reply(self) -> Json:
+        return {name: [] for name in self.schema["properties"]}
+
     @cached_property
     def id(self) -> str:
         return digest(self.model, self.system, self.prompt, str(self.schema), size=24)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from ..core.lines import as_text
 from ..core.schema import Shape
-from ..core.text import block, pack
+from ..core.text import block, pack, shorten
 from ..core.types import Passage
 from ..engines.task import Task
 from ..jobs import PASSAGE_BYTES, Job, weight, within
@@ -77,9 +77,8 @@ class _Resolver:
     def look(self, wanted: dict[str, list[Passage]]) -> Queries:
         """File what these passages settle. Returns the queries for another look."""
         groups, again = pack(wanted, lambda question: sum(map(weight, wanted[question])), PASSAGE_BYTES // 2), {}
-        jobs = [(group, self._job({question: wanted[question] for question in group})) for group in groups]
-        for (group, job), reply in self.work.run_each(jobs, lambda pair: pair[1].task):
-            facts = self.filed.add(self.work, [(job, reply.facts)])
+        for group, reply in self.work.run_each(list(groups), lambda group: self._job(group, wanted).task):
+            facts = self.filed.add(self.work, [(self._job(group, wanted), reply.facts)])
             results = {result.question: result for result in reply.results}
             for number, question in enumerate(group, 1):
                 self._log_of(question)["seen"] += [passage.key for passage in wanted[question]]
@@ -90,13 +89,14 @@ class _Resolver:
                     again[question] = result.queries[:2]
         return again
 
-    def _job(self, wanted: dict[str, list[Passage]]) -> Job:
-        unique = {passage.key: passage for passages in wanted.values() for passage in passages}
+    def _job(self, questions: list[str], wanted: dict[str, list[Passage]]) -> Job:
+        unique = {passage.key: passage for question in questions for passage in wanted[question]}
         numbered = dict(enumerate(sorted(unique.values(), key=lambda passage: passage.source), 1))
-        listing = "\n".join(block(f"[question {number}]", question) for number, question in enumerate(wanted, 1))
+        listing = "\n".join(block(f"[question {number}]", question) for number, question in enumerate(questions, 1))
         material = f"{listing}\n{show_with_parties(numbered, self.store.archive.documents())}"
         model, system = self.work.settings.analyzer_model, self.work.prompts.system("resolver", "filing")
-        return Job(Task("wiki-resolver", model, system, material, Resolution, f"{len(wanted)} questions"), numbered)
+        about = f"{len(questions)} questions" if len(questions) > 1 else shorten(questions[0], 120)
+        return Job(Task("wiki-resolver", model, system, material, Resolution, about), numbered)
 
     def _log_of(self, question: str) -> Search:
         fresh = Search(sources=[], searched=[], seen=[])

@@ -1,5 +1,6 @@
 """The run that `Dream` and `Wiki` both are: it takes in sources, has workers read them, and applies the changes."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -9,6 +10,7 @@ from ..core.changeset import Changeset
 from ..core.errors import DreamError, UsageError
 from ..core.redact import redact, team
 from ..core.settings import Settings
+from ..core.text import pack, shorten
 from ..core.types import MODEL, RULES, Fact, Json, Passage
 from ..engines.prices import NoPrice, expected
 from ..engines.runner import Engine, Progress, Runner
@@ -18,7 +20,7 @@ from ..jobs.prompts import Prompts
 from ..memory import due, nights
 from ..memory.store import Store
 from ..sources.files import Reader, name_of
-from .client import choose_engine, model_client, sync
+from .client import choose_engine, larger_model, model_client, sync
 from .findings import Findings, Found
 from .intake import SourceList, Sources
 from .report import Report, RunState
@@ -28,7 +30,15 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+PARTS = 8  # of a refused task: more would repeat the prompt more often, and fewer would take more rounds
+REFUSED = "refused "  # among the store's attempts, before the key of a passage behind what was set aside
 Batches = Callable[[list[list[Passage]]], list[Job]]  # makes the jobs that read these sources
+
+
+def divide(items: Any) -> list[Any]:
+    """Return a list of several items as a few shorter lists. Anything else has no parts."""
+    is_several = isinstance(items, list) and len(items) > 1
+    return list(pack(items, lambda item: 1, math.ceil(len(items) / PARTS))) if is_several else []
 
 
 class Workflow:
@@ -72,7 +82,8 @@ class Workflow:
             raise UsageError("instructions are limited to 4,096 bytes")
         self.prompts = Prompts(prompts or {}, instructions)
         saved_replies = {} if self.offline else store.state.replies  # rules must not pass for a model's reply
-        self.runner = Runner(self.engine, settings.budget_usd, saved_replies, store.state.remote, progress)
+        larger = larger_model(settings)
+        self.runner = Runner(self.engine, settings.budget_usd, saved_replies, store.state.remote, progress, larger)
         self._results: dict[Callable[[], Any], Any] = {}  # each phase's latest
         self._new_report()
 
@@ -81,6 +92,7 @@ class Workflow:
         self.night = nights.this_night()
         self.night.sources = [name_of(root) for root in self.intake.roots]
         self._reread: set[str] = set()  # with `again`, the store cannot tell what this run has applied
+        self._refused: set[str] = set()  # passages' keys
 
     def run(self, review: bool = False) -> Report:
         """Run the phases in turn and apply their changes, or with `review` hold them for `dream apply`."""
@@ -122,9 +134,6 @@ class Workflow:
             self.report.extra["rebuilt"], self.store.damage = self.store.damage, ""
         paths = self.intake.archive(self.store, reader, self.client, self.report, self.again)
         unread = self.store.archive.unread(paths, MODEL + 1 if self.again else self.level, self.intake.is_excluded)
-        if not self.again and not self.offline:
-            tried, model = set(self.store.state.attempts), self.settings.analyzer_model
-            unread = _without(unread, lambda passage: f"{model} {passage.key}" in tried)  # it refused them
         self.report.sources_read = len(unread)
         return unread
 
@@ -144,7 +153,8 @@ class Workflow:
                 facts = {int(number): Fact(**fact) for number, fact in plan["facts"].items()}
                 jobs.append(Job(task, dict(enumerate(passages, 1)), facts, plan["new"]))
                 keys -= set(plan["new"])
-        return jobs + batches(_without(unread, lambda passage: passage.key not in keys))
+        rest = ([passage for passage in source if passage.key in keys] for source in unread)
+        return jobs + batches([source for source in rest if source])
 
     def estimate(self, jobs: list[Job], later: list[tuple[str, float]]) -> None:
         """Put the run's likely cost in the report. `later` has each later phase's model, and its share of the text."""
@@ -171,43 +181,42 @@ class Workflow:
         is_sending = any(job.task.id not in saved for job in jobs)
         if is_sending:
             self.runner.afford(self.report.estimate_usd)
-        answered = self._send(jobs, ahead if is_sending else ())
-        # One source that a model refuses must not hold back the others packed with it.
-        for job in jobs:
-            if self.runner.was_stopped(job.task) and len(job.new_by_source()) > 1:
-                del self.runner.failures[job.task.id], self.store.state.plans[job.task.id]
-                answered += self._send([part for source in job.new_by_source() for part in batches([source])])
-        return answered
+        plans = self.store.state.plans
 
-    def _send(self, jobs: list[Job], ahead: Sequence[Job] = ()) -> list[tuple[Job, Any]]:
-        """Save the jobs and run them. A single source that the model refuses is kept from that model in future."""
-        state = self.store.state
-        for job in jobs:
-            if not self.offline and job.new and job.task.id not in state.plans and self._is_open(job):
-                state.plans[job.task.id] = {
+        def save_plan(job: Job) -> Task:
+            if not self.offline and job.new and job.task.id not in plans and self._is_open(job):
+                plans[job.task.id] = {
                     "prompt": job.task.prompt,
                     "passages": [passage.key for passage in job.passages.values()],
                     "facts": {str(number): asdict(fact) for number, fact in job.facts.items()},
                     "new": job.new,
                 }
-        answered = self.run_each([*jobs, *ahead], lambda job: job.task)
+            return job.task
+
+        def split(job: Job) -> list[Job]:
+            del plans[job.task.id]
+            return [part for sources in divide(job.new_by_source()) for part in batches(sources)]
+
+        def set_aside(job: Job) -> str:
+            self._refused.update(job.new)
+            return job.task.about
+
+        answered = self.run_each([*jobs, *ahead] if is_sending else jobs, save_plan, split=split, set_aside=set_aside)
         self.runner.excuse([job.task for job in ahead])
-        for job in jobs:
-            if self.runner.was_refused(job.task) and len(job.new_by_source()) == 1:
-                state.attempts.update({f"{job.task.model} {key}": 1 for key in job.new})
-                del state.plans[job.task.id]
-                self.report.problems.append(
-                    f"{job.new_passages()[0].source} was not read, because {self.runner.failures.pop(job.task.id)}; "
-                    "it is not sent again, unless you run with --again or another model"
-                )
         return [(job, reply) for job, reply in answered if job not in ahead]
 
     def run_each(
-        self, items: Sequence[Item], task_for: Callable[[Item], Task[Answer]], optional: bool = False
+        self,
+        items: Sequence[Item],
+        task_for: Callable[[Item], Task[Answer]],
+        optional: bool = False,
+        split: Callable[[Item], Sequence[Item]] = divide,
+        set_aside: Callable[[Item], str] | None = None,
     ) -> list[tuple[Item, Answer]]:
         """Run a task for each item, in parallel. Returns the items that got a valid reply, each with that reply.
 
-        The failure of an `optional` task fails no run.
+        A refused item gives way to the parts that `split` makes of it. One that has none is reported, under the name
+        that `set_aside` returns, and gets an empty reply. Any other failure of an `optional` task fails no run.
         """
         tasks = [task_for(item) for item in items]
         if not tasks and self.runner.threads:
@@ -221,9 +230,26 @@ class Workflow:
                 replies = self.runner.run(tasks)
             finally:
                 self._record_night()
+        answered, parts = [], list[Item]()
+        for item, task in zip(items, tasks, strict=True):
+            if task.id in replies:
+                answered.append((item, replies[task.id]))
+            elif self.runner.was_stopped(task) and (smaller := split(item)):
+                self.runner.excuse([task])
+                parts += smaller
+            elif why := self.runner.refusal(task):
+                self.runner.excuse([task])
+                name = set_aside(item) if set_aside else f"the {task.role}'s task on {task.about}"
+                self.report.set_aside[name] = why
+                answered.append((item, task.shape.model_validate(task.empty_reply())))
         if optional:
             self.runner.excuse(tasks)
-        return [(item, replies[task.id]) for item, task in zip(items, tasks, strict=True) if task.id in replies]
+        return answered + (self.run_each(parts, task_for, optional, split, set_aside) if parts else [])
+
+    def set_aside(self, fact: Fact) -> str:
+        """Record that the models refused this fact, and return its name for the report."""
+        self._refused.update(evidence.key for evidence in fact.evidence)
+        return f"{shorten(fact.text, 120)!r} from {fact.source or fact.note}"
 
     def wanted(self, facts: list[Fact]) -> list[Fact]:
         """Return the facts that no person has forgotten or turned down."""
@@ -248,6 +274,9 @@ class Workflow:
         done |= {id for id, plan in state.plans.items() if set(plan["new"]) <= set(read)}
         spent = [f"plan:{id}" for id in sorted(done)] + [f"reply:{job.task.id}" for job in found.retried]
         attempts = {state.attempts.prefix + key: count for key, count in found.attempts.items()}
+        attempts |= {state.attempts.prefix + REFUSED + key: 1 for key in self._refused}
+        if not self.offline:  # what is read again is no longer set aside, unless it was refused again
+            spent += [state.attempts.prefix + REFUSED + key for key in read if REFUSED + key in state.attempts]
         if not (self.runner.failures or self.offline or self.store.waiting()):  # a review needs its replies again
             spent += [f"reply:{id}" for id in state.replies if id in done or id not in state.plans]
         return Changeset(read=read, level=self.level, spent=spent, save=attempts | (save or {}), **parts)
@@ -305,13 +334,7 @@ class Workflow:
             self.report.problems += problems
 
 
-def _without(sources: list[list[Passage]], is_left_out: Callable[[Passage], bool]) -> list[list[Passage]]:
-    """Return each source's other passages. A source that has none is left out too."""
-    rest = ([passage for passage in source if not is_left_out(passage)] for source in sources)
-    return [source for source in rest if source]
-
-
 def refused_sources(store: Store) -> list[str]:
-    """Name the sources with refused passages that no model has read since."""
-    keys = [name.rpartition(" ")[2] for name in store.state.attempts if " " in name]
-    return sorted({passage.source for passage in store.archive.passages(store.archive.still_unread(keys, MODEL))})
+    """Name the sources of which something was set aside, and has not been read since."""
+    keys = [name.removeprefix(REFUSED) for name in store.state.attempts if name.startswith(REFUSED)]
+    return sorted({passage.source for passage in store.archive.passages(keys)})

@@ -1,6 +1,7 @@
 """Builds the one SDK client, for Anthropic's API or a gateway, Bedrock, Vertex or Foundry, and the engine on it."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +22,14 @@ if TYPE_CHECKING:
     from anthropic import Anthropic
 
 Environ = Mapping[str, str]
+# Bedrock's inference profiles, each with the regions that lie inside it. London and Zurich are outside the EU.
+PROFILES = {
+    "us": r"us-(east|west)-\d",
+    "us-gov": r"us-gov-.*",
+    "eu": r"eu-(west-[13]|central-1|north-1|south-[12])",
+    "jp": r"ap-northeast-[13]",
+    "au": r"ap-southeast-[24]",
+}
 
 
 def find_client(settings: Settings) -> "Anthropic | None":
@@ -82,7 +91,16 @@ def choose_engine(settings: Settings, client: "Anthropic | None") -> Engine:
 def direct_runner(client: "Anthropic | None", settings: Settings) -> Runner:
     """Return a runner for replies that someone is waiting for, even where a slower engine builds the notes."""
     engine = "claude-code" if settings.engine == "claude-code" else "messages"
-    return Runner(choose_engine(replace(settings, engine=engine), client), settings.budget_usd)
+    chosen = choose_engine(replace(settings, engine=engine), client)
+    return Runner(chosen, settings.budget_usd, larger_model=larger_model(settings))
+
+
+def larger_model(settings: Settings) -> str:
+    """Return the model for refused tasks. On Bedrock a full id pins a place, which a plain name might leave."""
+    is_pinned = not (settings.analyzer_model.startswith("claude-") and settings.organizer_model.startswith("claude-"))
+    return (
+        "" if settings.provider == "bedrock" and is_pinned and settings.model.startswith("claude-") else settings.model
+    )
 
 
 def sync(store: Store, settings: Settings, client: "Anthropic | None", direction: str) -> tuple[Json, list[str]]:
@@ -127,12 +145,15 @@ def _bedrock_login(environ: Environ) -> Json:
 
 
 def _name_for_bedrock(region: str, sent: Any, send: Any) -> Any:
-    """SDK middleware. Bedrock knows a model by an inference profile, which in the US or the EU keeps the text there."""
+    """SDK middleware. Bedrock knows a model by an inference profile, which says where the text may go."""
     model = sent.json.get("model", "") if isinstance(sent.json, dict) else ""
     if not model.startswith("claude-"):
         return send(sent)
-    area = region[:2] if region.startswith(("us-", "eu-")) else "global"
-    return send(sent.copy(body=sent.json | {"model": f"{area}.anthropic.{model}"}))
+    for profile, regions in PROFILES.items():
+        if re.fullmatch(regions, region):
+            return send(sent.copy(body=sent.json | {"model": f"{profile}.anthropic.{model}"}))
+    names = "COOKBOOK_ANALYZER_MODEL, COOKBOOK_ORGANIZER_MODEL and COOKBOOK_MODEL"
+    raise UsageError(f"{model} has no profile that is known to stay near {region}; set {names} to full Bedrock ids")
 
 
 def _vertex_login(environ: Environ) -> Json:

@@ -14,7 +14,7 @@ from ..core.text import block, first_that_fit, grouped, note_key, pack, shorten,
 from ..core.types import Change, Fact, Flag, Json, Page
 from ..engines.task import Task
 from ..jobs import show_fact
-from . import Workflow
+from . import Workflow, divide
 
 PROPOSAL_BYTES, KNOWN_BYTES = 40_000, 25_000
 NOTES_SHOWN, NEAREST = 30, 4
@@ -81,13 +81,20 @@ class Organizer:
         groups = []
         for _, own in sorted(grouped(proposals, lambda fact: fact.project).items()):
             groups += self._groups(own, doubted)
-        replies = dict(self.work.run_each(groups, lambda group: group.task))
+        refused: list[Fact] = []
+
+        def set_aside(group: _Group) -> str:
+            refused.extend(group.proposals.values())
+            return self.work.set_aside(refused[-1])
+
+        answered = self.work.run_each(groups, lambda group: group.task, split=self._split, set_aside=set_aside)
+        if refused:  # the parts could not compare their proposals with one another's
+            return self.run([fact for fact in proposals if fact not in refused], doubted)
         result, decided = Organized(), {}
-        for group in groups:
-            if group in replies:
-                decided.update(self._decide(group, replies[group], result))
-            else:
-                result.unanswered += group.proposals.values()
+        for group, reply in answered:
+            decided.update(self._decide(group, reply, result))
+        replied = {id(fact) for group, _ in answered for fact in group.proposals.values()}
+        result.unanswered = [fact for fact in proposals if id(fact) not in replied]
         changes = [decided[id(fact)] for fact in proposals if id(fact) in decided]
         for change in changes:
             change.fact.note = self.names.get(note_key(change.fact.project, change.fact.note), change.fact.note)
@@ -111,6 +118,14 @@ class Organizer:
             known = {fact.id: fact for fact in candidates if fact.id not in own}
             groups.append(self._group(first_that_fit(known.values(), self._shown, KNOWN_BYTES), part, proposals))
         return groups
+
+    def _split(self, group: _Group) -> list[_Group]:
+        """Return smaller groups that show nothing of one another's proposals, any of which may be the refused one."""
+        parts = divide(list(group.proposals.values()))
+        return [
+            self._group(first_that_fit(Organizer._nearest(self, part), self._shown, KNOWN_BYTES), part, part)
+            for part in parts
+        ]
 
     def _nearest(self, proposals: list[Fact]) -> list[Fact]:
         """Known facts near these. Each proposal's closest comes first, so that a limit cuts only the far ones."""

@@ -25,6 +25,7 @@ class Report:
     rejected_in: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # by phase, in its latest run
     problems: list[str] = field(default_factory=list)  # with sources, or with a platform store
     failed_tasks: list[str] = field(default_factory=list)
+    set_aside: dict[str, str] = field(default_factory=dict)  # what the models refused, and why
     malformed_jobs: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # what a person should know, though the run did its job
     recurred: list[str] = field(default_factory=list)  # lessons that were there, and whose mistake was made again
@@ -47,7 +48,8 @@ class Report:
     @property
     def failures(self) -> list[str]:
         tasks = [f"a task failed, and is tried again next run: {why}" for why in self.failed_tasks]
-        return [*self.problems, *tasks, *self.malformed_jobs]
+        refused = [f"{name} was set aside, as {why}; --again retries it" for name, why in self.set_aside.items()]
+        return [*self.problems, *tasks, *refused, *self.malformed_jobs]
 
     @property
     def cost_usd(self) -> float:

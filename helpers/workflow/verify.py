@@ -45,6 +45,7 @@ class _Claim:
         self.passages = work.store.archive.passages(dict.fromkeys(evidence.key for evidence in self.fact.evidence))
         self.verdict: Verdict | None = None
         self.was_asked = False  # it stays False if its task fails
+        self.is_set_aside = False
 
 
 def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = False) -> Found:
@@ -59,11 +60,13 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     claims += [_Claim(work, Change("add", fact), is_stored=True) for fact in _due_a_verdict(work.store, tidy)]
     claims = [claim for claim in claims if claim.passages]
     _ask(work, claims)
-    _ask(work, [claim for claim in claims if claim.was_asked and not claim.verdict], again=True)
+    _ask(work, [claim for claim in claims if claim.was_asked and not (claim.verdict or claim.is_set_aside)], again=True)
     _repair(work, claims, found)
     result = replace(found, facts=[], checks=[], rejected=[], faulted=set(found.faulted), attempts={}, verified=True)
     for claim in claims:
-        if strict and claim.was_asked and not claim.verdict and not claim.is_stored:
+        if claim.is_set_aside:
+            result.attempts[claim.fact.id] = ATTEMPTS
+        elif strict and claim.was_asked and not claim.verdict and not claim.is_stored:
             _reject(claim, "the verifier gave no verdict", result)
         elif claim.was_asked:
             _settle(work, claim, result)
@@ -106,11 +109,15 @@ def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bo
         shown = sum(weight(excerpt(passage, [claim.fact])) for passage in claim.passages)
         return max(shown + len(claim.text.encode()), TASK_BYTES // TASK_FACTS)
 
+    def set_aside(group: list[_Claim]) -> str:
+        group[0].is_set_aside = True
+        return work.set_aside(group[0].fact)
+
     # No request holds two end users' words.
     by_user = grouped(claims, lambda claim: next((p.project for p in claim.passages if is_user_key(p.project)), ""))
     groups = [group for own in by_user.values() for group in pack(own, size, TASK_BYTES)]
     optional = optional or again or all(claim.is_stored for claim in claims)
-    for group, reply in work.run_each(groups, lambda group: _task(work, group, again), optional):
+    for group, reply in work.run_each(groups, lambda group: _task(work, group, again), optional, set_aside=set_aside):
         verdicts = {verdict.fact: verdict for verdict in reply.verdicts}
         for number, claim in enumerate(group, 1):
             claim.was_asked, claim.verdict = True, verdicts.get(number)

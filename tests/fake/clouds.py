@@ -6,8 +6,8 @@ import re
 import httpx2
 
 ADDRESSES = (
-    r"/model/(?:us|eu|global)\.anthropic\.(?P<model>[^/]+)/invoke",
-    r"/v1/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/(?P<model>[^/]+):rawPredict",
+    r"/model/(?:us|us-gov|eu|jp|au|global)\.anthropic\.(?P<model>[^/]+)/invoke",
+    r"/v1/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/(?P<model>[^/]+):(?:streamRawPredict|rawPredict)",
     r"/anthropic/v1/messages",
 )
 

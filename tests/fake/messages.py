@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import httpx2
 from anthropic.types import Model, message_create_params
 
 from .wire import Json, Refused, require, route
@@ -39,9 +40,25 @@ def think(platform, system: str, prompt: str, schema: Json) -> str:
     return reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
 
 
-@route("POST", "messages", message_create_params.MessageCreateParamsNonStreaming)
-def create(platform, call) -> Json:
-    return complete(platform, call.body)
+@route("POST", "messages", message_create_params.MessageCreateParams)
+def create(platform, call) -> Json | httpx2.Response:
+    message = complete(platform, call.body)
+    return streamed(message) if call.body.get("stream") else message
+
+
+def streamed(message: Json) -> httpx2.Response:
+    events = [{"type": "message_start", "message": message | {"content": [], "stop_reason": None}}]
+    for index, block in enumerate(message["content"]):
+        kind = block["type"]
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block | {kind: ""}},
+            {"type": "content_block_delta", "index": index, "delta": {"type": f"{kind}_delta", kind: block[kind]}},
+            {"type": "content_block_stop", "index": index},
+        ]
+    ending = {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
+    events += [{"type": "message_delta", **ending}, {"type": "message_stop"}]
+    text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
 
 
 def complete(platform, body: Json) -> Json:
@@ -64,6 +81,8 @@ def complete(platform, body: Json) -> Json:
     require(read <= 1_000_000, "prompt is too long")
 
     text, stop = think(platform, system, prompt, schema), "end_turn"
+    if platform.refuses(body["model"], prompt, schema):
+        fault = "refusal"
     if fault == "malformed":
         text = text[: len(text) // 2]
     elif fault:

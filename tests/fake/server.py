@@ -37,11 +37,13 @@ class Platform:
     - `mishaps`: the names that `happens` is called with in this package, such as "dropped stream".
     - `lost`: calls, such as "POST sessions/*/events", that take effect but then time out.
     - `refused`: (call, status) pairs. A call is named by its route, or by its path to pick out one object.
+    `refuses(model, prompt, schema)` says whether the model refuses a task, on any engine.
     `before[call]` is a function that runs once, just ahead of that call. `beta = False` closes the beta endpoints.
     """
 
     def __init__(self, answer: Callable[[str, str, Json], Json | str] = lambda system, prompt, schema: {}) -> None:
         self.answer = answer
+        self.refuses: Callable[[str, str, Json], bool] = lambda model, prompt, schema: False
         self.requests: list[Json] = []
         self.calls: list[str] = []
         self.faults: list[int | str | Refused | None] = []

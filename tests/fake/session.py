@@ -197,6 +197,9 @@ class Session:
         text = self.mounts[source]
         self.use("read", {"file_path": source}, text, thread)
         system, schema, prompt = re.split(r"\n\n=== (?:REPLY SCHEMA|MATERIAL) ===\n", text, maxsplit=2)
+        if self.platform.refuses(thread["agent"]["model"]["id"], prompt, json.loads(schema)):
+            about = {"agent_name": thread["agent"]["name"], "session_thread_id": thread["id"]}
+            return self.emit("session.thread_status_idle", thread, stop_reason={"type": "refusal"}, **about)
         reply = think(self.platform, system, prompt, json.loads(schema))
         yield from self.request(thread, 1500 + tokens(text), tokens(reply))
         self.use("write", {"file_path": target, "content": reply}, "written", thread)

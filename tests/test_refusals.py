@@ -1,0 +1,150 @@
+"""A refusal or a timeout costs one item at most, is named, and is paid for once."""
+
+import json
+import shutil
+
+import httpx2
+import pytest
+
+from helpers import Store, Wiki
+from helpers.engines.messages import Messages
+from helpers.workflow import refused_sources
+
+from .fake import Platform
+from .fake.messages import streamed
+from .fake.work import echo, echoes, run, tasks
+from .making import current, dream, model, session, write
+
+GOOD, TOUCHY = "The port is 80.", "The exploit is ready."
+SMALL, LARGE = "claude-haiku-5-5", "claude-sonnet-5-5"
+PHASES = ["checks", "verdicts", "decisions"]  # a field of each phase's reply
+
+
+@pytest.fixture(autouse=True)
+def sessions(monkeypatch):
+    monkeypatch.setattr("helpers.engines.batch.POLL_SECONDS", 0)
+    session("in/good.jsonl", f"user: {GOOD}")
+    session("in/touchy.jsonl", f"user: {TOUCHY}", day="2026-03-03")
+
+
+def refusing(phase, models=(SMALL, LARGE), answer=model):
+    platform = Platform(answer)
+    platform.refuses = lambda name, text, schema: name in models and "exploit" in text and phase in schema["properties"]
+    return platform
+
+
+@pytest.mark.parametrize("engine", ["messages", "batch", "managed"])
+@pytest.mark.parametrize("phase", PHASES)
+def test_the_larger_model_takes_what_the_small_one_refuses(phase, engine):
+    report = dream(platform=refusing(phase, [SMALL]), engine=engine)
+    assert (report.failures, current(Store("notes"))) == ([], [TOUCHY, GOOD])
+    assert len([one for one in report.threads if one.model == LARGE and one.role != "memory-distiller"]) == 1
+
+
+@pytest.mark.parametrize("engine", ["messages", "batch", "managed"])
+@pytest.mark.parametrize("phase", PHASES)
+def test_what_both_refuse_is_set_aside_alone_and_named(phase, engine):
+    (failure,) = dream(platform=refusing(phase), engine=engine).failures
+    assert "touchy was set aside" in failure
+    assert (current(Store("notes")), refused_sources(Store("notes"))) == ([GOOD], ["touchy"])
+    assert dream(platform=refusing(phase), engine=engine).threads == []
+
+
+@pytest.mark.parametrize("phase", PHASES)
+def test_a_fresh_clone_does_not_pay_for_it_again_and_again_reads_it(phase):
+    dream(platform=refusing(phase))
+    shutil.copytree("notes", "clone", ignore=shutil.ignore_patterns(".dream"))
+    assert dream(store="clone", platform=refusing(phase)).threads == []
+    dream(again=True)
+    assert (current(Store("notes")), refused_sources(Store("notes"))) == ([TOUCHY, GOOD], [])
+
+
+@pytest.mark.parametrize("phase", PHASES)
+def test_it_is_not_paid_for_again_while_a_review_waits(phase):
+    dream(platform=refusing(phase), review=True)
+    assert dream(platform=refusing(phase), review=True).threads == []
+    Store("notes").apply()
+    assert (current(Store("notes")), refused_sources(Store("notes"))) == ([GOOD], ["touchy"])
+
+
+def test_the_rest_of_a_refused_organizers_proposals_are_still_compared():
+    session("in/later.jsonl", "user: The port is now 90.", day="2026-03-04")
+    dream(platform=refusing("decisions"))
+    assert current(Store("notes")) == ["The port is now 90."]
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"budget_usd": 0.05}, "budget"),
+        ({"model": "claude-mythos-5-1-none"}, "404"),
+        ({"model": "mine"}, "no list price"),
+    ],
+)
+def test_a_larger_model_that_cannot_be_asked_stops_no_night(options, why):
+    report = dream(platform=refusing("verdicts"), **options)
+    assert why in report.failures[0]
+    assert (current(Store("notes")), report.cost_usd < 0.05) == ([GOOD], True)
+
+
+@pytest.mark.parametrize("phase", ["questions", "verdicts", "decisions"])
+def test_the_wiki_sets_aside_one_item_too(phase):
+    write("docs/good.txt", GOOD)
+    write("docs/touchy.txt", TOUCHY)
+    first, second = (Wiki("docs", store="wiki", client=refusing(phase).client()).run() for _ in range(2))
+    (failure,) = first.failures
+    assert "touchy" in failure
+    assert (current(Store("wiki")), second.threads, second.failures) == ([GOOD], [], [])
+
+
+def test_a_refused_question_does_not_sink_the_resolvers_others():
+    def asking(system, prompt, schema):
+        questions = {"questions": ["Which exploit?", "Which port?"]} if "questions" in schema["properties"] else {}
+        return model(system, prompt, schema) | questions
+
+    write("docs/good.txt", GOOD)
+    write("docs/touchy.txt", TOUCHY)
+    report = Wiki("docs", store="wiki", client=refusing("results", answer=asking).client()).run()
+    assert list(report.set_aside) == ["the wiki-resolver's task on Which exploit?"]
+    assert "Which port?" in [thread.about for thread in report.threads]
+
+
+def long_task():
+    (task,) = tasks(1)
+    task.prompt = "word " * 8000
+    return task
+
+
+def test_only_long_requests_are_streamed():
+    platform, work = Platform(echo), [*tasks(1), long_task()]
+    assert run(Messages(platform.client()), work[:1], work[1:])[0] == echoes(work)
+    assert [request.get("stream") for request in platform.requests] == [None, True]
+
+
+def test_a_gateway_may_answer_a_stream_in_one_piece():
+    platform = Platform(echo)
+    message = platform.client().messages.create(model=SMALL, max_tokens=99, messages=[{"role": "user", "content": "x"}])
+    platform.answers = [httpx2.Response(200, json=message.to_dict())]
+    assert [reply.echo for reply in run(Messages(platform.client()), [long_task()])[0].values()] == ["x"]
+
+
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize(
+    "ending", ["", f"event: error\ndata: {json.dumps({'error': {'type': 'overloaded_error'}})}\n\n"]
+)
+def test_a_stream_that_breaks_off_is_asked_for_again(start, ending):
+    platform = Platform(echo)
+    message = platform.client().messages.create(model=SMALL, max_tokens=99, messages=[{"role": "user", "content": "x"}])
+    whole = streamed(message.to_dict())
+    text = (whole.text.partition("\n\n")[0] + "\n\n") * start + ending
+    platform.answers = [httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})]
+    assert run(Messages(platform.client()), [long_task()])[0] == echoes([long_task()])
+
+
+@pytest.mark.parametrize("at_gateway", [False, True])
+def test_a_request_that_timed_out_is_not_sent_again_and_counts_at_its_worst(at_gateway):
+    platform = Platform(echo)
+    platform.faults, platform.lost = ([504], []) if at_gateway else ([], ["POST messages"])
+    replies, runner = run(engine := Messages(platform.client()), tasks(1))
+    assert (replies, len(platform.requests), len(runner.failures)) == ({}, 1, 1)
+    assert runner.spent == engine.worst_case(tasks(1)[0])
