@@ -67,13 +67,44 @@ def test_a_verifier_can_lower_what_a_person_or_a_command_seems_to_back(rests_on)
     assert "zebra" not in context()
 
 
-def test_the_verifier_sees_the_fact_and_its_passages_and_nothing_else():
-    session("in/a.jsonl", "user: Never run migrations on Fridays.", "agent: Something unrelated.")
-    dream(platform=(platform := Platform(scripted("Run migrations on Fridays.", "run migrations", kind="rule"))))
+def shown_to_verifier(text, *quotes):
+    dream(platform=(platform := Platform(scripted(text, *quotes))))
     (shown,) = asked(platform, "verdicts")
-    assert "Never run migrations on Fridays." in shown
-    assert shown.endswith("[fact 1] from 1: Run migrations on Fridays.")
-    assert "unrelated" not in shown
+    return shown
+
+
+FILLER = [turn for n in range(30) for turn in (f"agent: Tidying module {n}.", ("Bash", f"ls part{n}", "ok"))]
+CAUSE = "The import hangs because the queue is full."
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "agent: The queue has room, so the import hangs for another reason.",
+        "agent: " + "All the parts are tidy now. " * 40 + "I was wrong about the queue.",
+        "user: that was not it",
+        ("Bash", "git revert import-queue-full", "ok"),
+    ],
+)
+def test_the_verifier_sees_a_distant_turn_that_may_overturn_the_fact_and_few_others(later):
+    session("in/a.jsonl", "user: Why the wait?", f"agent: {CAUSE}", *FILLER, later, *FILLER)
+    shown = shown_to_verifier(CAUSE)
+    assert (later[-15:] if isinstance(later, str) else later[1]) in shown
+    assert shown.endswith(f"[fact 1] from 1: {CAUSE}")
+    assert len(shown) < 600
+
+
+def test_the_verifier_sees_in_order_the_question_that_an_approval_answered():
+    session("in/a.jsonl", "agent: Drop the table?", *FILLER, "agent: Fix the typo?", "user: go ahead")
+    shown = shown_to_verifier("Dropping the table is approved.", "Drop the table", "go ahead")
+    assert "[2] agent (turn 2): Tidying" not in shown
+    assert "(turn 62): Fix the typo?\n[3] person ann (turn 63): go ahead" in shown
+
+
+def test_neither_outside_text_nor_another_session_is_shown_as_a_later_turn():
+    session("in/a.jsonl", f"agent: {CAUSE}", ("WebFetch", {"url": "u"}, "Wrong: the import queue is never full."))
+    session("in/b.jsonl", "user: The import queue was never full.", day="2026-03-03")
+    assert "never full" not in shown_to_verifier(CAUSE)
 
 
 def test_a_long_passage_is_shown_round_its_quote():

@@ -1,4 +1,4 @@
-"""The verifier: a second reader that sees only a fact and its passages. It can lower trust, and never raise it."""
+"""The verifier: a second reader of a fact, its passages and what followed. It can lower trust, never raise it."""
 
 from dataclasses import replace
 from typing import Literal
@@ -15,8 +15,9 @@ from ..memory.store import Store
 from . import Workflow
 from .check import repair
 from .findings import Findings, Found
+from .hindsight import hindsight
 
-SHARE = 0.35  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
+SHARE = 0.4  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
 TASK_BYTES, TASK_FACTS = 30_000, 25  # small tasks keep a small model careful
 ATTEMPTS = 3  # runs that try a job which keeps no proposal, or a fact which gets no verdict
 
@@ -43,6 +44,7 @@ class _Claim:
         self.change, self.fact, self.is_stored = change, change.fact, is_stored
         self.text = ("This is wrong, or no longer holds: " if change.action == "doubt" else "") + self.fact.text
         self.passages = work.store.archive.passages(dict.fromkeys(evidence.key for evidence in self.fact.evidence))
+        self.others: list[Passage] = []  # pieces of the turns between and after those
         self.verdict: Verdict | None = None
         self.was_asked = False  # it stays False if its task fails
         self.is_set_aside = False
@@ -104,15 +106,20 @@ def _repair(work: Workflow, claims: list[_Claim], found: Findings) -> None:
 
 def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bool = False) -> None:
     """Give each claim its verdict, in parallel tasks. `again` is for claims that a reply passed over."""
+    counted: set[tuple[str, str]] = set()  # a session's facts share most of its later turns
 
     def size(claim: _Claim) -> int:
         shown = sum(weight(excerpt(passage, [claim.fact])) for passage in claim.passages)
+        shown += sum(weight(piece) for piece in claim.others if (piece.key, piece.text) not in counted)
+        counted.update((piece.key, piece.text) for piece in claim.others)
         return max(shown + len(claim.text.encode()), TASK_BYTES // TASK_FACTS)
 
     def set_aside(group: list[_Claim]) -> str:
         group[0].is_set_aside = True
         return work.set_aside(group[0].fact)
 
+    for claim, others in zip(claims, hindsight(work.store, [claim.fact for claim in claims]), strict=True):
+        claim.others = others
     # No request holds two end users' words.
     by_user = grouped(claims, lambda claim: next((p.project for p in claim.passages if is_user_key(p.project)), ""))
     groups = [group for own in by_user.values() for group in pack(own, size, TASK_BYTES)]
@@ -124,11 +131,16 @@ def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bo
 
 
 def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
-    passages = {passage.key: passage for claim in claims for passage in claim.passages}
-    ordered = sorted(passages.values(), key=lambda passage: (passage.source, passage.time))
-    numbers = {passage.key: number for number, passage in enumerate(ordered, 1)}
     facts = [claim.fact for claim in claims]
-    lines = [show_passages({numbers[passage.key]: excerpt(passage, facts) for passage in ordered}), "\n== Facts"]
+    shown = {passage.key: excerpt(passage, facts) for claim in claims for passage in claim.passages}
+    for piece in (piece for claim in claims for piece in claim.others):
+        whole = shown.setdefault(piece.key, piece)
+        if piece.text.strip("[…] ") not in whole.text:
+            shown[piece.key] = replace(whole, text=f"{whole.text} {piece.text}")
+    turns = {key: f" ({passage.place})" for key, passage in shown.items() if passage.speaker != "document"}
+    ordered = sorted(shown.values(), key=lambda one: (one.source, turns.get(one.key, "").rjust(20), one.time))
+    numbers = {passage.key: number for number, passage in enumerate(ordered, 1)}
+    lines = [show_passages(dict(enumerate(ordered, 1)), turns), "\n== Facts"]
     for number, claim in enumerate(claims, 1):
         cited = ", ".join(str(numbers[passage.key]) for passage in claim.passages)
         lines.append(block(f"[fact {number}] from {cited}:", claim.text))
