@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import anthropic
 import httpx2
 import pytest
 
@@ -95,6 +96,8 @@ def test_the_wiki_sets_aside_one_item_too(phase):
     (failure,) = first.failures
     assert "touchy" in failure
     assert (current(Store("wiki")), second.threads, second.failures) == ([GOOD], [], [])
+    shutil.copytree("wiki", "clone", ignore=shutil.ignore_patterns(".dream"))
+    assert Wiki("docs", store="clone", client=refusing(phase).client()).run().threads == []
 
 
 def test_a_refused_question_does_not_sink_the_resolvers_others():
@@ -125,7 +128,9 @@ def test_a_gateway_may_answer_a_stream_in_one_piece():
     platform = Platform(echo)
     message = platform.client().messages.create(model=SMALL, max_tokens=99, messages=[{"role": "user", "content": "x"}])
     platform.answers = [httpx2.Response(200, json=message.to_dict())]
-    assert [reply.echo for reply in run(Messages(platform.client()), [long_task()])[0].values()] == ["x"]
+    with platform.serve() as url:
+        replies, _ = run(Messages(anthropic.Anthropic(api_key="dummy", base_url=url)), [long_task()])
+    assert [reply.echo for reply in replies.values()] == ["x"]
 
 
 @pytest.mark.parametrize("start", [0, 1])

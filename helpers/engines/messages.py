@@ -93,7 +93,7 @@ class Messages(Pooled):
             return metered(task.role, task.model, message.usage, task.about), reply_in(message, task.id)
         except (anthropic.APIConnectionError, anthropic.APIStatusError) as error:  # a stream broke off
             raise diagnose(error) from error
-        except (ValueError, TypeError, AttributeError, AssertionError, RuntimeError, anthropic.APIError) as error:
+        except Exception as error:  # the SDK has no one error for a body that it cannot read
             raise Setback(Trouble.REQUEST, "the answer was cut short, or is not in the API's format") from error
 
     def _create(self, task: Task) -> Any:
@@ -120,7 +120,7 @@ class Messages(Pooled):
 def _message_in(response: Any) -> Any:
     """Return the whole message. A gateway may send it in one piece though it was asked to stream."""
     if "text/event-stream" not in response.headers.get("content-type", ""):
-        return anthropic.types.Message.construct(**response.json())
+        return anthropic.types.Message.construct(**json.loads(response.read()))
     with MessageStream(response.parse(), anthropic.NOT_GIVEN) as stream:
         return stream.get_final_message()
 

@@ -97,10 +97,9 @@ def direct_runner(client: "Anthropic | None", settings: Settings) -> Runner:
 
 def larger_model(settings: Settings) -> str:
     """Return the model for refused tasks. On Bedrock a full id pins a place, which a plain name might leave."""
-    is_pinned = not (settings.analyzer_model.startswith("claude-") and settings.organizer_model.startswith("claude-"))
-    return (
-        "" if settings.provider == "bedrock" and is_pinned and settings.model.startswith("claude-") else settings.model
-    )
+    is_plain = settings.analyzer_model.startswith("claude-") and settings.organizer_model.startswith("claude-")
+    might_leave = settings.provider == "bedrock" and not is_plain and settings.model.startswith("claude-")
+    return "" if might_leave else settings.model
 
 
 def sync(store: Store, settings: Settings, client: "Anthropic | None", direction: str) -> tuple[Json, list[str]]:

@@ -121,11 +121,11 @@ class Organizer:
 
     def _split(self, group: _Group) -> list[_Group]:
         """Return smaller groups that show nothing of one another's proposals, any of which may be the refused one."""
-        parts = divide(list(group.proposals.values()))
-        return [
-            self._group(first_that_fit(Organizer._nearest(self, part), self._shown, KNOWN_BYTES), part, part)
-            for part in parts
-        ]
+        groups = []
+        for part in divide(list(group.proposals.values())):
+            stored = Organizer._nearest(self, part)  # a wiki's own adds this run's proposals
+            groups.append(self._group(first_that_fit(stored, self._shown, KNOWN_BYTES), part, part))
+        return groups
 
     def _nearest(self, proposals: list[Fact]) -> list[Fact]:
         """Known facts near these. Each proposal's closest comes first, so that a limit cuts only the far ones."""
