@@ -453,16 +453,19 @@ def test_the_ci_recipe_reads_each_session_once_while_its_branch_waits():
         git(".", "clone", "origin", "runner")
         github = {"GITHUB_SHA": git("origin", "rev-parse", "HEAD").strip(), "GITHUB_STEP_SUMMARY": "/dev/stdout"}
         env = os.environ | github | {"PATH": f"{sys.prefix}/bin{os.pathsep}{os.environ['PATH']}"}
-        out = subprocess.check_output(["bash", "-ec", script], cwd="runner", env=env, text=True)
+        assert subprocess.run(["bash", "-ec", script], cwd="runner", env=env | {"ANTHROPIC_API_KEY": ""}).returncode
+        with Platform(model).serve() as url:
+            env |= {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url}
+            out = subprocess.check_output(["bash", "-ec", script], cwd="runner", env=env, text=True)
         return int(re.search(r"sources (\d+) new", out)[1]), "Review the changes" in out
 
     clones()
-    assert run_after("Always use pnpm.") == (1, True)
-    assert run_after("Never push on Friday evenings.") == (1, True)
+    assert run_after("The tool is pnpm.") == (1, True)
+    assert run_after("The day is Friday.") == (1, True)
     git("origin", "merge", "memory-updates")
     git("origin", "branch", "-d", "memory-updates")
     assert run_after("") == (0, False)
-    assert current(Store("origin/notes")) == ["Always use pnpm.", "Never push on Friday evenings."]
+    assert current(Store("origin/notes")) == ["The day is Friday.", "The tool is pnpm."]
 
 
 # Everything together

@@ -83,7 +83,7 @@ class ClaudeCode(Pooled):
                     command, input=material, cwd=folder, env=environment, capture_output=True, timeout=TIMEOUT_SECONDS
                 )
             except subprocess.TimeoutExpired as error:
-                raise Setback(Trouble.REQUEST, f"Claude Code gave no reply in {TIMEOUT_SECONDS} seconds") from error
+                raise Setback(Trouble.TIMEOUT, f"Claude Code gave no reply in {TIMEOUT_SECONDS} seconds") from error
         return _result(done)
 
 

@@ -109,7 +109,7 @@ class Managed(Engine):
         with ThreadPoolExecutor(4) as pool:
             records = list(pool.map(lambda thread: history(self.client, box.session_id, thread.id), threads))
         session = box.beta.sessions.retrieve(box.session_id)
-        results: list[Usage | Reply] = [*_costs(box, session, threads, records), *_replies(box, list(chain(*records)))]
+        results: list[Usage | Reply] = [*_costs(box, session, threads, records), *_replies(box, records)]
         self.phases += box.phases
         self.platform_total += cents(session.usage.list_cost) / 100
         yield from results
@@ -142,8 +142,12 @@ def _task_numbers(events: list[Any], tool: str) -> list[str]:
     return _NUMBER.findall(" ".join(str(use.input.get("file_path")) for use in uses))
 
 
-def _replies(box: Sandbox, events: list[Any]) -> list[Reply]:
-    """Return each task's reply from its output file, or else why there is none. `events` are all the workers'."""
+def _replies(box: Sandbox, records: list[list[Any]]) -> list[Reply]:
+    """Return each task's reply from its output file, or else why there is none. `records` are the workers' events."""
+    events, refused = list(chain(*records)), []
+    for own in records:
+        if any(event.type == "session.thread_status_idle" and event.stop_reason.type == "refusal" for event in own):
+            refused += _task_numbers(own, "read")
     tasks = box.record["tasks"]  # task ids by file number
     files = _outputs(box, {f"reply-{number}.json" for number in _task_numbers(events, "write") if number in tasks})
     errors = [event.error for event in events if event.type == "session.error"]
@@ -154,7 +158,7 @@ def _replies(box: Sandbox, events: list[Any]) -> list[Reply]:
     def reply(number: str) -> Reply:
         if id := files.get(f"reply-{number}.json"):
             return Reply(tasks[number], box.beta.files.download(id).read().decode(errors="replace"))
-        return Reply(tasks[number], cause, "error")
+        return Reply(tasks[number], cause, "refusal" if number in refused else "error")
 
     with ThreadPoolExecutor(4) as pool:
         return list(pool.map(reply, tasks))

@@ -171,15 +171,11 @@ class Workflow:
         with suppress(NoPrice):  # rules need no price
             self.report.extra["estimate_with_model_usd"] = round(cost(Engine()), 6)
 
-    def run_jobs(self, jobs: list[Job], batches: Batches, ahead: Sequence[Job] = ()) -> list[tuple[Job, Any]]:
-        """Return each job that got a valid reply, with that reply. Refuses if the estimate is over budget.
-
-        `ahead` are a later phase's jobs that need not wait for this one. The runner keeps their replies.
-        """
+    def run_jobs(self, jobs: list[Job], batches: Batches) -> list[tuple[Job, Any]]:
+        """Return each job that got a valid reply, with that reply. Refuses if the estimate is over budget."""
         saved = {job.task.id for job in jobs if self.runner.has_reply(job.task)}
         jobs = [job for job in jobs if job.task.id in saved or self._is_open(job)]
-        is_sending = any(job.task.id not in saved for job in jobs)
-        if is_sending:
+        if any(job.task.id not in saved for job in jobs):
             self.runner.afford(self.report.estimate_usd)
         plans = self.store.state.plans
 
@@ -201,9 +197,7 @@ class Workflow:
             self._refused.update(job.new)
             return job.task.about
 
-        answered = self.run_each([*jobs, *ahead] if is_sending else jobs, save_plan, split=split, set_aside=set_aside)
-        self.runner.excuse([job.task for job in ahead])
-        return [(job, reply) for job, reply in answered if job not in ahead]
+        return self.run_each(jobs, save_plan, split=split, set_aside=set_aside)
 
     def run_each(
         self,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from ..core.evidence import credit, grade_of
+from ..core.evidence import MOST_PASSAGES, credit, grade_of
 from ..core.schema import Shape
 from ..core.text import block, count, grouped, pack
 from ..core.trust import UNVERIFIED, is_unverified, trusted
@@ -220,7 +220,7 @@ def _due_a_verdict(store: Store, tidy: bool) -> list[Fact]:
             continue
         limit = ATTEMPTS if Flag.UNVERIFIED in fact.flags else int(tidy)
         if limit and store.state.attempts.get(fact.id, 0) < limit:
-            fact.evidence = store.evidence(fact.id)[-3:]
+            fact.evidence = store.evidence(fact.id)[-MOST_PASSAGES:]
             passages = store.archive.passages(evidence.key for evidence in fact.evidence)
             if is_unverified(fact) or any(grade_of(passage) != Grade.CLAIMED for passage in passages):
                 facts.append(fact)

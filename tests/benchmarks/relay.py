@@ -15,9 +15,7 @@ from pathlib import Path
 
 from helpers import Dream, Store, Wiki
 from helpers.ask import ask
-from helpers.workflow.findings import Findings
 
-from . import mistakes
 from .data import ROOT, SESSIONS, SHARED
 from .year import VARIED, nights, presented
 
@@ -93,17 +91,6 @@ def maud(folder, *arms):
     return report.json(), each(lambda case: answered(folder / "store", *case), cases)
 
 
-def lessons(folder):
-    """Repeated mistakes with a model, whose analyzer is left out, since it would read 30 MB."""
-    found = {}
-    for name in mistakes.HISTORIES:
-        dream = Dream(mistakes.unpacked(name, folder / name), store=folder / name / "store", project=name)
-        dream.apply(dream.organize(Findings(dream.read())))
-        key, left = mistakes.missed(name, mistakes.lessons_in_context(dream.store))
-        found[name] = f"{len(key) - len(left)} of {len(key)}"
-    return found
-
-
 def measure():
     table = (ROOT / "docs/quality.md").read_text().partition("## Results")[2].partition("\n## ")[0]
     rows = re.findall(r"(?m)^\| (.+?) \| (.+?) \|", table)[1:]
@@ -111,7 +98,7 @@ def measure():
 
 
 if __name__ == "__main__":
-    runs = {run.__name__: run for run in (three_nights, held_out, six_nights, longmemeval, amcor, maud, lessons)}
+    runs = {run.__name__: run for run in (three_nights, held_out, six_nights, longmemeval, amcor, maud)}
     if len(sys.argv) < 3 or sys.argv[1] not in runs or "//127.0.0.1:" not in os.environ.get("ANTHROPIC_BASE_URL", ""):
         raise SystemExit(f"{__doc__}\nRUN is one of {', '.join(runs)}.")
     print(json.dumps(runs[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:]), indent=1))
