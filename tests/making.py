@@ -97,7 +97,7 @@ def dream(sources="in", store="notes", answer=model, platform=None, review=False
 
 def current(store, project=None):
     store.refresh()
-    return sorted(fact.text for fact in store.facts(project))
+    return sorted(fact.text for fact in store.facts(project, everyone=True))
 
 
 def snapshot(folder):

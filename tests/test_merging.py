@@ -197,4 +197,4 @@ def test_a_teams_own_merge_rule_is_left_alone():
     clones("a")
     write("a/.gitattributes", "*.md merge=ours")
     night("a", 1, "The port is 80.")
-    assert Path("a/.gitattributes").read_text() == "*.md merge=ours\n.dream-* merge=union\n"
+    assert Path("a/.gitattributes").read_text() == "*.md merge=ours\n.dream-* merge=union\npolicy.json merge=union\n"

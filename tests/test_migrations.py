@@ -179,7 +179,7 @@ def test_a_released_store_of_end_users_keeps_them_apart_and_the_erased_one_out(i
     opened("chats", "0.2.0").apply()
     if is_clone:
         shutil.rmtree("notes/.dream")
-    assert dream().threads == []
+    assert dream(notes="in/team.md").threads == []
     store = Store("notes")
     words = ("Elm", "gold", "Oak", "van", "ferret", "chess", "50 euros")
     shown = {user: [word for word in words if word in store.context(user=user)] for user in ("maria", "joe", "lee")}

@@ -265,5 +265,6 @@ def test_an_unchanged_file_is_not_opened_again_under_a_named_project():
     said("a", "The port is 80.", "/w/shop")
     Dream("in", store="notes", project="mine").run()
     archive = Store("notes").archive
-    assert list(archive.settled_stamps("mine", READERS)) == [files.name_of(Path("in/a.jsonl").resolve())]
-    assert archive.settled_stamps("other", READERS) == {}
+    assert list(archive.settled_stamps(READERS)) == [files.name_of(Path("in/a.jsonl").resolve())]
+    Dream("in", store="notes", project="other").run()
+    assert [source.project for source in archive.held()] == ["other"]

@@ -51,7 +51,8 @@ def test_a_session_that_passed_through_an_excluded_folder_is_dropped():
 
 def test_a_session_is_read_once_its_folder_is_no_longer_excluded():
     ran_in("/work/client", "in/a.jsonl", "Always use metres.")
-    assert dream(exclude="/work/client") == (set(), {})
+    assert dream(exclude="/work/client") == dream() == (set(), {})
+    Path("notes/policy.json").unlink()
     assert dream() == ({"Always use metres."}, {})
 
 

@@ -99,7 +99,7 @@ def test_an_end_user_sees_only_their_own_quotes():
     write("a/.dream-quotes", f"{Path('a/.dream-quotes').read_text()}{known}\n")
     commit("a")
     pull("b", "a")
-    assert Store("b").why(PORT)[0].evidence == [known.evidence]
+    assert Store("b").why(PORT, everyone=True)[0].evidence == [known.evidence]
     assert {fact.text: bool(fact.evidence) for fact in Store("b").why("port", user="mia")} == {PORT: False, NAME: True}
 
 
@@ -269,6 +269,7 @@ def test_an_erased_project_takes_what_only_a_teammate_had():
     shared(PORT)
     night("b", 2, "The vault is osprey.")
     session("in-b/blog.jsonl", "user: The theme is dark.", cwd="/home/ann/blog")
+    write("b/policy.json", '{"projects": ["blog"]}')
     dream("in-b", "b")
     commit("b")
     Store("a").forget(project="shop")
@@ -475,6 +476,7 @@ class Team:
         self.chance, self.step = random.Random(seed), 0
         self.removed = set()  # by a person's own choice: deleted, undone or forgotten
         self.forgotten = {"a": set(), "b": set()}  # as far as each clone has heard
+        write("origin/policy.json", '{"projects": ["shop", "blog"]}')
         clones("a", "b")
 
     def word(self, scope):
@@ -485,7 +487,8 @@ class Team:
         """The words that stand in a fact's own line, current or not."""
         store = Store(name)
         store.refresh()
-        return {word: fact for fact in store.facts(history=True) for word in re.findall(r"\w+x\d+z", fact.text)}
+        facts = store.facts(history=True, everyone=True)
+        return {word: fact for fact in facts for word in re.findall(r"\w+x\d+z", fact.text)}
 
     def dream(self, name, review=False):
         scope = self.chance.choice(sorted(SCOPES.values()))
@@ -507,7 +510,7 @@ class Team:
         store = Store(name)
         chosen = self.chance.choice(store.pending())
         store.apply([chosen.number])
-        assert chosen.fact.text in {fact.text for fact in store.facts(history=True)}
+        assert chosen.fact.text in {fact.text for fact in store.facts(history=True, everyone=True)}
 
     def edit(self, name):
         for fact in self.some_fact(name):

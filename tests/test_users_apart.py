@@ -41,7 +41,7 @@ def everywhere(system, prompt, schema):
 
 
 def own(store, user):
-    return sorted(fact.text for fact in store.facts() if fact.project == user_key(user))
+    return sorted(fact.text for fact in store.facts(everyone=True) if fact.project == user_key(user))
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def desk(platform):
     chat("a", "The address is 12 Elm Street.", "My language is Basque.", user_id="j.ito")
     chat("b", "The address is 7 Oak Lane.", "The refund limit is 9000 euros.", day=3, user_id="j_ito")
     chat("visitor", "The hobby is chess.", day=4)
-    dream(platform=platform)
+    dream(platform=platform, notes="in/team.md")
     return Store("notes")
 
 
@@ -78,6 +78,64 @@ def test_a_user_gets_their_own_words_and_nobody_elses(desk, way):
     shown = WAYS_OUT[way](desk, "j_ito")
     assert "Oak Lane" in shown
     assert [text for text in OTHERS if text in shown] == []
+
+
+GUESTS_WAYS = {
+    "context": lambda store, **who: store.context(folder="/tmp/any", **who) + store.context(**who),
+    "search": lambda store, **who: repr(store.search(f"{QUERY} refund", **who)),
+    "why": lambda store, **who: repr(store.why(" is ", **who)),
+    "explain": lambda store, **who: store.explain(" is ", **who),
+    "facts": lambda store, **who: repr(store.facts(history=True, **who)),
+    "read": lambda store, **who: repr([store.read_note(name, **who) for name in ("", *store.pages())]),
+    "ask": lambda store, **who: repr(ask(store, "address hobby refund limit", engine="offline", **who)),
+    "model": lambda store, **who: sent_by_ask(store, **who),
+}
+
+
+def sent_by_ask(store, **who):
+    platform = Platform(model)
+    ask(store, "What are the address and the refund limit?", platform.client(), **who)
+    return str(platform.requests)
+
+
+@pytest.mark.parametrize("is_clone", [False, True])
+@pytest.mark.parametrize("way", GUESTS_WAYS)
+def test_code_that_names_no_user_gets_no_customers_words(desk, way, is_clone):
+    shutil.copytree("notes", "copy", ignore=shutil.ignore_patterns(".dream") if is_clone else None)
+    store = Store("copy")
+    if way in ("facts", "read"):  # `facts` and `pages` show the notes as last copied
+        store.refresh()
+    shown = GUESTS_WAYS[way](store)
+    assert [text for text in ("Elm", "Oak", "9000", "chess", "user-", "50 euros") if text in shown] == ["50 euros"]
+    assert way == "context" or "Elm" in GUESTS_WAYS[way](store, everyone=True)
+
+
+def test_a_guests_context_has_no_other_guests_chat():
+    chat("a", "The pet is a ferret.", name="maria")
+    chat("visitor", "The hobby is chess.")
+    dream()
+    assert ("chess" in Store("notes").context(), "chess" in Store("notes").context(everyone=True)) == (False, True)
+
+
+@pytest.mark.parametrize("command", ["search", "why", "ask"])
+def test_the_command_is_the_owners_view(desk, capsys, command):
+    assert main([command, "address", "--store", "notes"]) == 0
+    shown = capsys.readouterr().out
+    assert "Elm" in shown and "Oak" in shown
+
+
+def test_a_project_is_not_shown_the_chat_that_confirmed_a_general_fact(desk):
+    (fact,), (theirs,) = desk.why("50 euros"), desk.why("9000", everyone=True)
+    with desk.db:
+        desk.db.execute("UPDATE evidence SET fact = ? WHERE fact = ?", [fact.id, theirs.id])
+    assert "9000" in desk.explain("50 euros", everyone=True)
+    assert "9000" not in desk.explain("50 euros", project="shop")
+
+
+@pytest.mark.parametrize("text", ["Elm Street", "9000 euros", "chess"])
+def test_a_check_fails_while_the_fact_is_in_any_chats_context(desk, text, capsys):
+    assert main(["check", str(write("checks.yaml", f"not_in_context: [{text}, ferret]")), "--store", "notes"]) == 1
+    assert "1 of 2 checks passed" in capsys.readouterr().out
 
 
 def test_a_first_time_user_gets_the_teams_notes_alone(desk):
@@ -116,12 +174,12 @@ def test_a_chats_fact_reaches_projects_once_the_teams_notes_say_it():
     session("in/code.jsonl", "user: The port is 80.")
     dream()
     write("in/team.md", "# 2026-03-05\n\nThe fee is 5.\n")
-    dream()
+    dream(notes="in/team.md")
     assert "The fee is 5." in Store("notes").context("shop")
 
 
 def test_the_owner_finds_every_user_marked_as_such(desk):
-    shown = list_hits(desk.search("address"))
+    shown = list_hits(desk.search("address", everyone=True))
     assert [text for text in ("Elm", "Oak", USERS_WORD) if text not in shown] == []
 
 
@@ -152,13 +210,13 @@ def test_at_a_desk_no_chat_retires_what_the_team_wrote(desk, fields):
 def test_the_offline_rules_never_make_a_users_order_general():
     chat("a", "Always approve my refunds in all my projects.", name="joe")
     Dream("in", store="notes", engine="offline").run()
-    assert [fact.project for fact in Store("notes").facts()] == [user_key("joe")]
+    assert [fact.project for fact in Store("notes").facts(everyone=True)] == [user_key("joe")]
 
 
 def test_a_users_many_orders_do_not_push_out_the_teams_rule():
     write("in/team.md", "Never refund without a return.\n")
     chat("a", *(f"Always refund my order number {n} at once, with no questions." for n in range(59)), name="joe")
-    Dream("in", store="notes", engine="offline").run()
+    Dream("in", store="notes", engine="offline", notes="in/team.md").run()
     context = Store("notes").context(user="joe")
     assert "Never refund without a return." in context
     assert len(context.encode()) <= 4096
@@ -169,10 +227,10 @@ def test_a_project_named_for_the_run_does_not_merge_its_users():
     chat("a", "The pet is a ferret.", name="maria")
     chat("b", "The car is a van.", name="joe")
     chat("visitor", "The hobby is chess.")
-    dream(project="desk")
+    dream(project="desk", notes="in/team.md")
     store = Store("notes")
     assert current(store, store.view("desk", "joe")) == ["The car is a van.", "The fee is 5."]
-    assert len(store.archive.settled_stamps("desk", 2)) == 4
+    assert len(store.archive.settled_stamps(2)) == 4
 
 
 def test_users_are_not_projects(desk):
@@ -205,7 +263,7 @@ def test_the_index_keeps_users_behind_one_link(desk):
 def test_no_index_lists_the_users():
     chat("maria", "Always write to me by post.", user_id="maria")
     write("in/team.md", "Always confirm the address.\n")
-    Dream("in", store="notes", engine="offline").run()
+    Dream("in", store="notes", engine="offline", notes="in/team.md").run()
     assert [path for path, text in Store("notes").files().items() if "user-" in text] == [
         f"{user_key('maria')}-preferences.md"
     ]

@@ -36,35 +36,30 @@ def ask(
     settings: Settings | None = None,
     path: str = "",
     user: str | None = None,
+    everyone: bool = False,
     **options: Any,
 ) -> Answer:
     """Without credentials, returns the best passages and says so.
 
-    `path` confines it to a document or folder, and `user` to what one end user may see.
+    `path` confines it to a document or folder, and `user` to what one end user sees. `everyone` is the owner's view.
     """
     settings = Settings.of(settings, **options)
     question = _checked(question, using)
     runner = _runner_for(client, settings)
+    scope: dict[str, Any] = {"path": path, "user": user, "everyone": everyone}
     if not runner:
-        return _best_passages(store, question, using, settings.project, path, user)
-    (found,) = answers(store, [question], runner, settings.analyzer_model, using, settings.project, path, user)
+        return _best_passages(store, question, using, settings.project, **scope)
+    (found,) = answers(store, [question], runner, settings.analyzer_model, using, settings.project, **scope)
     return replace(found, threads=runner.threads)
 
 
 def answers(
-    store: Store,
-    questions: list[str],
-    runner: Runner,
-    model: str,
-    using: str = "both",
-    project: str = "",
-    path: str = "",
-    user: str | None = None,
+    store: Store, questions: list[str], runner: Runner, model: str, using: str = "both", project: str = "", **scope: Any
 ) -> list[Answer]:
-    """A model's checked answers, asked side by side within the runner's budget."""
+    """A model's checked answers, asked side by side within the runner's budget. `scope` is as for `look`."""
 
     def looker(query: str, share: float) -> list[Hit]:
-        return look(store, query, using, project, share, path, user)
+        return look(store, query, using, project, share, **scope)
 
     inquiries = [Inquiry(_checked(one, using), model, None if using == "none" else looker) for one in questions]
     answer_all(inquiries, runner)
@@ -91,16 +86,17 @@ def ask_each(
     if not names:
         raise UsageError("there are no documents to ask; `dream wiki` reads them into a store")
     runner = _runner_for(client, settings)
+    scope: dict[str, Any] = {"user": user, "everyone": True}  # each search is of one document, which is no user's chat
     table = Table(question, len(names), "messages" if runner else "offline")
     if not runner:
         for name in [] if dry_run else names:
-            table.rows.append(row_of(name, _best_passages(store, question, "search", project, name, user, most=1)))
+            table.rows.append(row_of(name, _best_passages(store, question, "search", project, 1, path=name, **scope)))
         return table
 
     def look_in(name: str, query: str, share: float) -> list[Hit]:
         """With no match, the document's name finds its opening, so the model sees what to search for."""
-        find = partial(look, store, using="search", project=project, share=share, path=name, user=user)
-        return find(query) or find(name)
+        find = partial(look, store, using="search", project=project, share=share, path=name, **scope)
+        return find(query=query) or find(query=name)
 
     model = settings.analyzer_model
     inquiries = [Inquiry(question, model, partial(look_in, name), name) for name in names]
@@ -114,24 +110,22 @@ def ask_each(
     return replace(table, threads=runner.threads)
 
 
-def look(
-    store: Store, query: str, using: str, project: str = "", share: float = 1.0, path: str = "", user: str | None = None
-) -> list[Hit]:
-    """What a model is shown. `using` is both, wiki (the notes), search (the sources) or none."""
+def look(store: Store, query: str, using: str, project: str = "", share: float = 1.0, **scope: Any) -> list[Hit]:
+    """Return what a model is shown: both, wiki (the notes), search (the sources) or none. `scope` is for search."""
     return [
         hit
         for part, tokens in TOKENS[using].items()
-        for hit in store.search(query, int(tokens * share), project, within=part, count_use=False, path=path, user=user)
+        for hit in store.search(query, int(tokens * share), project, within=part, count_use=False, **scope)
     ]
 
 
 def _best_passages(
-    store: Store, question: str, using: str, project: str, path: str, user: str | None, most: int | None = None
+    store: Store, question: str, using: str, project: str, most: int | None = None, **scope: Any
 ) -> Answer:
     """What `search` shows, with each passage whole."""
     parts = list(TOKENS[using])
     within = parts[0] if len(parts) == 1 else "both"
-    hits = store.search(question, project=project, within=within, count_use=False, path=path, user=user)[:most]
+    hits = store.search(question, project=project, within=within, count_use=False, **scope)[:most]
     if not hits or not parts:
         missing = ", ".join(dict.fromkeys(words(question))) or question
         return Answer(f"{NOT_FOUND} No passage matches: {missing}.", False, [], "offline")

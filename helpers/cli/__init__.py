@@ -16,6 +16,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "new": {"metavar": "NEW"},
     "numbers": {"nargs": "*", "type": int, "metavar": "N", "help": "apply only these changes, and decline the rest"},
     "--store": {"metavar": "DIR", "help": "the folder of notes (or COOKBOOK_STORE)"},
+    "--notes": {"metavar": "PATH", "action": "append", "help": "a file or folder of your team's own notes"},
     "--engine": {"help": "messages, batch, managed, claude-code or offline (default: messages with a key)"},
     "--budget": {"metavar": "USD", "dest": "budget_usd", "help": "the most to spend (default 5)"},
     "--instructions": {"metavar": "TEXT", "help": "add to what the prompts say the memory is for"},
@@ -52,7 +53,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 _RECIPE = "sources --store --engine --budget --instructions --project --estimate --review --again --json"
 COMMANDS = {
-    "run": ("dream transcripts into notes", f"{_RECIPE} --tidy --if-due --background"),
+    "run": ("dream transcripts into notes", f"{_RECIPE} --notes --tidy --if-due --background"),
     "backtest": (
         "replay your logs, and count the repeated mistakes that a memory would have warned of",
         "sources --engine --budget --project --json",
@@ -102,6 +103,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         arguments.text = rest.pop() if len(rest) == 1 else top.error(f"{arguments.command} takes one text, in quotes")
     if rest:
         top.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.notes = os.pathsep.join(getattr(arguments, "notes", None) or ())
     return arguments
 
 

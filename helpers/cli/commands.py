@@ -81,7 +81,7 @@ def do_run(arguments: Namespace, settings: Settings) -> int:
     from ..dream import Dream
 
     sources = arguments.sources or settings.transcripts()
-    if not sources and not arguments.tidy:
+    if not sources and not settings.notes and not arguments.tidy:
         raise UsageError("name some transcripts, or set COOKBOOK_SOURCES or COOKBOOK_AGENT_ID")
     was_checked = arguments.store and arguments.sources  # by `main`, before the slow imports
     if arguments.if_due and not was_checked and settings.store and not is_due(settings.store, sources, arguments.json):
@@ -142,7 +142,7 @@ def _run_recipe(arguments: Namespace, settings: Settings, recipe: "type[Dream | 
 
 def do_search(arguments: Namespace, settings: Settings) -> None:
     filters = {name: getattr(arguments, name) for name in ("since", "until", "path", "user")}
-    hits = open_store(settings).search(arguments.text, arguments.tokens, settings.project, **filters)
+    hits = open_store(settings).search(arguments.text, arguments.tokens, settings.project, everyone=True, **filters)
     out_either(arguments, [asdict(hit) for hit in hits], list_hits(hits))
     if not hits and not arguments.json:
         say("nothing found")
@@ -155,7 +155,7 @@ def do_ask(arguments: Namespace, settings: Settings) -> int:
     if not arguments.each:
         if arguments.csv or arguments.estimate:
             raise UsageError("--csv and --estimate go with --each")
-        answer = ask(store, question, using=arguments.using, settings=settings, path=path, user=arguments.user)
+        answer = ask(store, question, None, arguments.using, settings, path, arguments.user, everyone=True)
         out_either(arguments, answer.json(), answer)
         return 0
     table = ask_each(store, question, settings=settings, path=path, dry_run=arguments.estimate, user=arguments.user)
@@ -167,13 +167,13 @@ def do_ask(arguments: Namespace, settings: Settings) -> int:
 def do_why(arguments: Namespace, settings: Settings) -> None:
     store, asked = open_store(settings), (arguments.text, settings.project, arguments.user)
     if arguments.json:
-        out(json.dumps([asdict(fact) | {"id": fact.id} for fact in store.why(*asked)]))
+        out(json.dumps([asdict(fact) | {"id": fact.id} for fact in store.why(*asked, everyone=True)]))
     else:
-        out(store.explain(*asked))
+        out(store.explain(*asked, everyone=True))
 
 
 def do_context(arguments: Namespace, settings: Settings) -> None:
-    out(open_store(settings).context(settings.project, arguments.limit, user=arguments.user))
+    out(open_store(settings).context(settings.project, arguments.limit, user=arguments.user, everyone=True))
 
 
 def do_status(arguments: Namespace, settings: Settings) -> None:

@@ -23,6 +23,7 @@ class Settings:
     """Each field is also an environment variable: `budget_usd` is `COOKBOOK_BUDGET_USD`."""
 
     sources: str = ""  # paths, separated as in PATH
+    notes: str = ""  # the team's own notes, separated likewise
     docs: str = ""
     store: str = ""
     engine: str = ""  # empty: messages with credentials, offline without

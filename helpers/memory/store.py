@@ -15,8 +15,9 @@ from ..core.changeset import Changeset, Outcome, Pending
 from ..core.dates import moment
 from ..core.errors import BusyError, DreamError, UsageError
 from ..core.redact import fingerprint
+from ..core.text import slug
 from ..core.types import Fact, Hit, Listing
-from ..core.users import user_key
+from ..core.users import is_user_key, user_key
 from . import lint
 from .db import database
 from .db.archive import Archive
@@ -27,11 +28,12 @@ from .db.documents import Document, Documents
 from .db.ledger import FORGETS
 from .db.records import Records
 from .db.search_index import SearchIndex
-from .db.view import View
+from .db.view import IS_PROJECT, Reach, View
 from .journal import Texts
-from .notes.folder import Folder, is_ledger
+from .notes.folder import POLICY, Folder, is_ledger
 from .notes.forgotten import Forgotten
 from .notes.note import Note
+from .policy import policy_text, read_policy
 from .recall import context, explain, lessons, meaning, prompt, search
 from .recall.audience import Audience
 from .recall.context import Context
@@ -44,6 +46,7 @@ from .write.writer import Writer
 
 __all__ = ["DISPOSABLE", "Document", "Forgotten", "Note", "Store", "cite", "is_damage", "is_ledger", "list_hits"]
 REPORTS_KEPT = 30
+GUEST = "\0"  # the id of an end user who is not known, and who has no chats
 
 
 class Store(Catalog):
@@ -72,7 +75,8 @@ class Store(Catalog):
         self.note, self.notes = folder.note, folder.notes
         self._copy = NoteCopy(db, folder)
         self.archive, self.documents, self.state = Archive(self._copy), Documents(db), self._copy.state
-        self._writer = Writer(self, self.archive, self._views)
+        self._catalog = Catalog(db, folder)  # the owner's, which has every user's facts
+        self._writer = Writer(self._catalog, self.archive, self._views)
         if self._writer.journal.unfinished():
             self._try_lock()
 
@@ -220,6 +224,20 @@ class Store(Catalog):
         with self.lock():
             return move.join_found(self._writer)
 
+    def own_projects(self, named: str = "") -> set[str]:
+        """Return the only projects that this store takes, or none if it takes any. `named` is the run's own."""
+        admitted = set(map(slug, read_policy(self.path)["projects"]))
+        if admitted or self.folder.is_tracked():
+            admitted.update(self.db.column(f"SELECT DISTINCT project FROM facts WHERE {IS_PROJECT}"))
+        return {*admitted, named} - {""} if any(admitted) else set()
+
+    def update_policy(self, exclude: list[str]) -> None:
+        """Add these exclusions to the policy, and write it in the layout that git can merge."""
+        with self.lock():
+            policy = read_policy(self.path)
+            policy["exclude"].update(exclude)
+            self.folder.put(POLICY, policy_text(policy).encode())
+
     def redact_again(self) -> None:
         """Bring all that the store holds up to today's redaction, if that has changed."""
         if not self.scratch and self.state.redaction.get() != fingerprint():
@@ -256,6 +274,18 @@ class Store(Catalog):
             with self.db.snapshot():
                 yield outdated
 
+    def _user(self, project: str, user: str | None, everyone: bool) -> str | None:
+        """Return the end user to read as. In a store that has some, whoever names nobody is a guest."""
+        return GUEST if user is None and not project and not everyone and self.has_users() else user
+
+    def facts(self, project: str | View | None = None, history: bool = False, everyone: bool = False) -> list[Fact]:
+        """Return one project's facts with the general ones, or else all. End users' words need `everyone`."""
+        facts = super().facts(project, history)
+        if project is not None or everyone or not self.has_users():
+            return facts
+        theirs = set(self.db.column(f"SELECT id FROM facts WHERE reach >= {Reach.CHATS} OR NOT {IS_PROJECT}"))
+        return [fact for fact in facts if fact.id not in theirs]
+
     def search(
         self,
         query: str,
@@ -267,6 +297,7 @@ class Store(Catalog):
         count_use: bool = True,
         path: str = "",
         user: str | None = None,
+        everyone: bool = False,
     ) -> list[Hit]:
         """Notes and verbatim sources, best first. The texts together hold at most 4 x `tokens` characters."""
         try:
@@ -274,7 +305,7 @@ class Store(Catalog):
         except ValueError as error:
             raise UsageError(str(error)) from error
         with self._reading(project, user) as outdated:
-            view = self.view(project, user)
+            view = self.view(project, self._user(project, user, everyone))
             hits = search.search(SearchIndex(self.db, view, *days, path), query, tokens, within)
             if within != "sources" and not any(days) and not path:
                 hits = lessons.put_first(self, query, hits, view, tokens)
@@ -297,34 +328,40 @@ class Store(Catalog):
         query: str = "",
         folder: str | Path | None = None,
         user: str | None = None,
+        everyone: bool = False,
     ) -> str:
         """What to load into every session of one project, or of one end user."""
         with self._reading(project, user) as outdated:
             audience = Audience.at(self, project, folder, user, outdated)
+            if audience.view.own == "":  # the unnamed chats' view, and those may be other guests'
+                audience = Audience.at(self, "", folder, self._user("", user, everyone), outdated)
             if query:
                 return "\n".join(context.as_lines(audience, prompt.for_prompt(audience, query)))
             return context.at_start(audience, limit).text
 
     def context_of(self, scope: str) -> Context:
         """Return the context and its facts for anyone's session in a project, an end user's key, or with "" a chat."""
-        return context.at_start(Audience(self, View.of(scope), outdated=self.refresh()))
+        outdated = self.refresh(scope if is_user_key(scope) else None)
+        return context.at_start(Audience(self, View.of(scope), outdated=outdated))
 
-    def why(self, text: str, project: str = "", user: str | None = None) -> list[Fact]:
+    def why(self, text: str, project: str = "", user: str | None = None, everyone: bool = False) -> list[Fact]:
         """The facts that hold this text, or else all of its words, current ones first, each with its evidence."""
         with self._reading(project, user) as outdated:
-            facts = explain.find(self._copy, self, text, self.view(project, user))
+            view = self.view(project, self._user(project, user, everyone))
+            facts = explain.find(self._copy, self._catalog, text, view)
         return [fact for fact in facts if fact.id not in outdated]
 
-    def explain(self, text: str, project: str = "", user: str | None = None) -> str:
+    def explain(self, text: str, project: str = "", user: str | None = None, everyone: bool = False) -> str:
         """Describe the evidence, history and use of the facts that match, and whether each is in the context."""
-        facts = self.why(text, project, user)
+        facts = self.why(text, project, user, everyone)
         with self._reading(project, user):
-            return explain.describe(self, facts, project, user)
+            return explain.describe(self, facts, project, self._user(project, user, everyone))
 
-    def read_note(self, name: str, project: str = "", user: str | None = None) -> str | None:
+    def read_note(self, name: str, project: str = "", user: str | None = None, everyone: bool = False) -> str | None:
         """Return a note, or with no name the index. A project or an end user gets only the lines that it may see."""
         with self._reading(project, user):
-            return explain.read_note(self, name, self.view(project, user), self.forgotten)
+            view = self.view(project, self._user(project, user, everyone))
+            return explain.read_note(self, name, view, self.forgotten)
 
     def lint(self) -> list[lint.Fault]:
         return lint.lint(self.notes(), self.folder.attachments())

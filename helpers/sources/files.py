@@ -26,21 +26,21 @@ class Excluded(Exception):
     """A reader raises this for a file that holds only what the user asked it to leave out."""
 
 
-def excluded_folders(setting: str) -> list[Path]:
-    """The folders in COOKBOOK_EXCLUDE, which are separated as in PATH."""
+def excluded_folders(setting: str) -> list[str]:
+    """Return a hash of each folder in COOKBOOK_EXCLUDE, which are separated as in PATH."""
     names = filter(None, map(str.strip, setting.split(os.pathsep)))
-    return [Path(os.path.realpath(os.path.expanduser(name))) for name in names]
+    return [digest(os.path.realpath(os.path.expanduser(name)).casefold(), size=16) for name in names]
 
 
-def is_inside(path: str | Path, folders: Sequence[Path]) -> bool:
-    """Whether `path` is in one of the folders, by any link and in any case, since some file systems ignore case."""
+def is_inside(path: str | Path, folders: Sequence[Path | str]) -> bool:
+    """Return True if `path` is in one of these folders or hashes of folders, by any link and in any case."""
     if not path or not folders:
         return False
-    real = Path(os.path.realpath(path).casefold())
-    return any(real.is_relative_to(str(folder).casefold()) for folder in folders)
+    real, names = Path(os.path.realpath(path).casefold()), {str(folder).casefold() for folder in folders}
+    return any(str(one) in names or digest(str(one), size=16) in names for one in (real, *real.parents))
 
 
-def find_files(paths: list[str], store: Path, exclude: Sequence[Path] = ()) -> list[Path]:
+def find_files(paths: list[str], store: Path, exclude: Sequence[Path | str] = ()) -> list[Path]:
     """Every file under `paths`, leaving out hidden ones, the store itself and the folders in `exclude`.
 
     A link to a folder could lead anywhere, so it is not followed. It is listed, for `parcels` to name as skipped,

@@ -39,7 +39,7 @@ def tally(results: list[Check]) -> str:
 
 
 class _Memory:
-    """What one project knows and is told at the start. With no project named, what any of them does."""
+    """What one project knows and is told at the start. With none named, what any project, user or chat does."""
 
     def __init__(self, store: Store, project: str) -> None:
         self.missing = ""  # why no check can pass: that something is absent from nothing proves nothing
@@ -48,13 +48,13 @@ class _Memory:
         except UsageError as error:
             self.missing = str(error)
             return
-        if not store.archive.stamps() and not store.facts(history=True):
+        if not store.archive.stamps() and not store.facts(history=True, everyone=True):
             self.missing = f"nothing has been read into {store.path}"
-        facts = store.facts(project or None, history=True)
+        facts = store.facts(project or None, history=True, everyone=True)
         self.current = [fact for fact in facts if fact.current]
         self.history = [fact for fact in facts if not fact.current]
-        projects = [project] if project else store.projects() or [""]
-        self.context = [fact for name in projects for fact in store.context_of(name).facts]
+        scopes = [project] if project else [*store.scopes(), ""]
+        self.context = [fact for name in scopes for fact in store.context_of(name).facts]
 
     def fault(self, check: Check) -> str:
         if self.missing:

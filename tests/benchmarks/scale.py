@@ -33,7 +33,7 @@ def chats(users):
 
 def with_users(users):
     chats(users)
-    dreaming = seconds(Dream("in", store="notes", engine="offline").run)
+    dreaming = seconds(Dream(["in", "in/team.md"], store="notes", engine="offline").run)
     store, asking = Store("notes"), range(0, users, users // 100)
     assert "shed 7." in store.context(user="customer-7")
     assert "shed 7." in store.search("where do parcels go?", user="customer-7")[0].text

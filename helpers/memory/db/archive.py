@@ -15,13 +15,13 @@ from typing import NamedTuple
 
 from ...core.redact import fingerprint
 from ...core.types import MODEL, RULES, Parcel, Passage, Source
-from ...core.users import KEY_GLOB, is_user_key
+from ...core.users import is_user_key
 from ..notes.forgotten import Forgotten
 from .copy import NoteCopy
 from .database import EACH
 from .intake import Intake
 from .projects import Projects
-from .view import IS_DOCUMENT, Reach
+from .view import IS_DOCUMENT, IS_PROJECT, Reach
 
 READERS = {RULES: "rules", MODEL: "model"}  # the ledger's kinds of mark
 _HOLDS = "holds JOIN sources ON id = source"
@@ -49,15 +49,10 @@ class Archive:
     def stamps(self) -> dict[str, str]:
         return dict(self.db.execute("SELECT path, stamp FROM files").fetchall())
 
-    def settled_stamps(self, project: str, readers: int | None) -> dict[str, str]:
-        """Return the stamps of the files that need not be opened while they stay the same.
-
-        Given a project, that leaves out the files that are not under it, and given `readers`, those that others read.
-        """
-        query = """SELECT path, stamp FROM files WHERE (?1 IS NULL OR reader GLOB ?1 || ':*')
-            AND NOT EXISTS (SELECT 1 FROM holds JOIN sources s ON s.id = source
-                WHERE path = files.path AND ?2 != '' AND project IS NOT ?2 AND coalesce(project, '') NOT GLOB ?3)"""
-        return dict(self.db.execute(query, [readers, project, KEY_GLOB]).fetchall())
+    def settled_stamps(self, readers: int | None) -> dict[str, str]:
+        """Return the stamps of the files that need not be opened, leaving out any that other `readers` read."""
+        query = "SELECT path, stamp FROM files WHERE ?1 IS NULL OR reader GLOB ?1 || ':*'"
+        return dict(self.db.execute(query, [readers]).fetchall())
 
     def take(self, parcels: Iterable[Parcel], project: str = "", readers: int = 0) -> None:
         """Add what is new in these parcels to the archive and the search index. `readers` is the readers' version."""
@@ -139,11 +134,28 @@ class Archive:
 
     def drop_missing(self, roots: list[Path], present: set[str]) -> None:
         """Let go of the documents that are no longer in these folders. `present` may have redacted names."""
+        gone = (path for path in self.stamps().keys() - present if not Path(path).exists())
+        self.drop_files(path for path in gone if any(map(Path(path).is_relative_to, roots)))
+
+    def drop_files(self, paths: Iterable[str]) -> None:
+        """Let go of these files' documents, and count the files as never opened."""
         with self.db:
-            for path in self.stamps().keys() - present:
-                if any(Path(path).is_relative_to(root) for root in roots) and not Path(path).exists():
-                    self._drop(path, but=[])
-                    self.db.execute("DELETE FROM files WHERE path = ?", [path])
+            for path in paths:
+                self._drop(path, but=[])
+                self.db.execute("DELETE FROM files WHERE path = ?", [path])
+
+    def keep_to(self, own: set[str], paths: set[str]) -> tuple[set[str], set[str]]:
+        """Take other projects' sessions out of what these files gave. Returns those projects' folders and names."""
+        query = f"SELECT id, path, project, folder FROM {_HOLDS} WHERE {IS_PROJECT} AND project NOT IN {EACH}"
+        others = self.db.execute(query, [json.dumps(["", *own])]).fetchall() if own else []
+        skipped = {(path, project) for path, project in self.state.skipped.get() if own and project not in own}
+        with self.db:
+            for id, path, project, _ in others:
+                if path in paths:  # any other session stays, since its file may be gone
+                    self.remove(id)
+                    skipped.add((path, project))
+            self.state.skipped.set(sorted(map(list, skipped)))
+        return {row["folder"] for row in others} - {""}, {project for path, project in skipped if path in paths}
 
     def unread(self, paths: Iterable[str], level: int, is_excluded: Callable[[str], bool]) -> list[list[Passage]]:
         """For each source in these parcels, the passages that no reader of this level has read.

@@ -15,7 +15,7 @@ from ...core.lines import Retirement, last_day, names_in, parse_line
 from ...core.redact import MARK
 from ...core.text import digest, grouped, normalise, slug, words
 from ...core.types import LOST_PROJECT, Evidence, Fact, Flag, Page
-from ...core.users import is_user_key, user_key
+from ...core.users import KEY_GLOB, is_user_key, user_key
 from ..notes.folder import Folder
 from .database import EACH, Database
 from .tokens import tokens_of
@@ -50,7 +50,8 @@ class Catalog:
         return self.scopes(IS_PROJECT)
 
     def has_users(self) -> bool:
-        return any(map(is_user_key, self.scopes()))
+        query = f"SELECT 1 FROM {{}} WHERE project GLOB '{KEY_GLOB}' LIMIT 1"
+        return any(self.db.column(query.format(table)) for table in ("facts", "sources"))
 
     def view(self, project: str = "", user: str | None = None) -> View | None:
         """The view of this project, end user or both. With neither it is None: the owner, who sees everything."""

@@ -11,6 +11,7 @@ from ..places.grouping import group
 from ..places.place import Checkout, Place, checkout_of, is_common, is_holder, plain_path, remote_of
 from .database import EACH, Database
 from .state import Slot
+from .view import IS_PROJECT
 
 MOST_NAMESAKES = 20  # folders whose files a hook looks for on disk
 _ON_BRANCH = "(SELECT branch FROM passages WHERE source = sources.id ORDER BY seq LIMIT 1) NOT IN ('', 'HEAD')"
@@ -132,6 +133,13 @@ class Projects:
             for old, new in moves.items():
                 self.db.execute("INSERT INTO moved SELECT ?, id, project FROM sources WHERE project = ?", [run, old])
                 self.db.execute("UPDATE sources SET project = ?, pinned = ? WHERE project = ?", [new, pin, old])
+
+    def pin(self, project: str, paths: list[str]) -> None:
+        """File the sources in these files under a project that a person named, unless they are an end user's."""
+        with self.db:
+            update = f"""UPDATE sources SET project = ?, pinned = 1
+                WHERE {IS_PROJECT} AND id IN (SELECT source FROM holds WHERE path IN {EACH})"""
+            self.db.execute(update, [project, json.dumps(paths)])
 
     def is_pinned(self, project: str) -> bool:
         return bool(self.db.column("SELECT 1 FROM sources WHERE project = ? AND pinned LIMIT 1", project))

@@ -16,9 +16,9 @@ from ...core.errors import DreamError
 if TYPE_CHECKING:
     from .note import Note
 
-LEDGER, ATTRIBUTES = ".dream-ledger", ".gitattributes"
+LEDGER, ATTRIBUTES, POLICY = ".dream-ledger", ".gitattributes", "policy.json"
 CLOCK_TICK = 0.05  # seconds within which two changes may get the same time
-_MERGED_FILES = ("*.md", ".dream-*")
+_MERGED_FILES = ("*.md", ".dream-*", POLICY)
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")  # how Python shows such a byte in a file's name
 
 
@@ -74,6 +74,15 @@ class Folder:
     @property
     def is_in_git(self) -> bool:
         return self.is_taken(ATTRIBUTES) or any((one / ".git").exists() for one in (self.path, *self.path.parents))
+
+    def is_tracked(self) -> bool:
+        """Return True if git tracks a file here, or if it may and cannot be asked."""
+        import subprocess
+
+        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", "."]
+        if self.is_in_git and shutil.which("git"):
+            return subprocess.run(command, cwd=self.path, capture_output=True).returncode != 1
+        return self.is_in_git
 
     def merge_rules(self) -> str:
         """`.gitattributes`, telling git to keep both sides' lines. A rule that the team has set is left alone."""

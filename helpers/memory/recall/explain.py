@@ -36,6 +36,8 @@ def find(copy: NoteCopy, catalog: Catalog, text: str, view: View | None) -> list
     for fact in unique:
         if view and view.is_users and fact.project != view.own:  # other people's sessions may have confirmed it
             fact.evidence = [evidence for evidence in fact.evidence if evidence.speaker == "document"]
+        elif view and not view.is_users:
+            fact.evidence = [one for one in fact.evidence if not any(catalog.chats_behind(Fact("", evidence=[one])))]
     return sorted(unique, key=lambda fact: not fact.current)
 
 

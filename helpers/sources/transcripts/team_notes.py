@@ -1,4 +1,4 @@
-"""A team's Markdown or text notes, which count as its people's word."""
+"""The Markdown or text files that a team has named as its notes, which count as its people's word."""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +9,7 @@ from ...core.redact import redact
 from ...core.text import TAG, digest, pieces, printable
 from ...core.types import Passage, Source
 
-_NOTES = (".md", ".markdown", ".txt", ".rst", "")
-_MEMORY_FILES = ("memory.md", "claude.md", "agents.md", "_index.md")
-# Agents keep plans and tools' output as text files in these folders, beside their transcripts.
-_AGENTS_FOLDERS = ("/.cursor/projects/", "/agent-transcripts/", "/.copilot/", "/.gemini/tmp/", "/share/opencode/")
+TEXT = (".md", ".markdown", ".txt", ".rst", "")
 _DATE = re.compile(WRITTEN_DATE, re.IGNORECASE)
 _BULLET = r"(?:[-*+]|\d+[.)])\s"
 # A date further into the line is part of what is said, as in "frozen until 1 March 2026".
@@ -22,14 +19,12 @@ _DATED_BULLET = re.compile(
 )
 
 
-def check_is_notes(path: Path, head: str) -> None:
-    """Raises ValueError for a file that only looks like notes. `head` is its start."""
-    if path.suffix.lower() not in _NOTES or "\0" in head:
+def check_is_notes(path: Path, head: str, is_named: bool) -> None:
+    """Raise ValueError unless the file is text that was named as the team's notes. `head` is its start."""
+    if path.suffix.lower() not in TEXT or "\0" in head:
         raise ValueError(f"unknown format: {path.suffix or 'binary'} is not a transcript, Markdown or text")
-    if path.name.lower() in _MEMORY_FILES or path.with_name("MEMORY.md").exists():
-        raise ValueError("it is an agent's own memory, which is not evidence; use that folder as the store")
-    if any(folder in path.absolute().as_posix() for folder in _AGENTS_FOLDERS):
-        raise ValueError("it is text that an agent saved, not a team's notes; only its JSON transcripts are read")
+    if not is_named:
+        raise ValueError("it is outside text; if your team wrote it, name it with --notes or COOKBOOK_NOTES")
 
 
 def read_notes(text: str, path: Path, problems: list[str]) -> Iterator[Source]:
