@@ -368,7 +368,7 @@ def test_a_managed_resume_that_costs_nothing_is_not_over_budget():
 
 def test_one_projects_exception_does_not_retire_a_general_fact():
     write("in/team.md", "# 2026-01-01\n\nThe runner is pytest.\n")
-    dream()
+    dream(notes="in/team.md")
     session("in/a.jsonl", "user: The runner is jest.")
     dream()
     assert current(Store("notes"), "blog") == ["The runner is pytest."]

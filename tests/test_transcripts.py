@@ -219,7 +219,7 @@ def test_what_cannot_be_read_is_named_and_blocks_nothing():
     report = Dream("in", store="notes").run()
     reasons = {Path(one.path).name: one.reason for one in report.sources_skipped}
     assert (report.sources_read, report.failures, len(reasons)) == (1, [], 5)
-    assert "events" in reasons["other.json"] and "own memory" in reasons["b.md"]
+    assert "events" in reasons["other.json"] and "--notes" in reasons["b.md"]
     assert Dream("in/other.json", store="notes").run().failures == ["none of the sources could be read"]
 
 

@@ -146,7 +146,7 @@ def test_a_lesson_that_quotes_its_error_enters_the_context():
 
 def test_team_notes_enter_the_context():
     write("in/2026-03-02-notes.md", "Releases go out on Tuesdays.")
-    dream(answer=scripted("Releases go out on Tuesdays.", verdict={"rests_on": "document"}))
+    dream(notes="in", answer=scripted("Releases go out on Tuesdays.", verdict={"rests_on": "document"}))
     assert "Tuesdays" in Store("notes").context()
 
 

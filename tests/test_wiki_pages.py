@@ -173,7 +173,7 @@ def test_a_folder_that_has_lost_all_its_documents_changes_nothing():
     build(analyst)
     shutil.rmtree("docs")
     Path("docs").mkdir()
-    with pytest.raises(DreamError, match="is empty, but the wiki has 3 documents"):
+    with pytest.raises(DreamError, match="is empty, but this store has had sources"):
         build(analyst)
     assert len(current(Store("wiki"))) == 3
 

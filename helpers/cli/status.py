@@ -10,6 +10,7 @@ from ..core.settings import Settings
 from ..core.types import MODEL, RULES, Json
 from ..memory import nights
 from ..memory.nights import Ending, Night
+from ..memory.policy import read_policy
 from ..memory.store import Store
 from ..sources.files import excluded_folders, find_files, is_inside
 from ..workflow import refused_sources
@@ -26,7 +27,7 @@ def status(store: Store, settings: Settings) -> Json:
             night.ending, night.failures = Ending.FAILED, [STOPPED]
     failed, waiting = nights.failing(over), store.waiting()
     recent = [night for night in history if time.time() - night.started < SPEND_DAYS * 86400]
-    exclude = excluded_folders(settings.exclude)
+    exclude = [*excluded_folders(settings.exclude), *read_policy(store.path)["exclude"]]
     backlog = _unread(store, set(waiting.read if waiting else ()), exclude)
     return {
         "store": str(store.path),
@@ -58,7 +59,7 @@ def _describe(night: Night) -> Json:
     }
 
 
-def _unread(store: Store, in_review: set[str], exclude: list[Path]) -> Json:
+def _unread(store: Store, in_review: set[str], exclude: list[str]) -> Json:
     """What has been taken in, but not yet read by the kind of reader that built the store."""
     level = MODEL if store.archive.built_with_model() else RULES
     sources = store.archive.unread(store.archive.stamps(), level, lambda folder: is_inside(folder, exclude))
@@ -66,7 +67,7 @@ def _unread(store: Store, in_review: set[str], exclude: list[Path]) -> Json:
     return {"sources": len({passage.source for passage in unread}), "passages": len(unread)}
 
 
-def _new_files(store: Store, history: list[Night], exclude: list[Path]) -> int:
+def _new_files(store: Store, history: list[Night], exclude: list[str]) -> int:
     """Files among the latest sources that have changed since a run last looked."""
     looked = next((night for night in reversed(history) if night.sources), None)
     if not looked:

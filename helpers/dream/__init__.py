@@ -6,7 +6,6 @@ from typing import Any
 from ..core.changeset import Changeset
 from ..engines.task import Task
 from ..jobs import Job
-from ..sources.transcripts import TranscriptReader
 from ..workflow import Workflow, verify
 from ..workflow.findings import Findings
 from ..workflow.intake import Sources
@@ -24,7 +23,7 @@ class Dream(Workflow):
 
     def read(self) -> list[Job]:
         """Take in what is new, pack it into jobs and estimate the whole run. This costs nothing."""
-        unread = self.take_in(TranscriptReader.from_settings(self.settings))
+        unread = self.take_in(self.intake.transcript_reader(self.store))
         jobs = self.plan(unread, self.task(""), partial(analysis.batches, self))
         if self.tidy and not self.offline:
             jobs += analysis.rechecks(self)

@@ -134,7 +134,7 @@ def _urgency(store: Store, fact: Fact) -> tuple[bool, int, str]:
 def _recorded_since(store: Store, project: str, facts: list[Fact]) -> list[Passage]:
     """The passages that bear on these facts, from the time when each was last confirmed."""
     cited = {evidence.key for fact in facts for evidence in store.evidence(fact.id)}
-    search = partial(store.search, tokens=400, project=project, within="sources", count_use=False)
+    search = partial(store.search, tokens=400, project=project, within="sources", count_use=False, everyone=True)
     hits = [hit for fact in facts for hit in search(fact.text, since=fact.confirmed or fact.time)]
     found = store.archive.passages(dict.fromkeys(hit.key for hit in hits if hit.key not in cited))
     passages = within((passage for passage in found if passage.project == project), PASSAGE_BYTES // 2)

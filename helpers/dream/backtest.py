@@ -115,12 +115,12 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
     """Keyless unless `engine` is given here. The budget is for all the nights together. No real store is touched."""
     with TemporaryDirectory(prefix="dream-backtest-") as scratch:
         options |= {"engine": options.get("engine") or "offline", "store": scratch}
-        settings = replace(Settings.of(settings, **options), store_id="")
+        settings = replace(Settings.of(settings, **options), store_id="", notes="")
         result = Backtest()
         intake = SourceList(sources, settings)
         if intake.agents:
             raise UsageError("a backtest reads files and folders, not an agent's sessions on the platform")
-        files = parcels(intake.files(), TranscriptReader.from_settings(settings), {}, result.skipped)
+        files = parcels(intake.files(), replace(TranscriptReader.from_settings(settings), notes=()), {}, result.skipped)
         history = [source for parcel in files for source in parcel.sources if source.passages]
         if not history:
             reasons = "".join(f"; {one.path}: {one.reason}" for one in result.skipped[:3])

@@ -45,7 +45,7 @@ def organize(work: Workflow, found: Findings, tidy: bool) -> Changeset:
 
 def _tidy(organizer: Organizer) -> Organized:
     """Have the organizer go over the stored facts. A duplicate among them is folded into its twin."""
-    facts = organizer.work.store.facts()
+    facts = organizer.work.store.facts(everyone=True)
     if organizer.work.offline:
         facts = offline.comparable(facts)
     organized = organizer.run([fact for fact in facts if fact.grade], [])
@@ -72,7 +72,7 @@ def _compare_merged(organizer: Organizer) -> tuple[list[Change], Json]:
     for fact in new:
         beside += [one for one in store.related(fact.text, fact.project, NEAR, matching=True) if one.note == fact.note]
     organized = organizer.run(new, beside)
-    known = {fact.id: fact for fact in store.facts() if fact.grade} if organized.changes else {}
+    known = {fact.id: fact for fact in store.facts(everyone=True) if fact.grade} if organized.changes else {}
     changes = [
         _the_same_in_every_clone(replace(change, fact=known[change.fact.id]), known[id])
         for change in organized.changes

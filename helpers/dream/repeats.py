@@ -21,7 +21,7 @@ def comparisons(work: Workflow, jobs: list[Job]) -> list[Job]:
     jobs = [] if work.offline else work.still_open(Findings(jobs)).jobs
     new = (passage for job in jobs for passage in job.new_passages())
     typed = [one for one in new if one.speaker == "person" and not is_user_key(one.project)]  # end users give no rules
-    chats = not any(map(is_user_key, work.store.scopes()))  # where there are end users, a chat may be anyone's
+    chats = not work.store.has_users()  # where there are end users, a chat may be anyone's
     found, refused = [], refused_sources(work.store)
     for project, own in grouped(typed, lambda passage: passage.project).items():
         waiting = {passage.key for passage in own}

@@ -132,7 +132,7 @@ class Setup:
 
     def ask(self, question: str, project: str = "", user: str | None = None) -> Answer:
         """`ask`, which gives the best passages if no model could answer, and says why."""
-        return self._or_offline(partial(ask, self.store, question, user=user), project)
+        return self._or_offline(partial(ask, self.store, question, user=user, everyone=True), project)
 
     def ask_each(self, question: str) -> Table:
         return self._or_offline(partial(ask_each, self.store, question), "")

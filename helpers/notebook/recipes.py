@@ -96,5 +96,5 @@ def choose(recipe: Recipe, sources: Any, store: str, nightly: bool, **options: A
     if store:
         raise UsageError(f"the sample does not belong in your store; set {recipe.parameter}, or leave STORE empty")
     # What was configured for the reader's own data has no bearing on the sample.
-    settings = replace(settings, store_id="", project="", exclude="", user_from="", embedding_model="off")
+    settings = replace(settings, store_id="", project="", notes="", exclude="", user_from="", embedding_model="off")
     return [], replace(settings, store=recipe.scratch, checks=str(options.get("checks") or ""))

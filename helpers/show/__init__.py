@@ -124,7 +124,7 @@ def _grade(fact: Fact) -> str:
 def decisions(changes: Iterable[Change], store: Store, most: int = 12) -> View:
     """What the organizer does with each fact. What replaces or disputes another comes first, and what is added last."""
     changes = sorted(_spread(list(changes), most), key=lambda one: (one.action == "add", one.action in REPEATS))
-    texts = {fact.id: fact.text for fact in (*store.facts(), *(change.fact for change in changes))}
+    texts = {fact.id: fact.text for fact in (*store.facts(everyone=True), *(change.fact for change in changes))}
     rows = []
     for change in changes:
         others = ["the same words" if id == change.fact.id else texts[id] for id in change.targets if id in texts]

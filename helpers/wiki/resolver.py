@@ -1,6 +1,7 @@
 """The wiki's resolver: works open questions by searching the whole corpus."""
 
 from collections import Counter
+from functools import partial
 
 from ..core.lines import as_text
 from ..core.schema import Shape
@@ -66,7 +67,8 @@ class _Resolver:
             if room <= 0:
                 break
             log = self._log_of(question)
-            hits = [hit for query in asked for hit in self.store.search(query, 1500, within="sources", count_use=False)]
+            find = partial(self.store.search, project=self.work.settings.project, within="sources", count_use=False)
+            hits = [hit for query in asked for hit in find(query, 1500)]
             log["searched"] = list(dict.fromkeys([*log["searched"], *map(as_text, asked)]))
             unseen = self.store.archive.passages(dict.fromkeys(hit.key for hit in hits if hit.key not in log["seen"]))
             if passages := within(unseen, 2500) or unseen[:1]:

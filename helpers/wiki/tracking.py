@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -21,8 +21,6 @@ from ..workflow import Workflow
 from . import coverage, questions
 from .forms import address, description_in, document_of
 
-SEVERAL = 3  # documents
-
 
 def take_in(work: Workflow) -> list[list[Passage]]:
     """Archive what is new. Returns each document's unread passages."""
@@ -34,7 +32,8 @@ def take_in(work: Workflow) -> list[list[Passage]]:
             source.under = names.get(path, path.name).rpartition("/")[0]
             yield source
 
-    _refuse_emptied(work, names)
+    if faults := work.intake.emptied(store):  # or it would look as if every document had been deleted
+        raise DreamError(f"{faults[0]}. If they are gone for good, use `dream forget` and leave the folder out")
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
     store.archive.drop_missing(work.intake.roots, set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
@@ -99,17 +98,6 @@ def with_rejections(store: Store, rejected: list[str], read: set[str]) -> Json:
         earlier = record.rejected if record and not read.issuperset(archived.keys(name)) else 0
         totals[digest(name)] = earlier + counts[name]
     return {store.state.rejections.name: totals}
-
-
-def _refuse_emptied(work: Workflow, files: Collection[Path]) -> None:
-    """A share that is not mounted looks as if every document had been deleted."""
-    held = Counter(document.root for document in work.store.documents.all())
-    for root in work.intake.roots:
-        if held[root] >= SEVERAL and not any(file.is_relative_to(root) for file in files):
-            raise DreamError(
-                f"{root} is empty, but the wiki has {held[root]} documents from it, so nothing was changed; "
-                "if they are gone for good, remove them with `dream forget`"
-            )
 
 
 def _paths_under_sources(work: Workflow) -> dict[Path, str]:

@@ -84,7 +84,10 @@ class SourceList:
             from ..platform.export import export
 
             client = need_client(self.settings, client, "exporting an agent's sessions")
-            archive.take(export(client, agent, self.settings.since, settled, skipped), readers=READERS)
+            archive.take(
+                export(client, agent, self.settings.since, settled, skipped, user_from=self.settings.user_from),
+                readers=READERS,
+            )
         if joined := store.join_projects():
             report.extra["joined"] = joined
         stamps, exported = archive.stamps(), tuple(f"{agent}/" for agent in self.agents)

@@ -215,7 +215,7 @@ def _retry_empty_jobs(work: Workflow, found: Found) -> Found:
 def _due_a_verdict(store: Store, tidy: bool) -> list[Fact]:
     """Return the stored facts that never got one, with evidence. `tidy` adds those that format 1 did not trust."""
     facts = []
-    for fact in store.facts():
+    for fact in store.facts(everyone=True):
         if not fact.grade or trusted(fact.without(Flag.DISPUTED)):
             continue
         limit = ATTEMPTS if Flag.UNVERIFIED in fact.flags else int(tidy)

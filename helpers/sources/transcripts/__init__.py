@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from ...core.errors import UsageError
 from ...core.settings import Settings
 from ...core.text import decode, digest
 from ...core.types import Source
-from ..files import Excluded, excluded_folders, is_inside
+from ..files import Excluded, excluded_folders, is_inside, name_of
 from . import containers, conversations, team_notes, text_export
 from .formats import FORMATS, Format, load_formats, recognise
 from .log import Log, text_of
@@ -29,20 +29,21 @@ class TranscriptReader:
     """Call it with a file and a list for problems, to get the file's sessions, redacted and condensed."""
 
     formats: Sequence[Format] = ()  # tried before FORMATS
-    exclude: Sequence[Path] = ()
+    exclude: Sequence[Path | str] = ()
     user_from: str = ""  # a dotted field, "folder" or "file"
     version: str = ""  # changes with the three above, so that files are read again
+    notes: Container[str] | None = None  # the text files that are the team's notes; None for any that it is given
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> "TranscriptReader":
+    def from_settings(cls, settings: Settings, exclude: Sequence[str] = ()) -> "TranscriptReader":
         formats, code = [], ""
         if settings.formats:
             path = Path(settings.formats).expanduser()
             if not path.is_absolute():  # a hook runs in any folder, and must not run that folder's code
                 raise UsageError(f"COOKBOOK_FORMATS must be a full path, not {settings.formats}")
             formats, code = load_formats(path), path.read_bytes().hex()
-        exclude, user_from = excluded_folders(settings.exclude), settings.user_from.strip()
-        version = digest(code, user_from, *map(str, exclude)) if code or user_from or exclude else ""
+        exclude, user_from = exclude or excluded_folders(settings.exclude), settings.user_from.strip()
+        version = digest(code, user_from, *exclude) if code or user_from or exclude else ""
         return cls(formats, exclude, user_from, version)
 
     def __call__(self, path: Path, problems: list[str]) -> Iterator[Source]:
@@ -58,7 +59,8 @@ class TranscriptReader:
             elif _JSON.match(head) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
                 yield from self._sources(path, [(path.stem, read_records(file, problems))], problems)
             else:
-                yield from self._with_users(path, _text(path, head, problems))
+                is_named = self.notes is None or name_of(path) in self.notes
+                yield from self._with_users(path, _text(path, head, problems, is_named))
 
     def _with_users(self, path: Path, sources: Iterable[Source]) -> Iterator[Source]:
         """Give the sessions of a text export their end user. Notes have no lineage, and no user."""
@@ -121,10 +123,10 @@ def name_people(source: Source) -> Source:
     return source
 
 
-def _text(path: Path, head: str, problems: list[str]) -> Iterator[Source]:
+def _text(path: Path, head: str, problems: list[str], is_named: bool) -> Iterator[Source]:
     exported = text_export.SESSION.search(head[:2000].replace("\r", "\n"))
     if not exported:
-        team_notes.check_is_notes(path, head)
+        team_notes.check_is_notes(path, head, is_named)
     if path.stat().st_size > LARGEST_RECORD:
         raise ValueError(f"a text file is limited to {LARGEST_RECORD // 10**6} MB")
     text = re.sub(r"\r\n?", "\n", decode(path.read_bytes()))
