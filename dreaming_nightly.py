@@ -41,6 +41,7 @@ def read_arguments(argv: list[str] | None) -> tuple[Recipe, Json]:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="files, folders or an agent_... id")
     parser.add_argument("--store", dest="STORE", metavar="DIR", type=_absolute)
+    parser.add_argument("--notes", dest="NOTES", metavar="PATH", type=_absolute, help="your team's own notes")
     parser.add_argument("--engine", dest="ENGINE")
     parser.add_argument("--budget", dest="BUDGET_USD", metavar="USD")
     parser.add_argument("--review", dest="REVIEW", action="store_const", const=True, help="hold the changes")

@@ -55,7 +55,7 @@ _RECIPE = "sources --store --engine --budget --instructions --project --estimate
 COMMANDS = {
     "run": ("dream transcripts into notes", f"{_RECIPE} --notes --tidy --if-due --background"),
     "backtest": (
-        "replay your logs, and count the repeated mistakes that a memory would have warned of",
+        "replay your logs, and count the repeated mistakes that a memory would have had a remedy for",
         "sources --engine --budget --project --json",
     ),
     "wiki": ("distil documents into a wiki", f"{_RECIPE} --rounds"),
