@@ -51,6 +51,8 @@ def read_arguments(argv: list[str] | None) -> tuple[Recipe, Json]:
     arguments = parser.parse_args(argv)
     recipe = WIKI if arguments.wiki else DREAMING
     given = {name: value for name, value in vars(arguments).items() if name.isupper() and value is not None}
+    if arguments.wiki and arguments.NOTES:
+        raise UsageError("--notes is for dreaming; name a wiki's documents as sources")
     if arguments.sample:
         if arguments.sources or arguments.STORE:
             raise UsageError("--sample has its own sources and store")
