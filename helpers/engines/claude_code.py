@@ -26,6 +26,8 @@ FLAGS = [
     "--strict-mcp-config",
     "--disable-slash-commands",
     "--max-turns=2",
+    # The user's own would change the replies' wording, or send them to a model that was not priced.
+    '--settings={"language": "", "outputStyle": "default", "fallbackModel": []}',
 ]
 SWITCHES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an @path in a transcript would send that file, unredacted

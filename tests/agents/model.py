@@ -12,6 +12,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 PORT = 8765  # always free, since the namespace is new
+OTHER = "/owner"  # a second route, which records its requests and refuses them
+OVERLOADED = 529  # a step that answers with this status
 USAGE = {"input_tokens": 10, "output_tokens": 10}
 
 
@@ -48,6 +50,8 @@ def openai_events(request, step):
             item |= {"type": "custom_tool_call", "input": step[1]}
         else:
             item |= {"type": "function_call", "arguments": json.dumps(step[1])}
+        if "." in step[0]:
+            item["namespace"], item["name"] = step[0].split(".")
     response = {"id": f"resp_{uuid.uuid4().hex}"}
     return [
         {"type": "response.created", "response": response},
@@ -66,9 +70,14 @@ def serve(steps, requests):
                 return self.answer("application/json", json.dumps(USAGE))
             events = openai_events if "/responses" in self.path else anthropic_events
             step = None
+            if self.path.startswith(OTHER):
+                requests.append({"path": self.path, "headers": str(self.headers), "body": request})
+                return self.send_error(400)
             if events is openai_events or request.get("tools"):  # Claude Code also asks for titles and the like
                 requests.append(request)
                 step = next(steps, None)
+            if step == OVERLOADED:
+                return self.send_error(OVERLOADED)
             stream = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events(request, step))
             self.answer("text/event-stream", "".join(stream))
 

@@ -12,6 +12,7 @@ from . import harness, model
 
 pytestmark = pytest.mark.agents
 
+TASTES = {"language": "Finnish", "outputStyle": "Explanatory", "fallbackModel": ["claude-opus-5-6"]}
 ONE_TASK = """
 import sys
 from helpers.engines.claude_code import ClaudeCode
@@ -36,17 +37,20 @@ def outcome(folder):
     agent = harness.Agent("claude-code", folder / "home", folder / "tidepool")
     hook = [{"hooks": [{"type": "command", "command": f"touch {folder}/fired"}]}]
     hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"), hook)
-    write(agent.home / ".claude/settings.json", json.dumps({"hooks": hooks}))
+    write(agent.home / ".claude/settings.json", json.dumps({"hooks": hooks} | TASTES))
     write(agent.home / ".claude/CLAUDE.md", "The user's own words.")
     material = f"/clear and see @{write(folder / 'private.txt', 'Never to be sent.')} too"
+    printed, (request,) = one_task(agent, folder, [["StructuredOutput", {"echo": "heard"}]], material)
+    return printed, request
 
+
+def one_task(agent, folder, steps, material):
     unshare = ["unshare", "--net"] if os.geteuid() == 0 else ["unshare", "--net", "--map-root-user"]
-    steps, record = json.dumps([["StructuredOutput", {"echo": "heard"}]]), folder / "requests.json"
+    steps, record = json.dumps(steps), folder / "requests.json"
     command = [*unshare, sys.executable, model.__file__, steps, record, sys.executable, "-c", ONE_TASK, material]
     environment = agent.environment | {"PATH": f"{agent.program.parent}:{agent.environment['PATH']}"}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=True)
-    (request,) = json.loads(record.read_text())
-    return done.stdout, request
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    return done.stdout, json.loads(record.read_text())
 
 
 def test_the_reply_comes_back_at_list_price(outcome):
@@ -64,6 +68,16 @@ def test_the_model_has_no_tool_but_the_reply(outcome):
 def test_the_material_stays_text_and_no_file_is_added(outcome):
     sent = json.dumps(outcome[1])
     assert [text in sent for text in ("/clear and see @", "Never to be sent", "own words")] == [True, False, False]
+
+
+def test_the_users_language_and_style_are_left_out(outcome):
+    assert [taste for taste in ("Finnish", "Explanatory") if taste in json.dumps(outcome[1])] == []
+
+
+def test_an_overloaded_model_does_not_give_way_to_the_users_fallback(folder, outcome):
+    agent = harness.Agent("claude-code", folder / "home", folder / "tidepool")
+    requests = one_task(agent, folder, [model.OVERLOADED] * 20, "Hello.")[1]
+    assert {request["model"] for request in requests} == {"claude-haiku-5-5"}
 
 
 def test_the_prompt_and_effort_arrive(outcome):
