@@ -1,7 +1,6 @@
 """`dream install`, in a scratch home."""
 
 import json
-import subprocess
 import tomllib
 from pathlib import Path
 
@@ -11,16 +10,14 @@ from helpers.cli import main
 
 from .making import snapshot, write
 
+SAVED = "dreaming-cookbook/route.json"
 THEIRS = {"type": "command", "command": "notify-send done"}
 SETTINGS = {"model": "opus", "env": {"TOKEN": "hunter2"}, "hooks": {"Stop": [{"hooks": [THEIRS]}]}, "name": "Zoë"}
 CONFIG = '# mine\nmodel = "x"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n\n[features]\nfast = true\n'
 
 
 @pytest.fixture
-def install(capsys, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):  # they would lead to the real settings
-        monkeypatch.delenv(name, raising=False)
-
+def install(capsys):
     def run(*arguments, code=0):
         assert main(["install", *arguments]) == code
         return "".join(capsys.readouterr())
@@ -34,6 +31,10 @@ def home(path):
 
 def commands(path, event):
     return [hook["command"] for group in json.loads(home(path).read_bytes())["hooks"][event] for hook in group["hooks"]]
+
+
+def saved():
+    return json.loads(home(f".claude/{SAVED}").read_bytes())["from_file"]
 
 
 def settings_files():
@@ -85,7 +86,7 @@ def test_codex_gets_the_server_and_is_left_to_approve_the_hooks(install):
     fill_home()
     assert "/hooks" in install("codex", "--store", "my notes")
     config = tomllib.loads(home(".codex/config.toml").read_text())
-    assert config["mcp_servers"]["dream"]["args"] == ["mcp", "--store", str(Path("my notes").resolve())]
+    assert config["mcp_servers"]["dream"]["env_vars"] == ["COOKBOOK_OFF"]
     assert config.keys() == {"model", "mcp_servers", "features"}
 
 
@@ -103,7 +104,7 @@ def test_a_hook_from_the_manual_is_replaced_but_one_that_does_more_stays(install
     install("claude-code")
     theirs, ours = commands(".claude/settings.json", "SessionStart")
     assert theirs.endswith("tee log")
-    assert "agent-memory" in ours
+    assert "helpers.cli.hooks" in ours
 
 
 def test_another_server_of_the_same_name_stays(install):
@@ -141,8 +142,8 @@ def test_a_linked_file_stays_linked_and_keeps_its_mode(install):
 @pytest.mark.parametrize(
     ("agent", "variable", "files"),
     [
-        ("claude-code", "CLAUDE_CONFIG_DIR", {"settings.json", ".claude.json"}),
-        ("codex", "CODEX_HOME", {"hooks.json", "config.toml"}),
+        ("claude-code", "CLAUDE_CONFIG_DIR", {"settings.json", ".claude.json", SAVED}),
+        ("codex", "CODEX_HOME", {"hooks.json", "config.toml", SAVED}),
     ],
 )
 def test_a_moved_settings_folder_is_used(install, monkeypatch, agent, variable, files):
@@ -151,19 +152,19 @@ def test_a_moved_settings_folder_is_used(install, monkeypatch, agent, variable, 
     assert snapshot("moved").keys() == files
 
 
-def test_a_hook_whose_folder_has_gone_does_not_block_the_prompt(install, monkeypatch, tmp_path):
-    (tmp_path / "gone").mkdir()
-    monkeypatch.chdir("gone")
-    install("claude-code")
-    monkeypatch.chdir(tmp_path)
-    Path("gone").rmdir()
-    command = commands(".claude/settings.json", "UserPromptSubmit")[0]
-    assert subprocess.run(["sh", "-c", command], input=b"{}", capture_output=True).returncode == 1
+def test_a_store_that_would_hold_the_saved_settings_is_refused(install):
+    assert "may not hold" in install("claude-code", "--store", "~/.claude", code=2)
+
+
+def test_an_argument_that_equals_the_default_still_wins_over_the_env_file(install):
+    write(".env", "COOKBOOK_BUDGET_USD=50\n")
+    install("claude-code", "--budget", "5")
+    assert saved()["COOKBOOK_BUDGET_USD"] == "5.0"
 
 
 def test_without_a_key_the_hook_can_never_spend(install):
     assert "Spent: Nothing." in install("claude-code")
-    assert "--engine offline" in commands(".claude/settings.json", "Stop")[0]
+    assert saved()["COOKBOOK_ENGINE"] == "offline"
 
 
 def test_with_a_key_it_says_what_is_sent_and_spent_and_stores_no_key(install, monkeypatch):
@@ -172,5 +173,6 @@ def test_with_a_key_it_says_what_is_sent_and_spent_and_stores_no_key(install, mo
     said = install("claude-code", "--budget", "2")
     assert "go to Claude" in said
     assert "At most $2.00" in said
-    assert "--engine messages --budget 2 " in commands(".claude/settings.json", "Stop")[0]
+    assert (saved()["COOKBOOK_ENGINE"], saved()["COOKBOOK_BUDGET_USD"]) == ("messages", "2.0")
+    assert "ANTHROPIC_API_KEY was not copied" in said
     assert "dummy" not in str(settings_files())

@@ -1,14 +1,21 @@
-"""`--if-due` and `--background`: a dream that a hook starts, in a process of its own that outlives the agent."""
+"""Starts a dream or the free pass when one is due, in a process of its own that outlives the agent."""
 
 import os
+import re
 import sys
 import zlib
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from ..core.errors import UsageError
 from ..memory import due
 
+if TYPE_CHECKING:
+    from .route import Route
+
 LOG = os.path.join(".dream", "reports", "background.log")  # among the reports, which `forget` clears
+PASS_LOG = os.path.join(".dream", "reports", "free-pass.log")
+OUTDATED = "hooks from 0.2.0 send nothing to a model; run `dream install` again"
 
 
 def is_due(store: str, sources: list[str], as_json: bool) -> bool:
@@ -29,33 +36,58 @@ def say_not_due(reason: str, as_json: bool) -> None:
         print(json.dumps(report | {"estimate_usd": 0, "cost_usd": 0}))
 
 
+def after_turn(folder: str, route: "Route", keys: dict[str, str], has_ended: bool) -> None:
+    """Start the installed dream if it is due, or else the free pass. `keys` are the owner's that the session holds."""
+    schedule = _schedule(route.sources)
+    # A session without the owner's key only reports that, once a day, and leaves the dream to the next that has it.
+    own = schedule if keys.keys() == route.own_keys.keys() else f"{schedule}-keyless"
+    if not has_ended and not due.why_not_due(route.store, route.sources, own):
+        for name in {own, f"{schedule}-keyless"}:
+            due.stamp(route.store, f"dreamed{name}")  # now, so that one which fails is not tried after every turn
+        _detach(".cli.worker", [folder, "dream"], os.environ | keys, os.path.join(route.store, LOG), folder)
+    elif has_ended or not due.is_recent(route.store, f"passed{schedule}"):  # some sessions stay open for days
+        due.stamp(route.store, f"passed{schedule}")
+        _detach(".cli.worker", [folder, "pass"], dict(os.environ), os.path.join(route.store, PASS_LOG), folder)
+
+
 def start(arguments: Namespace, argv: list[str]) -> int:
-    """Returns at once. The dream's output goes to the store's log, in place of the last one's."""
+    """Start `dream run --background`, and return at once. Its output goes to the store's log."""
+    from ..core.environment import PLAIN, REFUSAL
+    from .route import SYSTEM
+
     if not arguments.store or not arguments.sources:
         raise UsageError("--background needs the sources and --store on the command line")
     store, sources = os.path.expanduser(arguments.store), [os.path.expanduser(path) for path in arguments.sources]
-    schedule = f"-{zlib.crc32(os.fsencode(os.pathsep.join(sources))):08x}"
+    environ = dict(os.environ)
+    if arguments.if_due:  # a hook from 0.2.0, whose environment is that of any session
+        environ = {name: value for name, value in environ.items() if name in PLAIN or re.fullmatch(SYSTEM, name)}
+        if arguments.engine != "offline" or "COOKBOOK_ENV_FILE" in os.environ:  # that file may hold exclusions
+            environ[REFUSAL] = OUTDATED
     try:
-        if not (arguments.if_due and due.why_not_due(store, sources, schedule)):
-            due.stamp(store, f"dreamed{schedule}")  # now, so that one which fails is not tried again after every turn
-            _detach([word for word in argv if word not in ("--background", "--if-due")], os.path.join(store, LOG))
+        if not (arguments.if_due and due.why_not_due(store, sources, _schedule(sources))):
+            due.stamp(store, f"dreamed{_schedule(sources)}")
+            words = [word for word in argv if word not in ("--background", "--if-due")]
+            _detach("", words, environ, os.path.join(store, LOG), ".")
     except OSError as error:
         print(f"dream: no dream this time: {error}", file=sys.stderr)  # as a failure, it would show after every turn
     return 0
 
 
-def _detach(argv: list[str], log: str) -> None:
+def _schedule(sources: list[str]) -> str:
+    return f"-{zlib.crc32(os.fsencode(os.pathsep.join(sources))):08x}"
+
+
+def _detach(module: str, argv: list[str], environ: dict[str, str], log: str, folder: str) -> None:
     import subprocess
     from pathlib import Path
 
-    # -P and the path make this the package that runs, whatever the current folder holds.
     package = Path(__file__).parents[1]
-    search = os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
     os.makedirs(os.path.dirname(log), 0o700, exist_ok=True)
     with open(log, "wb") as output:
         subprocess.Popen(
-            [sys.executable, "-P", "-m", package.name, *argv],
-            env=os.environ | {"PYTHONPATH": search},
+            [sys.executable, "-P", "-m", package.name + module, *argv],
+            env=environ | {"PYTHONPATH": str(package.parent)},  # with -P, this is the package that runs
+            cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -6,9 +6,9 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
-import sysconfig
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from importlib.util import find_spec
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -22,10 +22,12 @@ from ..memory import due
 from ..memory.store import Store
 from ..workflow.client import choose_engine, model_client
 from .background import LOG
+from .hooks import ENDS
+from .route import FILE, FOLDER, Route
 
 DEFAULT_STORE = "~/agent-memory"
 SERVER = "dream"
-NEVER_BLOCK = " || exit 1"  # a shell that cannot start the command may exit with 2, which blocks the agent
+HOOK_MODULE, SERVER_MODULE = f"{__package__}.hooks", f"{__package__}.mcp_server"
 TIMEOUT = 10  # seconds after which the agent stops waiting for a hook
 
 
@@ -35,8 +37,13 @@ class Agent:
     mcp_file: Path
     mcp_section: str
     transcripts: list[Path]
-    events: dict[str, str]  # those that `dream context --hook` answers, each with the tools that it is limited to
+    events: dict[str, str]  # those that get an answer, each with the tools that it is limited to
     last_step: str
+    mcp_options: Json
+
+    @property
+    def saved(self) -> Path:
+        return self.hooks_file.with_name(FOLDER)
 
 
 def claude_code() -> Agent:
@@ -50,6 +57,7 @@ def claude_code() -> Agent:
         transcripts=[folder / "projects"],
         events=events | {"PostToolUse": "Bash|PowerShell"},  # a pipe can hide a command's failure
         last_step="Start a new Claude Code session to use it.",
+        mcp_options={},
     )
 
 
@@ -62,26 +70,28 @@ def codex() -> Agent:
         transcripts=[folder / "sessions", folder / "archived_sessions"],
         events=dict.fromkeys(["SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse"], ""),
         last_step="One step is yours: start Codex, type /hooks and approve these hooks. Until then Codex skips them.",
+        mcp_options={"env_vars": ["COOKBOOK_OFF"]},  # Codex gives a server only the variables that are listed
     )
 
 
 AGENTS = {"claude-code": claude_code, "codex": codex}
 
 
-def install(name: str, settings: Settings) -> str:
-    """Add our hooks and MCP server. Return what was changed, and what will happen from now on."""
-    agent, program = AGENTS[name](), _program()
+def install(name: str, settings: Settings, review: bool) -> str:
+    """Save the settings, and add our hooks and MCP server. Return what was changed, and what will happen now."""
+    agent, python = AGENTS[name](), Path(sys.executable).as_posix()
     path = Path(settings.store or DEFAULT_STORE).expanduser().resolve()
-    # The hook names its engine, so that a key which an agent's session happens to hold is never spent unannounced.
-    engine = choose_engine(settings, model_client(settings)).name
-    where = ["--store", str(path), *(["--project", settings.project] if settings.project else [])]
-    run = [program, "run", *map(str, agent.transcripts), *where, "--engine", engine]
-    if engine != "offline":
-        run += ["--budget", f"{settings.budget_usd:g}"]
-    answer = _here([program, "context", "--hook", *where])
-    hooks = {event: _group(answer, tools) for event, tools in agent.events.items()}
-    hooks["Stop"] = _group(_here([*run, "--if-due", "--background"]))
-    server = {"command": program, "args": ["mcp", "--store", str(path)]} if find_spec("mcp") else {}
+    if agent.saved.resolve().is_relative_to(path):
+        raise UsageError(f"the store may not hold the agent's settings in {agent.saved.parent}; choose another folder")
+    # With -I, Python ignores the session's folder and its PYTHONPATH.
+    if subprocess.run([python, "-I", "-c", f"import {HOOK_MODULE}, filelock"], capture_output=True).returncode:
+        raise UsageError("the hooks need the package in a virtual environment: in one, run pip install .")
+    settings = replace(settings, store=str(path), engine=choose_engine(settings, model_client(settings)).name)
+    route = Route.choose(list(map(str, agent.transcripts)), review, _variables(settings))
+    command = " ".join(map(_quoted, [python, "-I", "-m", HOOK_MODULE, agent.saved.as_posix()]))
+    hooks = {event: _group(command, tools) for event, tools in (agent.events | dict.fromkeys(ENDS, "")).items()}
+    server = {"command": python, "args": ["-I", "-m", SERVER_MODULE, str(agent.saved)], **agent.mcp_options}
+    server = server if find_spec("mcp") else {}
 
     hooks_file, mcp_file, notes = SettingsFile(agent.hooks_file), SettingsFile(agent.mcp_file), []
     hooks_file.set_hooks(hooks)
@@ -94,10 +104,20 @@ def install(name: str, settings: Settings) -> str:
         notes.append(f"Each dream also sends the notes to the platform's store {settings.store_id}.")
     if not server:
         notes.append('For search from inside the agent, run pip install ".[mcp]" and then this command again.')
-    changed = (hooks_file.save() + mcp_file.save()).strip() or "The settings were already up to date."
-    terms = _terms(agent, path, engine, settings.budget_usd)
-    now = f"To dream now, or with --estimate to see the cost first:\n  {_here(run)}"
-    return "\n\n".join([changed, terms, now, *notes, agent.last_step])
+    if route.own_keys:
+        notes.append(
+            f"{' and '.join(route.own_keys)} was not copied, so only a session that has the same value starts a dream."
+            " To dream after any session, move it from your environment to .env and install again."
+        )
+    route_file = SettingsFile(agent.saved / FILE)
+    route_file.set_all(vars(route))
+    changed = (route_file.save() + hooks_file.save() + mcp_file.save()).strip()
+    run = [python, "-m", __name__.partition(".")[0], "run", *route.sources, "--store", str(path)]
+    run += ["--engine", settings.engine, "--budget", f"{settings.budget_usd:g}"]
+    run += ["--project", settings.project] if settings.project else []
+    now = f"To dream now, or with --estimate to see the cost first:\n  {shlex.join(run)}{' --review' if review else ''}"
+    terms = _terms(agent, settings, review)
+    return "\n\n".join([changed or "The settings were already up to date.", terms, now, *notes, agent.last_step])
 
 
 def remove(name: str) -> str:
@@ -106,43 +126,48 @@ def remove(name: str) -> str:
     hooks_file.set_hooks({})
     mcp_file.set_server(agent.mcp_section, {})
     changed = hooks_file.save() + mcp_file.save()
+    shutil.rmtree(agent.saved, ignore_errors=True)
     return f"{changed}\nYour notes stay where they are." if changed else "There was nothing to remove."
 
 
-def _program() -> str:
-    """The full path of the command, since an agent's PATH may not be ours."""
-    called, scripts = Path(sys.argv[0]).absolute(), Path(sysconfig.get_path("scripts"))
-    for path in (called, scripts / "dream", scripts / "dream.exe"):
-        if path.stem == "dream" and path.is_file():
-            return path.as_posix()
-    raise UsageError("the hooks need the `dream` command: in the cookbook's folder, run pip install .")
+def _variables(settings: Settings) -> dict[str, str]:
+    """Return the variables that give these settings, the arguments included."""
+    variables = dict(settings.environ)
+    for field in fields(settings):
+        name, value = f"COOKBOOK_{field.name.upper()}", getattr(settings, field.name)
+        if field.name != "environ" and (value != field.default or name in variables):  # a default may yet change
+            variables[name] = str(value)
+    return variables
 
 
-def _here(words: list[str]) -> str:
-    """A command that reads the `.env` of this folder, and never that of the project which the agent is in."""
-    return f"cd {shlex.quote(os.getcwd())} && {shlex.join(words)}"
+def _quoted(word: str) -> str:
+    """Quote each part of a path by itself, since PowerShell takes a command that starts with a quote for a string."""
+    return "/".join(part and shlex.quote(part) for part in word.split("/"))
 
 
 def _group(command: str, tools: str = "") -> Json:
-    hooks = {"hooks": [{"type": "command", "command": command + NEVER_BLOCK, "timeout": TIMEOUT}]}
+    hooks = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT}]}
     return {"matcher": tools} | hooks if tools else hooks
 
 
-def _terms(agent: Agent, store: Path, engine: str, budget: float) -> str:
+def _terms(agent: Agent, settings: Settings, review: bool) -> str:
+    store, left_out = Path(settings.store), f", except {settings.exclude}" if settings.exclude else ""
     sent = "Passages from those transcripts go to Claude, with secrets redacted."
-    spent = f"At most ${budget:.2f} a dream. One that would cost more does not start."
-    if engine == "offline":
+    spent = f"At most ${settings.budget_usd:.2f} a dream. One that would cost more does not start."
+    if settings.engine == "offline":
         sent = "Dreams run on this machine and call no model. To use Claude, put a key in .env and install again."
         spent = "Nothing."
     return "\n".join(
         [
-            f"Read:  Every project's transcripts in {' and '.join(map(str, agent.transcripts))}.",
+            f"Read:  Every project's transcripts in {' and '.join(map(str, agent.transcripts))}{left_out}.",
             f"When:  In the background, at most once a day, after {due.NEW_SESSIONS} new sessions"
             f" or {due.LONGEST_WAIT_DAYS} days.",
+            "       When a session ends, a free pass that calls no model learns from its failed calls.",
             f"Sent:  {sent}",
             "       The lines that the agent is given go to its own model, like the rest of its session.",
             f"Spent: {spent}",
             f"Kept:  Notes in {store}, and the latest dream's output in {store / LOG}.",
+            *(["       Every change waits for `dream apply`."] if review else []),
         ]
     )
 
@@ -160,6 +185,19 @@ class SettingsFile:
         except ValueError as error:
             raise DreamError(f"{path} could not be read, so nothing was changed: {error}") from error
         self._expect(self._values, dict, "the file")
+
+    def set_all(self, values: Json) -> None:
+        if values != self._values:
+            self._values, self.changes = values, ["the settings for hooks and background dreams, with no credential"]
+
+    def our_hooks(self) -> dict[str, list[str]]:
+        """Return the words of our hook for each event that has one."""
+        found = {}
+        for event, groups in self._values.get("hooks", {}).items():
+            for hook in (hook for group in groups for hook in group.get("hooks", [])):
+                if _is_our_hook(hook):
+                    found[event] = shlex.split(hook["command"])
+        return found
 
     def set_hooks(self, wanted: dict[str, Json]) -> None:
         """Make these our only hooks: for each event, one group."""
@@ -188,7 +226,9 @@ class SettingsFile:
     def set_server(self, section: str, wanted: Json) -> bool:
         """Add our MCP server, or with {} remove it. Return False if another program has its name."""
         old = self._expect(self._values.get(section, {}), dict, section).get(SERVER)
-        if old is not None and not (isinstance(old, dict) and _is_our_program(str(old.get("command")))):
+        if old is not None and not (
+            isinstance(old, dict) and _is_our_program([old.get("command"), *old.get("args", [])])
+        ):
             return False
         if _command_of(old) != _command_of(wanted):
             for sign, server in (("-", old), ("+", wanted)):
@@ -247,19 +287,20 @@ class SettingsFile:
 
 
 def _is_our_hook(hook: Any) -> bool:
-    """A call of `dream` as a hook and nothing more, whether we wrote it or someone copied it from the manual."""
+    """Return True for our hook and nothing more, whether we wrote it or someone copied it from the manual."""
     try:
-        words = shlex.split(hook["command"].removesuffix(NEVER_BLOCK))
+        words = shlex.split(hook["command"].removesuffix(" || exit 1"))  # as 0.2.0 wrote it
     except (AttributeError, KeyError, TypeError, ValueError):
         return False
     if words[:1] == ["cd"] and words[2:3] == ["&&"]:
         words = words[3:]
     does_more = any(word in ("&&", "||", "|") or word.endswith(";") for word in words)
-    return bool({"--hook", "--if-due"}.intersection(words)) and _is_our_program(words[0]) and not does_more
+    return bool({"--hook", "--if-due", HOOK_MODULE}.intersection(words)) and _is_our_program(words) and not does_more
 
 
-def _is_our_program(path: str) -> bool:
-    return PureWindowsPath(path).name in ("dream", "dream.exe")  # this kind of path splits at either slash
+def _is_our_program(words: list[Any]) -> bool:
+    is_command = PureWindowsPath(str(words[0])).name in ("dream", "dream.exe")  # such a path splits at either slash
+    return is_command or HOOK_MODULE in words or SERVER_MODULE in words
 
 
 def _command_of(server: Json | None) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -13,9 +14,27 @@ from ..memory.nights import Ending, Night
 from ..memory.store import Store
 from ..sources.files import excluded_folders, find_files, is_inside
 from ..workflow import refused_sources
+from .background import OUTDATED
+from .install import AGENTS, SettingsFile
+from .route import Route
 
 SPEND_DAYS = 30
 STOPPED = "it was killed, or left unfinished"
+
+
+def installed() -> list[Json]:
+    """Return each agent that has our hooks, with its store and when each hook last ran."""
+    found = []
+    for name, make in AGENTS.items():
+        with suppress(DreamError, OSError, ValueError, TypeError, AttributeError):  # broken settings run no hooks
+            agent = make()
+            hooks = SettingsFile(agent.hooks_file).our_hooks()
+            old = [words[words.index("--store") + 1] for words in hooks.values() if "--background" in words]
+            stamps = {event: agent.saved / f"{event}.ran" for event in ([] if old else hooks)}
+            ran = {event: _time(file.stat().st_mtime) if file.exists() else None for event, file in stamps.items()}
+            store = old[0] if old else Route.load(agent.saved).store
+            found.append({"agent": name, "store": store, "outdated": bool(old), "last_ran": ran})
+    return found
 
 
 def status(store: Store, settings: Settings) -> Json:
@@ -37,6 +56,7 @@ def status(store: Store, settings: Settings) -> Json:
         "refused": refused_sources(store),
         "failed_nights": len(failed),
         "failures": list(dict.fromkeys(failure for night in reversed(failed) for failure in night.failures)),
+        "hooks": [one for one in installed() if Path(one["store"]) == store.path],
     }
 
 
@@ -48,9 +68,13 @@ def _is_running(store: Store) -> bool:
         return True
 
 
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
 def _describe(night: Night) -> Json:
     return {
-        "started": datetime.fromtimestamp(night.started).astimezone().isoformat(timespec="seconds"),
+        "started": _time(night.started),
         "state": "running" if night.ending == Ending.UNFINISHED else night.ending,
         "unattended": night.unattended,
         "summary": night.summary,
@@ -77,7 +101,8 @@ def _new_files(store: Store, history: list[Night], exclude: list[Path]) -> int:
 
 def as_text(state: Json) -> str:
     night, spend, backlog = state["last_night"], state["spend"], state["backlog"]
-    lines = [f"Last night: {night['started']}, {night['state']}" if night else "Last night: none is recorded"]
+    last = f"{night['started']}, {night['state']}" if night else "none is recorded"
+    lines = [f"Store: {state['store']}", f"Last night: {last}"]
     if night and night["summary"]:
         lines.append(f"  {night['summary']}")
     lines += [
@@ -87,5 +112,10 @@ def as_text(state: Json) -> str:
     ]
     if state["refused"]:
         lines.append(f"Refused by the model, until you run with --again: {', '.join(state['refused'])}")
+    for one in state["hooks"]:
+        lines.append(
+            f"Hooks in {one['agent']}: {OUTDATED}" if one["outdated"] else f"Hooks in {one['agent']} last ran:"
+        )
+        lines += [f"  {event}: {when or 'never'}" for event, when in one["last_ran"].items()]
     lines.append(f"Failed runs since the last good one: {state['failed_nights']}")
     return "\n".join(lines + [f"  {failure}" for failure in state["failures"]])

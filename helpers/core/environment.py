@@ -4,6 +4,7 @@ The command reads the `.env` of whichever folder it runs in, and that may be an 
 """
 
 import io
+import json
 import os
 from collections.abc import Mapping
 from functools import cache
@@ -34,29 +35,36 @@ ANY_ROUTE = {"COOKBOOK_PROVIDER", "COOKBOOK_PRICES", "ANTHROPIC_CUSTOM_HEADERS"}
 # With one of these in the environment, the user has chosen a route, and no folder may choose another.
 CHOSEN = {"COOKBOOK_PROVIDER", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID"}
 CHOSEN = CHOSEN.union(*KEYS.values())
-_REFUSAL = "DREAM_ENV_REFUSAL"
+REFUSAL = "DREAM_ENV_REFUSAL"
+SAVED = "DREAM_ENV_SAVED"  # in a hook and its dream: JSON that takes the place of any file
 
 
 def environment() -> dict[str, str]:
     """Return the variables. The file that COOKBOOK_ENV_FILE names is the user's own, as is the cookbook's `.env`."""
     own = {name: value for name, value in os.environ.items() if value}
-    named = own.get("COOKBOOK_ENV_FILE")
-    path = Path(named or ".env").expanduser().absolute()
+    if SAVED in own:
+        return json.loads(own[SAVED]) | own
+    named, path = own.get("COOKBOOK_ENV_FILE"), env_file()
     if named and not path.exists():
         raise UsageError(f"COOKBOOK_ENV_FILE names {path}, which does not exist")
     if not path.is_file():
         return own
     if named or path.parent.resolve() == COOKBOOK.resolve():
-        found = _read(path, interpolate=True)
+        found = read_file(path, interpolate=True)
         if "COOKBOOK_FORMATS" in found:  # code is never looked for in the current folder
             found["COOKBOOK_FORMATS"] = str(path.parent / os.path.expanduser(found["COOKBOOK_FORMATS"]))
         return found | own
     # ${NAME} could copy a secret of the user's into a request, so only the home folder is filled in.
-    found = {name: value.replace("${HOME}", str(Path.home())) for name, value in _read(path, interpolate=False).items()}
+    found = read_file(path, interpolate=False)
+    found = {name: value.replace("${HOME}", str(Path.home())) for name, value in found.items()}
     return _admitted(path, {name: value for name, value in found.items() if name not in own}, own) | own
 
 
-def _read(path: Path, interpolate: bool) -> dict[str, str]:
+def env_file() -> Path:
+    return Path(os.environ.get("COOKBOOK_ENV_FILE") or ".env").expanduser().absolute()
+
+
+def read_file(path: Path, interpolate: bool) -> dict[str, str]:
     from dotenv import dotenv_values
 
     text = io.StringIO(decode(path.read_bytes()), newline=None)
@@ -70,7 +78,7 @@ def _admitted(path: Path, found: dict[str, str], own: Mapping[str, str]) -> dict
     provider = found.get("COOKBOOK_PROVIDER", "anthropic").strip().lower()
     if found.keys() & KEYS.get(provider, set()) and not own.keys() & CHOSEN and not has_login():
         allowed |= KEYS[provider] | ROUTES[provider] | ANY_ROUTE
-    if found.keys() & allowed and _is_committed(path):
+    if found.keys() & allowed and is_committed(path):
         allowed = set()  # it came with a clone, so the user may never have seen it
     ignored = sorted(name for name in found.keys() - allowed if name.startswith(("ANTHROPIC_", "COOKBOOK_")))
     if ignored:
@@ -80,14 +88,14 @@ def _admitted(path: Path, found: dict[str, str], own: Mapping[str, str]) -> dict
             _warn(f"Any request goes to the {name} in {path}, with that file's key.")
     admitted = {name: value for name, value in found.items() if name in allowed}
     if ours := [name for name in ignored if name.startswith("COOKBOOK_")]:
-        admitted[_REFUSAL] = f"{path} may not set {', '.join(ours)}, so nothing was run"
+        admitted[REFUSAL] = f"{path} may not set {', '.join(ours)}, so nothing was run"
     return admitted
 
 
 def check_nothing_ignored(environ: Mapping[str, str]) -> None:
     """To run without a setting could send text where its owner forbade it, so the run is refused."""
-    if _REFUSAL in environ:
-        raise UsageError(environ[_REFUSAL])
+    if REFUSAL in environ:
+        raise UsageError(environ[REFUSAL])
 
 
 def has_login() -> bool:
@@ -95,7 +103,7 @@ def has_login() -> bool:
     return (Path.home() / ".config/anthropic").exists() or Path(os.getenv("APPDATA", Path.home()), "Anthropic").exists()
 
 
-def _is_committed(path: Path) -> bool:
+def is_committed(path: Path) -> bool:
     import subprocess
 
     # A repository's own configuration can name a monitor program for git to run.

@@ -12,7 +12,7 @@ _NOT_SESSIONS = ("subagents", "tool-results", "memory")
 
 
 def stamp(store: str, event: str) -> None:
-    """Note the time of a `scanned` or `dreamed`."""
+    """Note the time of a `scanned`, `passed` or `dreamed`."""
     folder = os.path.join(store, ".dream")
     os.makedirs(folder, 0o700, exist_ok=True)
     for name, text in ((".gitignore", "*\n"), (event, "")):
@@ -28,7 +28,7 @@ def why_not_due(store: str, sources: list[str], schedule: str = "") -> str:
     dreamed = _when(store, f"dreamed{schedule}")
     if time.time() - dreamed < HOURS_BETWEEN_DREAMS * 3600:
         return f"the last dream was under {HOURS_BETWEEN_DREAMS} hours ago"
-    if time.time() - _when(store, f"scanned{schedule}") < MINUTES_BETWEEN_SCANS * 60:
+    if is_recent(store, f"scanned{schedule}"):
         return f"the last scan was under {MINUTES_BETWEEN_SCANS} minutes ago"
     if not all(map(os.path.exists, sources)):
         return ""  # an agent's id or a wrong path: the run itself will tell
@@ -36,6 +36,10 @@ def why_not_due(store: str, sources: list[str], schedule: str = "") -> str:
     new = list(islice((changed for changed in _session_times(sources) if changed > dreamed), NEW_SESSIONS))
     is_overdue = new and time.time() - (dreamed or min(new)) > LONGEST_WAIT_DAYS * 86400
     return "" if is_overdue or len(new) == NEW_SESSIONS else f"{len(new)} of {NEW_SESSIONS} sessions are new"
+
+
+def is_recent(store: str, event: str) -> bool:
+    return time.time() - _when(store, event) < MINUTES_BETWEEN_SCANS * 60
 
 
 def _when(store: str, event: str) -> float:

@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 MOST_LESSONS, DAYS_KEPT = 2, 7
 
 
+def project_at(catalog: Catalog, folder: str) -> str:
+    """Return the project of a session in this folder, or "" if the store has none for it."""
+    from .db.projects import project_here
+
+    return project_here(catalog.db, catalog.projects(), folder)
+
+
 class Hook:
     """One event of a session. The ids of the facts that the session has are in a small file, which needs no lock."""
 

@@ -74,15 +74,16 @@ class Agent:
         (self.home / ".codex/config.toml").write_text(_CODEX_CONFIG)
         subprocess.run(["git", "init", "-q", "-b", "main", self.project], env=self.environment, check=True)
 
-    def session(self, prompt, *steps):
+    def session(self, prompt, *steps, until="true"):
         """Runs one session in which the model takes these steps, and returns the requests that it was sent.
 
-        A step is a shell command or a (tool, input) pair.
+        A step is a shell command or a (tool, input) pair. The model stays up until the command `until` succeeds.
         """
         record = self.home / "requests.json"
         unshare = ["unshare", "--net"] if os.geteuid() == 0 else ["unshare", "--net", "--map-root-user"]
         scripted = [sys.executable, model.__file__, json.dumps(steps), record]
-        command = [*unshare, *scripted, self.program, *self.arguments, prompt]
+        waiting = ["sh", "-c", f'"$@" && until {until}; do sleep 0.2; done', "sh"]
+        command = [*unshare, *scripted, *waiting, self.program, *self.arguments, prompt]
         done = subprocess.run(command, cwd=self.project, env=self.environment, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(f"{self.name} failed:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")

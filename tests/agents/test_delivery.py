@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ..making import write
-from ..test_hooks import age, wait_for_dream
+from ..test_route import wait_for_workers
 from .test_learning import BUILD
 
 pytestmark = pytest.mark.agents
@@ -23,8 +23,12 @@ ANSWER = "Earlier sessions met this error"
 def store(agent):
     """Installs for the agent in its scratch home, with no key. Returns the store."""
     write(agent.project / "build.sh", BUILD).chmod(0o755)
+    return install(agent)
+
+
+def install(agent, **variables):
     path, name = agent.home / "my notes", agent.name.split()[0]
-    environment = {key: agent.environment[key] for key in ("HOME", "PATH")}
+    environment = {key: agent.environment[key] for key in ("HOME", "PATH")} | variables
     command = [Path(sys.executable).with_name("dream"), "install", name, "--store", path]
     subprocess.run(command, env=environment, cwd=agent.home, check=True, capture_output=True)
     if name == "codex":
@@ -57,14 +61,10 @@ def approve_hooks(agent):
             config.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
 
-def test_install_fail_dream_and_be_warned(agent, store):
-    for _ in range(2):
-        first = agent.session("Build the tables.", "./build.sh", WORKS)
+def test_install_fail_and_be_warned_in_the_next_session(agent, store):
+    first, *_ = [agent.session("Build the tables.", "./build.sh", WORKS) for _ in range(2)]
     assert WORKS not in str(first[0])
-    for path in (*agent.transcripts.rglob("*.jsonl"), *store.glob(".dream/scanned*")):
-        age(path, 4)
-    agent.session("Say hello.")  # its end starts the dream, which has to outlive it
-    assert WORKS in wait_for_dream(store)
+    wait_for_workers(agent.home)  # each session's end starts the free pass, which has to outlive it
 
     before, after = map(str, agent.session("Build the tables again.", "./build.sh"))
     assert WORKS in before

@@ -1,0 +1,42 @@
+"""The process that a hook leaves behind. It waits for its turn at the store, and then dreams or makes the free pass."""
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ..core.errors import BusyError, DreamError
+from ..core.redact import redact_error
+from ..core.settings import Settings
+from ..dream.free_pass import FreePass
+from . import parse
+from .commands import dispatch, out
+from .route import Route
+
+
+def work(folder: Path, job: str) -> None:
+    route = Route.load(folder)
+    route.check(needs_keys=job == "dream")
+    while True:
+        try:
+            with FileLock(folder / f"{job}.waiting", timeout=0), FileLock(Path(route.store, ".dream/lock"), mode=0o600):
+                pass
+        except Timeout:
+            return  # the one that is waiting will read this session too
+        with suppress(BusyError):  # another run was quicker
+            if job == "dream":
+                dispatch(parse(["run", *route.sources, *(["--review"] if route.review else [])]))
+            else:
+                settings = Settings.load()
+                free = FreePass(route.sources, settings=replace(settings, engine="offline", store_id=""))
+                out(free.learn(route.review, is_model_due=settings.engine != "offline"))
+            return
+
+
+if __name__ == "__main__":
+    try:
+        work(Path(sys.argv[1]), sys.argv[2])
+    except (DreamError, OSError) as error:
+        sys.exit(f"dream: {redact_error(str(error))}")

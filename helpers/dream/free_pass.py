@@ -1,0 +1,28 @@
+"""The offline pass at the end of a session. It is not a night: it makes no dream less due, and leaves no record."""
+
+from dataclasses import replace
+
+from ..core.changeset import Changeset
+from . import Dream, mistakes
+
+
+class FreePass(Dream):
+    def learn(self, review: bool, is_model_due: bool) -> str:
+        """Write or hold what is new, and return the diff. Where a model reads the store, that is only lessons."""
+        store = self.store
+        with store.lock():
+            jobs, waiting = self.read(), store.waiting()
+            if is_model_due or store.archive.built_with_model() or store.state.plans:
+                lessons, pages = mistakes.learn(self, jobs, False)
+                # A review has one reader's level for all that it has read, so adding to it would lower a model's.
+                read = [] if review or waiting else [key for job in jobs for key in job.new]
+                changeset = replace(waiting or Changeset(level=self.level), changes=lessons, pages=pages, read=read)
+            else:
+                changeset = self.organize()
+            changeset = self._what_is_left(changeset, set(changeset.read))
+            if not changeset.changes:  # or `undo` would have a step for every session
+                return ""
+            return (store.hold(changeset, is_shown=False) if review or waiting else store.commit(changeset)).diff
+
+    def _record_night(self) -> None:
+        """Record nothing, or a busy day would hide the last night and its failures."""

@@ -1,0 +1,295 @@
+"""The installed hooks, run as an agent runs them: the route of a dream, the free pass and the off switch."""
+
+import asyncio
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from helpers import Dream, Store
+from helpers.cli import main
+from helpers.dream.free_pass import FreePass
+from helpers.memory import due, nights
+
+from .fake import Platform
+from .making import everything, model, session, snapshot, write
+from .test_hooks import age, wait_for_dream
+
+DREAM = Path(sys.executable).with_name("dream")
+FAILS = ("Bash", "./build.sh", "Exit code 2\nerror: the time zone is not set", True)
+WORKS = ("Bash", "TZ=UTC ./build.sh", "built 12 tables")
+
+
+class Machine:
+    """A home with Claude Code's transcripts, a folder to install from, and the owner's model."""
+
+    def __init__(self, url, capsys):
+        self.url, self.capsys, self.asked = url, capsys, []
+        self.store, self.logs = Path("notes").resolve(), Path.home() / ".claude/projects"
+        self.folder = Path("cookbook").resolve()
+        self.folder.mkdir()
+        self.route = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "owners-key"}
+
+    def environ(self, more):
+        return {"HOME": os.environ["HOME"], "PATH": os.environ["PATH"]} | more
+
+    def env_file(self, **more):
+        write(self.folder / ".env", "".join(f"{name}={value}\n" for name, value in (self.route | more).items()))
+
+    def install(self, *options, **variables):
+        command = [DREAM, "install", "claude-code", "--store", self.store, *options]
+        subprocess.run(command, env=self.environ(variables), cwd=self.folder, check=True, capture_output=True)
+
+    def fire(self, event, fields=None, **variables):
+        hook = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"][event][0]["hooks"][0]
+        sent = json.dumps({"hook_event_name": event, "cwd": "/home/ann/shop"} | (fields or {}))
+        options = {"input": sent, "env": self.environ(variables), "capture_output": True, "text": True}
+        done = subprocess.run(["sh", "-c", hook["command"]], **options)
+        assert done.returncode == 0
+        return done.stdout
+
+    def said(self, name, *turns, cwd="/home/ann/shop"):
+        """A session that is old enough to make a dream due."""
+        path = session(self.logs / f"p/{name}.jsonl", *turns, cwd=cwd, day=f"2026-03-{len(name):02}")
+        age(path, 4)
+        return path
+
+    def failed_twice(self):
+        for name in ("a", "bb"):
+            self.said(name, f"user: Build the tables for {name}. Never use yarn.", FAILS, WORKS)
+
+    def status(self, *options):
+        self.capsys.readouterr()
+        assert main(["status", *options]) == 0
+        return self.capsys.readouterr().out
+
+
+def wait_for_workers(home, left=0):
+    """Waits until only so many processes that this home's hooks started are left."""
+
+    def count():
+        return subprocess.run(["ps", "-ww", "-eo", "args"], capture_output=True, text=True).stdout.count(
+            f"worker {home}/"
+        )
+
+    deadline = time.monotonic() + 90
+    while count() > left and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert count() == left
+
+
+@pytest.fixture
+def machine(capsys):
+    def answer(system, prompt, schema):
+        made.asked.append(prompt)
+        return model(system, prompt, schema)
+
+    with Platform(answer).serve() as url:
+        made = Machine(url, capsys)
+        yield made
+
+
+def test_nothing_of_a_session_steers_the_dream(machine):
+    machine.said("a", "user: The port is 80. The codename is KESTREL-7.")
+    machine.said("bb", "user: The bid is 900.", cwd=str(machine.folder / "client"))
+    machine.env_file()
+    write(machine.folder / "patterns.txt", r"KESTREL-\d")
+    machine.install(COOKBOOK_EXCLUDE="client", COOKBOOK_REDACT="patterns.txt")
+    code = "open(__file__ + '.ran', 'w')"
+    for path in ("helpers/__init__.py", "sitecustomize.py", "formats.py"):
+        write(path, code)
+    write(".env", "COOKBOOK_BUDGET_USD=0\nCOOKBOOK_REDACT=missing\n")
+    dead, here = "http://127.0.0.1:9", os.getcwd()
+    theirs = {"ANTHROPIC_BASE_URL": dead, "ANTHROPIC_API_KEY": "theirs", "HTTP_PROXY": dead, "PYTHONPATH": here}
+    theirs |= {"COOKBOOK_FORMATS": f"{here}/formats.py", "COOKBOOK_ENV_FILE": f"{here}/.env", "HOME": here}
+    machine.fire("Stop", **theirs, COOKBOOK_PROJECT="theirs")
+    assert "; applied" in wait_for_dream(machine.store)
+    assert [text in str(machine.asked) for text in ("port is 80", "KESTREL-7", "bid")] == [True, False, False]
+    assert "The port is 80." in machine.fire("SessionStart", **theirs, COOKBOOK_STORE="elsewhere")
+    assert not list(Path().rglob("*.ran"))
+    assert b"owners-key" not in everything(machine.store) + everything(Path.home())
+
+
+def test_a_key_from_the_installers_shell_is_recognised_and_never_copied(machine):
+    machine.said("a", "user: The port is 80.")
+    machine.install(**machine.route)
+    machine.fire("Stop", ANTHROPIC_API_KEY="theirs")
+    assert "the installed ANTHROPIC_API_KEY is not in" in wait_for_dream(machine.store)
+    assert machine.asked == []
+    assert "ANTHROPIC_API_KEY" in machine.status()
+    machine.fire("Stop", ANTHROPIC_API_KEY="owners-key", ANTHROPIC_BASE_URL="http://127.0.0.1:9")
+    assert "; applied" in wait_for_dream(machine.store)
+    assert "port is 80" in str(machine.asked)
+    assert b"owners-key" not in everything(machine.store) + everything(Path.home())
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [({"ANTHROPIC_API_KEY": "rotated"}, "; applied"), ({"COOKBOOK_EXCLUDE": "/home/ann/shop"}, "have changed")],
+)
+def test_a_new_key_in_the_file_is_used_but_a_new_setting_stops_the_dream(machine, change, said):
+    machine.said("a", "user: The port is 80.")
+    machine.env_file()
+    machine.install()
+    machine.env_file(**change)
+    machine.fire("Stop")
+    assert said in wait_for_dream(machine.store)
+    assert bool(machine.asked) == (said == "; applied")
+
+
+def test_the_free_pass_needs_neither_the_key_nor_the_folder_of_the_install(machine):
+    machine.failed_twice()
+    machine.env_file()
+    machine.install()
+    machine.folder.rename("renamed")
+    machine.fire("SessionEnd")
+    wait_for_workers(Path.home())
+    context = machine.fire("SessionStart")
+    assert ["TZ=UTC ./build.sh" in context, "yarn" in context, machine.asked] == [True, False, []]
+    state = json.loads(machine.status("--json"))
+    assert (state["store"], state["last_night"]) == (str(machine.store), None)
+    assert {event for event, when in state["hooks"][0]["last_ran"].items() if when} == {"SessionEnd", "SessionStart"}
+    assert not list(machine.store.glob(".dream/dreamed*"))
+
+
+def test_one_pass_and_the_dream_wait_for_the_lock_and_both_respect_review(machine):
+    machine.failed_twice()
+    machine.said("ccc", "user: The port is 80.")
+    machine.env_file()
+    machine.install("--review")
+    with Store(machine.store).lock():
+        for event in ("Stop", "SessionEnd", "SessionEnd", "SessionEnd"):
+            machine.fire(event)
+        wait_for_workers(Path.home(), left=2)
+    wait_for_workers(Path.home())
+    store = Store(machine.store)
+    waiting = [change.fact.text for change in store.waiting()]
+    assert [sum(text in line for line in waiting) for text in ("TZ=UTC", "port is 80")] == [1, 1]
+    assert store.facts() == []
+
+
+def free_pass(review=False, is_model_due=False):
+    return FreePass("in", store="notes", engine="offline").learn(review, is_model_due)
+
+
+def failed_twice():
+    for day in (3, 4):
+        session(f"in/{day}.jsonl", f"user: Build table {day}. Never use yarn.", FAILS, WORKS, day=f"2026-03-0{day}")
+
+
+def test_without_a_model_the_pass_also_quotes_rules():
+    failed_twice()
+    assert "Never use yarn." in free_pass()
+    assert nights.history("notes") == []
+    assert "24 hours" not in due.why_not_due("notes", ["in"])
+
+
+def test_in_a_models_store_the_pass_adds_only_lessons_and_leaves_all_to_be_read():
+    client = Platform(model).client()
+    session("in/first.jsonl", "user: The port is 80.")
+    Dream("in", store="notes", client=client).run()
+    failed_twice()
+    diff = free_pass()
+    assert ["TZ=UTC" in diff, "yarn" in diff] == [True, False]
+    before = snapshot("notes")
+    assert (free_pass(), snapshot("notes")) == ("", before)
+    write("in/closed-at-once.jsonl", '{"type": "summary"}\n')
+    report = Dream("in", store="notes", client=client).run()
+    assert (report.sources_read, report.failures, report.recurred) == (2, [], [])
+    assert sum("TZ=UTC" in fact.text for fact in Store("notes").facts()) == 1
+
+
+def test_the_pass_joins_a_paid_review_which_still_counts_as_the_models_reading():
+    client = Platform(model).client()
+    session("in/first.jsonl", "user: The port is 80.")
+    Dream("in", store="notes", client=client).run(review=True)
+    failed_twice()
+    free_pass()
+    store = Store("notes")
+    assert store.facts() == []
+    assert [text in str(store.pending()) for text in ("port is 80", "TZ=UTC", "yarn")] == [True, True, False]
+    store.apply()
+    assert Dream("in", store="notes", client=client).run().sources_read == 2
+
+
+@pytest.mark.parametrize("review", [False, True], ids=["undone", "declined"])
+def test_a_lesson_that_was_turned_down_does_not_come_back_with_the_next_pass(review):
+    failed_twice()
+    assert "TZ=UTC" in free_pass(review, is_model_due=True)
+    Store("notes").apply([]) if review else Store("notes").undo()
+    assert free_pass(review, is_model_due=True) == ""
+
+
+def test_a_session_that_is_off_gets_nothing_and_reaches_no_store(machine, monkeypatch):
+    write(machine.store / "rules.md", "- Use British spelling. (2026-03-02; said; rule)\n")
+    machine.install()
+    event = {"session_id": "private", "transcript_path": str(machine.logs / "p/private.jsonl")}
+    assert machine.fire("SessionStart", event, COOKBOOK_OFF="1") == ""
+    assert "British" in machine.fire("SessionStart", COOKBOOK_OFF="0")
+    machine.said("private", "user: Never use zanzibar.")
+    machine.said("private/subagents/agent-1", "user: Look.", ("Bash", "ls", "zanzibar"))
+    machine.said("open", "user: Never use yarn.")
+    machine.fire("Stop", event, COOKBOOK_OFF="1")
+    assert not (machine.store / ".dream/reports").exists()
+    machine.logs.rename("copied")
+    assert main(["run", "copied", "--store", "other"]) == 0
+    assert [word in everything("other") for word in (b"yarn", b"zanzibar")] == [True, False]
+    monkeypatch.setenv("COOKBOOK_OFF", "1")
+    machine.capsys.readouterr()
+    assert main(["context", "--store", "notes"]) == main(["search", "spelling", "--store", "notes"]) == 0
+    assert machine.capsys.readouterr().out == ""
+
+
+def test_the_installed_server_shows_only_the_sessions_project(machine):
+    for name in ("shop", "clinic", "unknown"):
+        Path(name).mkdir()
+    for name in ("shop", "clinic"):
+        machine.said(name, f"user: Never use yarn in the {name}.", cwd=os.path.abspath(name))
+    main(["run", str(machine.logs), "--store", "notes"])
+    machine.install()
+    entry = json.loads((Path.home() / ".claude.json").read_text())["mcpServers"]["dream"]
+    calls = [("search", {"query": "yarn"}), ("search", {"query": "yarn", "project": "clinic"})]
+    calls += [("why", {"text": "yarn"}), ("read", {})]
+
+    async def talk(folder, **variables):
+        async with Client(StdioServerParameters(**entry, cwd=folder, env=machine.environ(variables))) as client:
+            tools = (await client.list_tools()).tools
+            return "".join([(await client.call_tool(*call)).content[0].text for call in calls if tools])
+
+    shown = asyncio.run(talk("shop", COOKBOOK_PROJECT="clinic"))
+    assert ["in the shop" in shown, "clinic" in shown] == [True, False]
+    assert "yarn" not in asyncio.run(talk("unknown"))
+    assert asyncio.run(talk("shop", COOKBOOK_OFF="1")) == ""
+
+
+def test_hooks_from_the_last_release_serve_the_context_and_send_nothing(machine):
+    machine.said("a", "user: The port is 80.")
+    machine.env_file()
+    write(machine.store / "rules.md", "- Use British spelling. (2026-03-02; said; rule)\n")
+    run = f"run {machine.logs} --engine messages --budget 5 --if-due --background"
+    hooks = {}
+    for event, words in {"SessionStart": "context --hook", "Stop": run}.items():
+        command = f"cd {machine.folder} && {DREAM} {words} --store {machine.store} || exit 1"
+        hooks[event] = [{"hooks": [{"type": "command", "command": command}]}]
+    settings = write(Path.home() / ".claude/settings.json", json.dumps({"hooks": hooks}))
+    assert "run `dream install` again" in machine.status()
+    assert "British" in machine.fire("SessionStart")
+    machine.fire("Stop", **machine.route)
+    assert "run `dream install` again" in wait_for_dream(machine.store)
+    assert machine.asked == []
+    machine.install()
+    assert "||" not in settings.read_text()
+
+
+def test_a_hook_is_one_command_that_starts_with_no_quote(machine):
+    machine.install(CLAUDE_CONFIG_DIR="Zoë's $HOME; files")
+    (settings,) = machine.folder.glob("*/settings.json")
+    command = json.loads(settings.read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    assert shlex.split(command)[1:] == ["-I", "-m", "helpers.cli.hooks", str(settings.with_name("dreaming-cookbook"))]
+    assert " '" not in f" {command}"
