@@ -82,7 +82,7 @@ COMMANDS = {
     "push": ("send the notes to a platform memory store", "--store --store-id"),
     "pull": ("fetch the notes from a platform memory store", "--store --store-id"),
     "fetch": ("download filings from EDGAR (needs EDGAR_USER_AGENT)", "--cik --form --since --until --manifest --to"),
-    "install": ("connect an agent to the store", "agent --store --engine --budget --project --remove"),
+    "install": ("connect an agent to the store", "agent --store --engine --budget --project --review --remove"),
     "mcp": ("serve search, read and why to an MCP client, read-only", "--store --project --user"),
 }
 

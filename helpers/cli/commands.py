@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.environment import environment
 from ..core.errors import BusyError, DreamError, UsageError
+from ..core.off import is_off
 from ..core.settings import Settings
 from ..core.text import printable
 from ..core.types import Skipped
@@ -31,6 +32,9 @@ def dispatch(arguments: Namespace) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # cron and Windows consoles may not default to UTF-8
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if arguments.command in ("context", "search", "why", "ask") and is_off():
+        say("dream: COOKBOOK_OFF is set, so this session has no memory")
+        return 0
     named = {field.name for field in fields(Settings)} - {"sources", "since"}
     try:
         with watch_night(arguments):
@@ -177,8 +181,9 @@ def do_context(arguments: Namespace, settings: Settings) -> None:
 
 
 def do_status(arguments: Namespace, settings: Settings) -> None:
-    from .status import as_text, status
+    from .status import as_text, installed, status
 
+    settings = settings.changed(store=settings.store or next((one["store"] for one in installed()), ""))
     state = status(open_store(settings), settings)
     out_either(arguments, state, as_text(state))
 
@@ -284,7 +289,7 @@ def do_fetch(arguments: Namespace, settings: Settings) -> None:
 def do_install(arguments: Namespace, settings: Settings) -> None:
     from .install import install, remove
 
-    out(remove(arguments.agent) if arguments.remove else install(arguments.agent, settings))
+    out(remove(arguments.agent) if arguments.remove else install(arguments.agent, settings, arguments.review))
 
 
 def do_mcp(arguments: Namespace, settings: Settings) -> None:

@@ -48,7 +48,7 @@ def serve(store: Store, only_project: str = "", user: str | None = None, folder:
         if is_limited and slug(project) not in ("", slug(shown())):
             raise ToolError("this server was not started for that project; leave the project out")
         try:
-            hits = store.search(query, tokens, shown() or project, path=path, user=user)
+            hits = store.search(query, tokens, shown() or project, path=path, user=user, everyone=not folder)
         except DreamError as error:
             raise ToolError(str(error)) from error
         return list_hits(hits) or "Nothing found."
@@ -56,7 +56,7 @@ def serve(store: Store, only_project: str = "", user: str | None = None, folder:
     @tool
     def read(note: str = "") -> str:
         """Read one note by name, or the index if no name is given."""
-        text = store.read_note(note, shown(), user)
+        text = store.read_note(note, shown(), user, everyone=not folder)
         if text is None:
             raise ToolError(f"there is no note named {note!r}; read the index")
         return text
@@ -64,7 +64,7 @@ def serve(store: Store, only_project: str = "", user: str | None = None, folder:
     @tool
     def why(text: str) -> str:
         """Show the evidence and history of the facts that hold this text."""
-        return store.explain(text, shown(), user)
+        return store.explain(text, shown(), user, everyone=not folder)
 
     server.run()
 

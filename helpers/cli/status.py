@@ -12,6 +12,7 @@ from ..core.types import MODEL, RULES, Json
 from ..memory import nights
 from ..memory.nights import Ending, Night
 from ..memory.policy import read_policy
+from ..memory.recall.lessons import DAYS_KEPT, effects
 from ..memory.store import Store
 from ..sources.files import excluded_folders, find_files, is_inside
 from ..workflow import refused_sources
@@ -57,6 +58,7 @@ def status(store: Store, settings: Settings) -> Json:
         "refused": refused_sources(store),
         "failed_nights": len(failed),
         "failures": list(dict.fromkeys(failure for night in reversed(failed) for failure in night.failures)),
+        "lessons": [effect._asdict() for effect in effects(store)],
         "hooks": [one for one in installed() if Path(one["store"]) == store.path],
     }
 
@@ -113,10 +115,12 @@ def as_text(state: Json) -> str:
     ]
     if state["refused"]:
         lines.append(f"Refused by the model, until you run with --again: {', '.join(state['refused'])}")
+    if state["lessons"]:
+        lines.append(f"Sessions that were served each lesson in {DAYS_KEPT} days, and that failed before and since it:")
+        lines.append("  served  before  since  lesson")
+        lines += ["{served:8}{before:8}{since:7}  {lesson}".format(**one) for one in state["lessons"]]
     for one in state["hooks"]:
-        lines.append(
-            f"Hooks in {one['agent']}: {OUTDATED}" if one["outdated"] else f"Hooks in {one['agent']} last ran:"
-        )
+        lines.append(f"Hooks in {one['agent']}" + (f": {OUTDATED}" if one["outdated"] else " last ran:"))
         lines += [f"  {event}: {when or 'never'}" for event, when in one["last_ran"].items()]
     lines.append(f"Failed runs since the last good one: {state['failed_nights']}")
     return "\n".join(lines + [f"  {failure}" for failure in state["failures"]])

@@ -13,10 +13,10 @@ class FreePass(Dream):
         with store.lock():
             jobs, waiting = self.read(), store.waiting()
             if is_model_due or store.archive.built_with_model() or store.state.plans:
-                lessons, pages = mistakes.learn(self, jobs, False)
                 # A review has one reader's level for all that it has read, so adding to it would lower a model's.
                 read = [] if review or waiting else [key for job in jobs for key in job.new]
-                changeset = replace(waiting or Changeset(level=self.level), changes=lessons, pages=pages, read=read)
+                changeset = replace(waiting or Changeset(level=self.level), changes=[], pages=[], read=read)
+                mistakes.learn(self, jobs, changeset)
             else:
                 changeset = self.organize()
             changeset = self._what_is_left(changeset, set(changeset.read))

@@ -17,7 +17,7 @@ from .notes.folder import Folder
 if TYPE_CHECKING:
     from .recall.audience import Audience
 
-MOST_LESSONS, DAYS_KEPT = 2, 7
+MOST_LESSONS = 2
 
 
 def project_at(catalog: Catalog, folder: str) -> str:
@@ -45,6 +45,7 @@ class Hook:
     def start(self, limit: str, is_resumed: bool) -> str:
         """Return the context. The session starts afresh, and the files of sessions that are long over are deleted."""
         from .recall.context import at_start
+        from .recall.lessons import DAYS_KEPT
 
         context = at_start(self._audience(), limit)
         with suppress(OSError):

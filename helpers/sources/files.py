@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ..core.errors import DreamError, UsageError
+from ..core.off import without_off
 from ..core.redact import redact
 from ..core.text import digest
 from ..core.types import Parcel, Skipped, Source
@@ -62,7 +63,7 @@ def find_files(paths: list[str], store: Path, exclude: Sequence[Path | str] = ()
             found.update(path for path in inner if path.is_symlink() and not is_inside(path, [*roots, store]))
             shown = [name for name in names if not name.startswith((".", "~$"))]
             found.update(Path(folder, name) for name in shown if not name.endswith(_SIDE_FILES))
-    return sorted(path for path in found if not is_inside(path, exclude))
+    return without_off(sorted(path for path in found if not is_inside(path, exclude)))
 
 
 def parcels(files: list[Path], read: Reader, stamps: Mapping[str, str], skipped: list[Skipped]) -> Iterator[Parcel]:

@@ -135,6 +135,8 @@ def _none_of_the_new_was_read(store: Store, files: list[Path], before: dict[str,
     if any(stamp and stamp != before.get(path) for path, stamp in after.items()):
         return False
     last_looked = max((night.started for night in nights.history(store.path) if night.summary), default=math.inf)
+    if any(after.get(name_of(file)) and file.stat().st_mtime > last_looked for file in filter(Path.is_file, files)):
+        return False  # a free pass took it in
     for file in filter(Path.is_file, files):
         path, stat = name_of(file), file.stat()
         is_new = before.get(path) != "" or stat.st_mtime > last_looked
