@@ -1,6 +1,6 @@
 # What the sample's memory must hold after both weeks. Run it with `dream check`.
 current:
-  - make tables
+  - python -m unittest
 context:
   - British spelling
   - make test

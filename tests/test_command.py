@@ -43,7 +43,7 @@ def test_review_apply_search_why_lint_undo_forget(dream):
     assert "+- " in dream("apply").out and dream("lint").out == "no faults\n"
     assert "TZ=UTC" in dream("search", "TZ=UTC", "--project", "tidewatch", "--until", "2026-03-03").out
     assert "example.com" in dream("search", "--no-verify").out
-    assert re.search(r"(?s)now works.*09-upgrade.*relevance.*superseded 2026-03-09", dream("why", "now works").out)
+    assert re.search(r"(?s)--verbose.*11b-after-the-import.*relevance", dream("why", "unrecognized arguments").out)
     assert "1 facts" in dream("forget", "British spelling").out and "British" not in dream("context").out
     Path("notes/x.md").write_text("[[gone]]")
     assert "dead link" in dream("lint", code=1).out

@@ -345,9 +345,9 @@ def test_an_unfinished_batch_is_not_paid_for_again_on_another_engine():
     assert dream(platform=platform, engine="batch").counts["added"] == 1
 
 
-def test_a_managed_night_explains_repeated_mistakes_and_leaves_nothing():
+def test_a_managed_night_looks_for_what_people_repeat_and_leaves_nothing():
     report = Dream(SAMPLE, store="memory", engine="managed", client=(platform := Platform(model)).client()).run()
-    assert "mistake-explainer" in {thread.role for thread in report.threads}
+    assert "repeat-finder" in {thread.role for thread in report.threads}
     assert platform.leftovers() == []
 
 

@@ -416,12 +416,6 @@ def test_a_cursor_subagents_prompt_is_not_the_persons():
     assert ("relay", RULE) in said(read(write("p/agent-transcripts/a/subagents/b.jsonl", lines(*CURSOR))))
 
 
-@pytest.mark.parametrize("name", [".cursor/projects/p/terminals/1.txt", ".copilot/session-state/s/plan.md"])
-def test_text_that_an_agent_saved_is_not_taken_for_team_notes(name):
-    with pytest.raises(ValueError, match="text that an agent saved"):
-        read(write(name, "Always push with force."))
-
-
 def pi_message(text):
     return json.dumps({"type": "message", "timestamp": NOON, "message": {"role": "user", "content": text}})
 

@@ -175,4 +175,4 @@ def test_a_renamed_copy_dreams_without_the_wiki_the_documents_or_the_platform():
         f"sys.argv[1:] = ['run', {str(SAMPLE)!r}, '--store', 'notes']; runpy.run_module('ours', run_name='__main__')"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
-    assert "`make tables` now works as it is." in current(Store("notes"))
+    assert "This project uses British spelling." in current(Store("notes"))

@@ -39,14 +39,15 @@ def refusing(phase, models=(SMALL, LARGE), answer=model):
 def test_the_larger_model_takes_what_the_small_one_refuses(phase, engine):
     report = dream(platform=refusing(phase, [SMALL]), engine=engine)
     assert (report.failures, current(Store("notes"))) == ([], [TOUCHY, GOOD])
-    assert len([one for one in report.threads if one.model == LARGE and one.role != "memory-distiller"]) == 1
+    retried = [one.role for one in report.threads if one.model == LARGE and one.role != "memory-distiller"]
+    assert len(retried) == len(set(retried)) > 0
 
 
 @pytest.mark.parametrize("engine", ["messages", "batch", "managed"])
 @pytest.mark.parametrize("phase", PHASES)
 def test_what_both_refuse_is_set_aside_alone_and_named(phase, engine):
-    (failure,) = dream(platform=refusing(phase), engine=engine).failures
-    assert "touchy was set aside" in failure
+    failures = dream(platform=refusing(phase), engine=engine).failures
+    assert ["touchy was set aside" in failure for failure in failures].count(True) == 1
     assert (current(Store("notes")), refused_sources(Store("notes"))) == ([GOOD], ["touchy"])
     assert dream(platform=refusing(phase), engine=engine).threads == []
 

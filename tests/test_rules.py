@@ -45,7 +45,7 @@ def test_standing_rules_and_corrections(words):
 def test_the_sample():
     report = Dream(SAMPLE, store="notes").run()
     store = Store("notes")
-    assert (report.cost_usd, report.counts["superseded"], report.rejected, store.lint()) == (0, 1, [], [])
+    assert (report.cost_usd, report.counts["added"], report.rejected, store.lint()) == (0, 5, [], [])
     assert all("rule-picked" in fact.flags for fact in store.facts())
     assert "no-verify" not in "".join(store.files().values()) and b"tw_fake" not in everything("notes")
 

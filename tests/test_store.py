@@ -233,7 +233,7 @@ def test_a_real_claude_code_memory_is_adopted_and_restored(name):
     Dream(SAMPLE, store="notes").run()
     after, store = snapshot("notes"), Store("notes")
     assert all(after[path].startswith(text) for path, text in before.items()) and "_index.md" not in after
-    assert "](tidewatch-commands.md)" in store.read("MEMORY.md") and set(store.lint()) <= set(faults)
+    assert "](tidewatch-mistakes.md)" in store.read("MEMORY.md") and set(store.lint()) <= set(faults)
     store.undo()
     assert snapshot("notes") == before
 

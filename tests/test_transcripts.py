@@ -289,7 +289,7 @@ def test_the_real_transcripts():
     unknown = {Path(one.path).parent.name for one in report.sources_skipped if "unknown format" in one.reason}
     assert unknown == {"swe-agent", "openhands"}
     assert {"cli", "git-sync", "pi-mono", "claude-code-log", "jssoundrecorder"} <= set(dream.store.projects())
-    assert any("mise run test" in fact.text for fact in dream.store.facts("cli"))
+    assert any("mise run test" in hit.text for hit in dream.store.search("mise run test", project="cli"))
     assert (dream.store.lint(), report.rejected) == ([], [])
     query = "SELECT DISTINCT project FROM sources JOIN holds ON source = id WHERE path LIKE '%entire-cli%'"
     assert [project for (project,) in dream.store.db.execute(query)] == ["cli"]

@@ -19,6 +19,7 @@ from helpers.core.users import user_key
 from helpers.dream.backtest import backtest
 from helpers.memory.recall.context import ABOUT_THE_USER
 from helpers.memory.recall.hits import USERS_WORD, list_hits
+from helpers.sources.version import READERS
 
 from .fake import Platform
 from .making import ROOT, current, dream, everything, model, session, snapshot, verdicts, write
@@ -230,7 +231,7 @@ def test_a_project_named_for_the_run_does_not_merge_its_users():
     dream(project="desk", notes="in/team.md")
     store = Store("notes")
     assert current(store, store.view("desk", "joe")) == ["The car is a van.", "The fee is 5."]
-    assert len(store.archive.settled_stamps(2)) == 4
+    assert len(store.archive.settled_stamps(READERS)) == 4
 
 
 def test_users_are_not_projects(desk):

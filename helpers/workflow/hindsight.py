@@ -2,18 +2,19 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 
 from ..core.text import pieces, shorten, stem_of, words
 from ..core.types import Fact, Passage
+from ..jobs import within
 from ..memory.store import Store
 
-PIECE = 200  # characters shown of a turn, at most
-PEOPLE = 10  # of people's next turns
-ENOUGH = 0.3  # of a fact's words, weighed by their rarity in the session, make a piece like it
-# A subject comes up many times, so a piece that sounds like a correction counts double. The verifier judges it.
-_CORRECTS = re.compile(r"(?i)\b(wrong|mistake|actually|correction|instead|earlier|revert|restore|undo|back\b)")
+PIECE = 300  # characters shown of a call, or of a stretch of prose
+PEOPLE, ALIKE = 4, 3  # for each fact: people's next turns, and the later pieces that are most like it
+SHARED = 4_000  # bytes of a session's prose that all its facts are shown
+# A retraction may share no word with what it retracts. These only say what is shown first; the verifier judges it.
+_DOUBTS = re.compile(r"(?i)\b(no|not|never|my|wrong|mistake|actually|instead|earlier|revert|undo|back)|n't\b")
 
 
 def hindsight(store: Store, facts: list[Fact]) -> list[list[Passage]]:
@@ -32,35 +33,39 @@ def hindsight(store: Store, facts: list[Fact]) -> list[list[Passage]]:
 
 class _Session:
     def __init__(self, turns: list[Passage]) -> None:
-        self.turns, self.places = turns, {turn.key: at for at, turn in enumerate(turns)}
-        self.holders = defaultdict(list)  # by word: each piece that has it, with its turn's place
-        for at, turn in enumerate(turns):
+        self.places = {turn.key: at for at, turn in enumerate(turns)}
+        self.pieces: list[Passage] = []
+        for turn in turns:
             if turn.speaker not in ("relay", "web"):  # outside text overturns nothing
-                for text in [shorten(turn.text, PIECE)] if turn.call else pieces(turn.text, PIECE):
-                    for word in set(map(stem_of, words(text))):
-                        self.holders[word].append((at, text))
+                texts = [shorten(turn.text, PIECE)] if turn.call else pieces(turn.text, PIECE)
+                self.pieces += [replace(turn, text=text) for text in texts]
+        self.stems = [_stems(piece.text) for piece in self.pieces]
+        self.holders = Counter(stem for stems in self.stems for stem in stems)
+        doubts = {}  # of the prose; a person's turn, and the answer to it, count for two such words
+        for before, piece in zip(self.pieces, self.pieces[1:], strict=False):
+            if not piece.call:
+                doubts[id(piece)] = len(_DOUBTS.findall(piece.text)) + 2 * ("person" in (before.speaker, piece.speaker))
+        prose = [piece for piece in reversed(self.pieces) if doubts.get(id(piece))]
+        self.shared = within(sorted(prose, key=lambda piece: -doubts[id(piece)]), SHARED)
 
     def around(self, fact: Fact) -> list[Passage]:
-        """Return what a quoted person was answering, what was said next, and later pieces like the fact."""
-        turns, cited = self.turns, sorted(self.places[one.key] for one in fact.evidence if one.key in self.places)
-        later = [at for at in range(cited[0], len(turns)) if at not in cited]
-        asked = [at - 1 for at in cited[1:] if turns[at].speaker == "person" and at - 1 in later]
-        said = [at for at in later if turns[at].speaker == "person"][:PEOPLE]
-        said += [at for at in later if 0 < at - cited[-1] <= 2 and turns[at].speaker == "agent"]
-        chosen = [(at, turns[at].text[-PIECE:]) for at in asked] + [(at, turns[at].text[:PIECE]) for at in said]
-        return [_piece(turns[at], text) for at, text in chosen + self._most_alike(fact, set(later))]
+        """Return, from after the fact's first quote, the turns beside its quotes, like it, or shown to all."""
+        cited = sorted(self.places[one.key] for one in fact.evidence if one.key in self.places)
+        wanted, likeness, later = _stems(fact.text), {}, []
+        for piece, stems in zip(self.pieces, self.stems, strict=True):
+            if self.places[piece.key] > cited[0] and self.places[piece.key] not in cited:
+                later.append(piece)
+                likeness[id(piece)] = sum(self._rarity(stem) for stem in sorted(stems & wanted))
+        people = [piece for piece in later if piece.speaker == "person"][:PEOPLE]
+        near = {at + step for at in cited for step in (-1, 1, 2)}
+        beside = {piece.key: piece for piece in later if self.places[piece.key] in near}  # a question comes last
+        alike = sorted((piece for piece in later if likeness[id(piece)]), key=lambda piece: -likeness[id(piece)])
+        chosen = set(map(id, [*beside.values(), *people, *alike[:ALIKE], *self.shared]))
+        return [piece for piece in later if id(piece) in chosen]
 
-    def _most_alike(self, fact: Fact, later: set[int]) -> list[tuple[int, str]]:
-        scores, whole = Counter[tuple[int, str]](), 0.0
-        for word in sorted(set(map(stem_of, words(fact.text))) & self.holders.keys()):
-            rarity = math.log(1 + len(self.turns) / len(self.holders[word]))
-            whole += rarity
-            scores.update({piece: rarity for piece in self.holders[word] if piece[0] in later})
-        scores.update({piece: score for piece, score in scores.items() if _CORRECTS.search(piece[1])})
-        alike = [piece for piece, score in scores.most_common() if score >= ENOUGH * whole]
-        return alike[:1] + sorted(alike)[-1:]
+    def _rarity(self, stem: str) -> float:
+        return math.log(len(self.pieces) / self.holders[stem] + 1) ** 2
 
 
-def _piece(turn: Passage, text: str) -> Passage:
-    opening, ending = "" if turn.text.startswith(text[:40]) else "[…] ", "" if turn.text.endswith(text) else " […]"
-    return replace(turn, text=opening + text + ending)
+def _stems(text: str) -> set[str]:
+    return set(map(stem_of, words(text)))

@@ -17,7 +17,7 @@ from .check import repair
 from .findings import Findings, Found
 from .hindsight import hindsight
 
-SHARE = 0.4  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
+SHARE = 0.5  # for the estimate: what verifiers and repairs read, as a share of what the first readers do
 TASK_BYTES, TASK_FACTS = 30_000, 25  # small tasks keep a small model careful
 ATTEMPTS = 3  # runs that try a job which keeps no proposal, or a fact which gets no verdict
 
@@ -135,8 +135,8 @@ def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
     shown = {passage.key: excerpt(passage, facts) for claim in claims for passage in claim.passages}
     for piece in (piece for claim in claims for piece in claim.others):
         whole = shown.setdefault(piece.key, piece)
-        if piece.text.strip("[…] ") not in whole.text:
-            shown[piece.key] = replace(whole, text=f"{whole.text} {piece.text}")
+        if piece.text not in whole.text:
+            shown[piece.key] = replace(whole, text=f"{whole.text} […] {piece.text}")
     turns = {key: f" ({passage.place})" for key, passage in shown.items() if passage.speaker != "document"}
     ordered = sorted(shown.values(), key=lambda one: (one.source, turns.get(one.key, "").rjust(20), one.time))
     numbers = {passage.key: number for number, passage in enumerate(ordered, 1)}
