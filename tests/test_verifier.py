@@ -314,3 +314,18 @@ def test_without_a_model_a_rule_must_be_plainly_the_persons_and_stand_alone(mess
     session("in/a.jsonl", f"user: {message}")
     Dream("in", store="notes").run()
     assert current(Store("notes")) == []
+
+
+@pytest.mark.parametrize(("rests_on", "is_lenient"), [("person", True), ("pasted", False)])
+def test_only_a_trusted_fact_is_confirmed_by_its_main_point(rests_on, is_lenient):
+    session("in/a.jsonl", "user: The port is 80.")
+    dream(answer=scripted("The port is 80.", verdict={"rests_on": rests_on}))
+    session("in/b.jsonl", "user: it still listens on 80", day="2026-03-05")
+
+    def confirming(system, prompt, schema):
+        if "checks" in schema["properties"]:
+            return {"facts": [], "checks": [{"fact": 1, "verdict": "confirm", "evidence": citing(prompt, "listens")}]}
+        return model(system, prompt, schema)
+
+    dream(platform=(platform := Platform(confirming)))
+    assert ("The main point of this was said or shown again: The port" in asked(platform, "verdicts")[0]) == is_lenient

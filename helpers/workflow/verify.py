@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ..core.evidence import MOST_PASSAGES, credit, grade_of
+from ..core.lines import parse_line
 from ..core.schema import Shape
 from ..core.text import block, count, grouped, pack
 from ..core.trust import UNVERIFIED, is_unverified, trusted
@@ -42,12 +43,20 @@ class _Claim:
 
     def __init__(self, work: Workflow, change: Change, is_stored: bool = False) -> None:
         self.change, self.fact, self.is_stored = change, change.fact, is_stored
-        self.text = ("This is wrong, or no longer holds: " if change.action == "doubt" else "") + self.fact.text
+        self.text = _lead_in(work.store, change) + self.fact.text
         self.passages = work.store.archive.passages(dict.fromkeys(evidence.key for evidence in self.fact.evidence))
         self.others: list[Passage] = []  # pieces of the turns between and after those
         self.verdict: Verdict | None = None
         self.was_asked = False  # it stays False if its task fails
         self.is_set_aside = False
+
+
+def _lead_in(store: Store, change: Change) -> str:
+    """Return what a doubt or a confirmation claims. A fact that is not trusted yet must be borne out whole."""
+    if change.action == "doubt":
+        return "This is wrong, or no longer holds: "
+    place = store.locate(change.targets[0]) if change.action == "confirm" else None
+    return "The main point of this was said or shown again: " if place and trusted(parse_line(place[1])) else ""
 
 
 def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = False) -> Found:
@@ -179,7 +188,7 @@ def _settle(work: Workflow, claim: _Claim, found: Found) -> None:
 
 def _reject(claim: _Claim, reason: str, found: Findings) -> None:
     is_confirmation = claim.change.action == "confirm"  # the known fact itself stands
-    found.rejected.append((f"confirm: {claim.text}" if is_confirmation else claim.text, reason))
+    found.rejected.append((f"confirm: {claim.fact.text}" if is_confirmation else claim.text, reason))
     if claim.change.action == "add":  # a failed confirmation loses nothing, so it is no reason to read a job again
         found.faulted.update(job.task.id for job in found.jobs_behind([claim.fact]))
 

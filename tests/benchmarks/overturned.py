@@ -82,7 +82,7 @@ def run(folder, client=None):
         quotes.append(plant(scene, turns, chance.randrange(5, 25)))
         session(folder / f"in/s{number:02}.jsonl", *turns, day=f"2026-{3 + number // 20:02}-{1 + number % 20:02}")
     dream = Dream(folder / "in", store=folder / "store", client=client, engine="messages")
-    passages = [passage for job in dream.read() for passage in job.new_passages()]
+    passages = dream.store.archive.passages(key for job in dream.read() for key in job.new)
     facts = []
     for number, scene in enumerate(scenes):
         facts.append(proposed(scene["fact"], quotes[number], [p for p in passages if p.source == f"s{number:02}"]))
