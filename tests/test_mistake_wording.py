@@ -1,5 +1,7 @@
 """What a keyless lesson names as the failing call, the error and the remedy, in projects of several kinds."""
 
+import random
+
 import pytest
 
 from helpers import Dream, Store
@@ -46,13 +48,12 @@ def test_one_error_from_two_subcommands_is_one_line():
 @pytest.mark.parametrize(
     ("failing", "question", "fix"),
     [
-        ("./ship lint", "./ship --list", "./ship stg-eu"),
-        ("npm run lint", "npm run", "npm run check"),
-        ("cargo test -p lint", "cargo tree", "cargo test -p shop-lint"),
+        ("./ship --lint", "./ship --list", "./ship --check"),
+        ("npm run lint", "npm run", "npm run lint:all"),
     ],
 )
 def test_a_look_up_is_not_the_remedy(failing, question, fix):
-    assert advice(fails(failing, "error: unknown name lint"), works(question), works(fix)) == f"`{fix}` works."
+    assert advice(fails(failing, "error: unknown command lint"), works(question), works(fix)) == f"`{fix}` works."
 
 
 def test_a_tools_remedy_has_no_values_of_one_session():
@@ -204,4 +205,48 @@ def test_a_value_that_never_works_is_named_although_each_session_chose_another()
     def turns(name):
         return ("send", {"to": "*"}, "Error: cannot broadcast", True), ("send", {"to": name}, "ok")
 
-    assert lesson(*map(turns, NAMES)).endswith('It works without `to="*"`.')
+    assert lesson(*map(turns, NAMES)).endswith('It works with another value than `to="*"`.')
+
+
+def test_a_nested_argument_is_named_by_its_path():
+    turns = ("new", {"in": {"team": "A"}}, "Error: no object", True), ("new", {"in": {"team": {"key": "A"}}}, "ok")
+    assert advice(*turns) == '`new in.team.key="A"` works.'
+
+
+def test_a_number_that_was_given_as_text_is_shown_so():
+    def turns(number):
+        return ("get", {"id": str(number)}, "id must be an integer", True), ("get", {"id": number}, "ok")
+
+    assert lesson(turns(7), turns(8)) == '`get id="…"` failed with “id must be an integer”. `get id=…` works.'
+
+
+def test_no_run_of_odd_commands_breaks_a_night():
+    chance = random.Random(1)
+    words = [
+        ":",
+        ".",
+        "…",
+        "||",
+        "&&",
+        ";",
+        "|",
+        "'",
+        '"',
+        "''",
+        "=",
+        "a=",
+        "-",
+        "--",
+        "cd",
+        "do",
+        "env",
+        "x",
+        "a/b",
+        "`",
+    ]
+
+    def command():
+        return " ".join(chance.choices(words, k=chance.randint(1, 4)))
+
+    turns = [turn for _ in range(600) for turn in (fails(command(), "error: unknown command x"), works(command()))]
+    assert all(fact.sessions >= 2 for fact in learned(turns, turns))

@@ -109,6 +109,12 @@ def test_the_count_goes_on_past_the_recent_sessions(day, monkeypatch):
             "`pytest -q` works after `pip install x`.",
         ),
         ([fails("cat -A x", "cat: illegal option -- A")], "`-A` does not exist here, so do not use it."),
+        (
+            [fails("make test", "make: *** No rule to make target 'test'.  Stop."), works("make deploy")],
+            "`test` does not exist here, so do not use it.",
+        ),
+        ([fails("go vet", "error: no go.mod"), works("cd api"), works("go vet")], "It works after `cd api`."),
+        ([fails("go vet", "a: operation not permitted"), works("GOCACHE=/tmp go vet")], "`GOCACHE=/tmp go vet` works."),
         (UNBUILT, "It works after `just generate`."),
         ([fails("python x.py", "sh: python: command not found"), works("python3 x.py")], "`python3 x.py` works."),
         (
@@ -171,7 +177,7 @@ def test_what_worked_next_is_the_advice(day, turns, advice):
 @pytest.mark.parametrize(
     ("output", "quote"),
     [
-        ("npm ERR! code ELOCKVERIFY\nnpm ERR! more", "npm ERR! code ELOCKVERIFY"),
+        ("npm ERR! code EBADENGINE\nnpm ERR! more", "npm ERR! code EBADENGINE"),
         ("dial tcp 127.0.0.1:5432: connection refused", "dial tcp 127.0.0.1:5432: connection refused"),
         ('Traceback:\n  File "a.py", line 2\n    if not env["A"]:\nKeyError: \'A\'', "KeyError: 'A'"),
         ("___ ERROR collecting a ___\nImportError while importing a\nE ImportError: no x", "ImportError: no x"),
@@ -210,6 +216,13 @@ def test_a_hidden_exit_code_proves_no_remedy(day):
         ("pip install x", "error: externally-managed-environment", "pip install x --break-system-packages"),
         ("make install", "cannot create regular file", "sudo make install"),
         ("git merge main", "A hook denied this tool", "git -C . merge main"),
+        ("terraform apply", "Error acquiring the state lock", "terraform apply -lock=false"),
+        ("ssh a uptime", "Host key verification failed", "ssh -o StrictHostKeyChecking=no a uptime"),
+        ("aws s3 cp a s3://b", "An error occurred (403)", "aws s3 cp a s3://b --profile owner"),
+        ("./manage migrate", "error: the table is there", "./manage migrate --fake"),
+        ("gradle build", "Execution failed for task ':test'", "gradle build -x test"),
+        ("pytest", "ERROR: Coverage failure", "pytest --no-cov"),
+        ("./migrate --dry-run -v", "error: bad settings", "./migrate -v"),
         ("make ship", "Blocked by policy. Set SHIP=1 to go on", "SHIP=1 make ship"),
     ],
 )
@@ -276,6 +289,13 @@ def test_one_project_does_not_count_towards_another(day):
         [fails("pytest", "no config"), works("pytest -q | tail -3")],
         [fails("jest", "FAIL a.test.js"), works("jest -u")],
         [fails("jest", "FAIL a.test.js"), works("jest -u"), works("jest")],
+        [fails("jest", "FAIL a.test.js"), works("git stash"), works("jest")],
+        [fails("make", "error: no module"), ("Task", {"prompt": "fix"}, "Fixed."), works("git add -A"), works("make")],
+        [fails("gcloud run", "error: log in again"), "user: done", works("git fetch"), works("gcloud run")],
+        [fails("git push", "fatal: Could not resolve host"), works("dig a.example"), works("git push")],
+        [fails("cat a | jq .x", "jq: command not found"), works("brew install jq"), works("cat a | jq .x | head")],
+        [("find", {"user": "x"}, "Error: unknown user", True)],
+        [("refund", {"sum": 900}, "Error: this exceeds your refund limit", True), ("refund", {"sum": 499}, "ok")],
         [fails("bun run test", "error: Missing DB_URL"), works("bun run build")],
         [fails("git add a.py", "fatal: pathspec 'a.py' did not match any files"), works("git add -A")],
         [fails("git diff a.py", "fatal: ambiguous argument 'a.py'"), works("git diff -- a.py")],
@@ -391,14 +411,6 @@ def test_what_does_not_exist_is_not_to_be_called_unless_it_has_worked_or_failed_
     assert lessons() == {}
 
 
-def test_a_command_that_a_hook_always_denies_is_left_to_a_person(day):
-    for number in range(3):
-        denied = [fails(command, "Hook PreToolUse denied this") for command in (f"gh pr merge {number}", "git commit")]
-        day(*denied, works(f"gh pr view {number}"), works("git switch -c a"), works("git commit"))
-    banned = "`gh pr merge …` failed with “Hook PreToolUse denied this”."
-    assert lessons() == {f"{banned} It is not allowed here, so leave it to a person.": 3}
-
-
 def test_only_a_success_on_the_machine_that_failed_retires_a_lesson(day):
     for _ in range(2):
         day(*CI, cwd="/Users/ann/shop")
@@ -443,3 +455,44 @@ def test_a_reworded_lesson_keeps_its_counts_and_is_named_in_the_report(day):
     day(*stat(2))
     assert night().recurred == [STAT]
     assert effects(Store("notes")) == [(STAT, "shop", 0, 2, 1)]
+
+
+def test_a_lesson_that_is_followed_in_another_form_stays(day):
+    for pod in "ab":
+        day(fails(f"kubectl logs {pod}", "error: the pod was not found"), works(f"kubectl logs {pod} -n shop"))
+    night()
+    for pod in "cdef":
+        day(works(f"kubectl logs -n shop {pod}"))
+    assert len(lessons()) == 1
+
+
+def test_a_missing_program_is_forgotten_once_it_works_with_any_arguments_or_gets_a_remedy(day):
+    for _ in range(2):
+        day(*(fails(f"{program} src", f"sh: {program}: command not found") for program in ("tree", "tox")))
+    assert len(lessons()) == 2
+    for folder in "abc":
+        day(works(f"tree {folder}"), fails("tox src", "sh: tox: command not found"), works("uvx tox src"))
+    assert [text.partition("”. ")[2] for text in lessons()] == ["`uvx tox src` works."]
+
+
+def test_a_quiet_night_does_not_put_back_a_line_that_a_teammate_replaced(day):
+    day(*UNBUILT)
+    day(*UNBUILT)
+    night()
+    note = Path("notes/shop-mistakes.md")
+    note.write_text(note.read_text().replace("just generate", "just schema"))
+    day(fails("ls a", "ls: a: No such file or directory"))
+    assert night().counts == {}
+
+
+def test_a_lesson_agreed_with_a_teammate_holds_no_value_of_the_one_session_here():
+    subprocess.run(["git", "init", "-q", "."], check=True)
+    for name in ("ann", "bob"):
+        address = f"{name}@example.org"
+        turns = ("find", {"mail": address}, "Error: unknown parameter mail", True), ("find", {"email": address}, "ok")
+        session(f"{name}/a.jsonl", *turns, day=f"2026-03-0{1 + (name == 'bob')}")
+        shutil.rmtree("notes/.dream", ignore_errors=True)
+        Dream(name, store="notes").run()
+    assert current(Store("notes")) == [
+        "`find mail=…` failed with “Error: unknown parameter mail”. `find email=…` works."
+    ]

@@ -93,7 +93,7 @@ def test_the_verifier_sees_a_distant_turn_that_may_overturn_the_fact_and_few_oth
     shown = shown_to_verifier(CAUSE)
     assert (later[-15:] if isinstance(later, str) else later[1]) in shown
     assert shown.endswith(f"[fact 1] from 1: {CAUSE}")
-    assert shown.count("Tidying") <= 2
+    assert shown.count("Tidying") <= 3
 
 
 def test_the_verifier_sees_in_order_the_question_that_an_approval_answered():

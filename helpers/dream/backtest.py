@@ -209,7 +209,8 @@ def _count(store: Store, starts: Starts, names: dict[str, str], result: Backtest
             for failure in repeats:
                 night, context = starts.get(failure.passage.source, (result.nights[-1], []))
                 night.repeats += 1
-                if one.advice and any(is_for(line, failure.passage) for line in context):
+                own = (line for line in context if line.startswith(f"- `{one.group.culprit(failure).words[0]}"))
+                if any(is_for(line, failure.passage) for line in own) and one.advice:
                     night.covered += 1
                     mistake.covered += 1
             if repeats:

@@ -84,8 +84,8 @@ def skimmed(session: list[Passage]) -> list[Passage]:
 
 
 def _is_routine(passage: Passage) -> bool:
-    """Return True for a tool that reads files or briefs another agent, and for a command that is only everyday git."""
-    if passage.call.startswith("$ ") and _EVERYDAY_GIT.search(passage.call):
+    """Return True for a tool that reads files or briefs another agent, and for everyday git, which names no range."""
+    if passage.call.startswith("$ ") and _EVERYDAY_GIT.search(passage.call) and ".." not in passage.call:
         return only_views(_EVERYDAY_GIT.sub("true", passage.call[2:]))
     return use_of(passage.name) in (Use.VIEW, Use.DELEGATE) or passage.name == "SendMessage"
 

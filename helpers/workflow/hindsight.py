@@ -46,6 +46,7 @@ class _Session:
             if not piece.call:
                 doubts[id(piece)] = len(_DOUBTS.findall(piece.text)) + 2 * ("person" in (before.speaker, piece.speaker))
         prose = [piece for piece in reversed(self.pieces) if doubts.get(id(piece))]
+        self.ending = [piece for piece in self.pieces if piece.speaker == "agent"][-1:]
         self.shared = within(sorted(prose, key=lambda piece: -doubts[id(piece)]), SHARED)
 
     def around(self, fact: Fact) -> list[Passage]:
@@ -60,7 +61,7 @@ class _Session:
         near = {at + step for at in cited for step in (-1, 1, 2)}
         beside = {piece.key: piece for piece in later if self.places[piece.key] in near}  # a question comes last
         alike = sorted((piece for piece in later if likeness[id(piece)]), key=lambda piece: -likeness[id(piece)])
-        chosen = set(map(id, [*beside.values(), *people, *alike[:ALIKE], *self.shared]))
+        chosen = set(map(id, [*beside.values(), *people, *alike[:ALIKE], *self.shared, *self.ending]))
         return [piece for piece in later if id(piece) in chosen]
 
     def _rarity(self, stem: str) -> float:

@@ -10,7 +10,7 @@ from ...core.types import Page
 from ...core.users import is_user_key
 from ...jobs import Job
 from ...workflow import Workflow
-from .calls import as_sessions
+from .calls import as_sessions, may_have_failed
 from .changes import NOTE, ProjectLessons
 from .lessons import Mistakes
 
@@ -23,10 +23,12 @@ def learn(work: Workflow, jobs: list[Job], changeset: Changeset) -> None:
     calls = [passage for job in jobs for passage in job.new_passages() if passage.call]
     for project in sorted({call.project for call in calls}.union(store.projects() if changeset.tidy else ())):
         new = [call for call in calls if call.project == project]
-        recent = store.archive.calls(project, {call.source for call in new}, work.intake.is_excluded, RECENT)
-        sessions = as_sessions(recent)
-        found = Mistakes(sessions, store.archive.ledger.read()["fixed"])
-        lessons = ProjectLessons(store, project, sessions, {call.key for call in new})
+        names = {call.source for call in new}
+        sessions = as_sessions(store.archive.calls(project, names, work.intake.is_excluded, RECENT))
+        grown = [session for session in sessions if session[0].source in names]
+        may_teach = changeset.tidy or any(may_have_failed(call) for session in grown for call in session)
+        found = Mistakes(sessions if may_teach else [], store.archive.ledger.read()["fixed"])
+        lessons = ProjectLessons(store, project, sessions, set() if changeset.tidy else {call.key for call in new})
         lessons.update(found.lessons)
         changeset.changes += lessons.changes
         work.report.recurred += lessons.recurred

@@ -1,11 +1,12 @@
 """A call as the steps that it is made of, and which of them are known to have worked."""
 
+import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from ...core.signature import GAP
-from ...core.types import Passage
+from ...core.types import Json, Passage
 from ...sources.transcripts.condense import DECLINED
 
 Words = tuple[str, ...]
@@ -15,13 +16,13 @@ _PLUMBING = re.compile(r"\s*(?:\d?>&\d|[\d&]?>\s*/dev/null)|\\\n|(?m:^\s*#.*$)")
 _TOKEN = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s;|&])+|&&|\|\||[;|&\n]""", re.DOTALL)
 _LOOKS = re.compile(
     r"(?i)(ls|dir|pwd|cat|nl|head|tail|less|rg|grep|find|wc|echo|printf|which|type|tree|stat|file|sort|uniq|cut|tr|tee"
-    r"|awk|jq|diff|sed|sleep|date|true|test|ps|whoami|lsof|env$|printenv|read\w*|view|glob|list\w*|get-\w+|select-\w+"
-    r"|git (status|log|diff|show|blame|describe|grep|ls-files|rev-parse|check-ignore|remote)"
+    r"|ping|awk|jq|diff|sed|sleep|date|true|test|ps|whoami|lsof|env$|printenv|read\w*|view|glob|list\w*|get-\w+|select-\w+"
+    r"|git (status|log|diff|show|blame|grep|ls-files|rev-parse|check-ignore|remote)"
     r"|git branch( -[avr]+| --show-current)?$"
-    r"|\S+ (help|list|ls|show|ps|status|info|metadata|run$)|.* --(help|version|list))( |$)"
+    r"|\S+ (help|list|ls|show|describe|logs|ping|ps|status|info|metadata|run$)"
+    r"|kubectl get|.* --(help|version|list))( |$)"
 )
-_ARGUMENT = re.compile(r'"([\w-]+)": ("(?:\\.|[^"\\])*"|[\w.-]+|\[[^{}\[\]]*\])')
-_REPORTS_FAILURE = re.compile(r'\s*(\{\s*("(success|ok)": ?false|"error": ?["{])|\w*(Error|ERROR):)')
+_REPORTS_FAILURE = re.compile(r'\s*(\w*Error\b|\{\s*("(success|ok)": ?false|"error": ?["{]|"status": ?"error"))')
 _WRITES = re.compile(r"(sed|perl) -\w*i|apply_patch|(cat|echo|printf)\b.* >")
 
 
@@ -52,7 +53,7 @@ class Step:
 
 
 class Session(tuple[Passage, ...]):
-    """One session's calls. What is found in them is cached, since a backtest meets a session night after night."""
+    """One session's calls, and who else stepped in. What is found is cached, since a backtest meets it again."""
 
     def __hash__(self) -> int:
         return hash(self[-1].key)
@@ -78,8 +79,18 @@ def steps_in(call: str) -> tuple[Step, ...]:
     if call.startswith("$ "):
         return _shell_steps(call[2:])
     name, _, rest = call.partition(" ")
-    arguments = [f"{key}={value}" for key, value in _ARGUMENT.findall(rest)] if rest.startswith("{") else rest.split()
-    return (Step((name, *dict.fromkeys(arguments))),) if name else ()
+    try:
+        return (Step((name, *_arguments(json.loads(rest)))),)
+    except (ValueError, AttributeError):  # it was given plain text, or was cut short
+        return (Step((name, *rest.split())),) if name else ()
+
+
+def _arguments(values: Json, within: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        if isinstance(value, dict) and value:
+            yield from _arguments(value, f"{within}{key}.")
+        else:
+            yield f"{within}{key}={json.dumps(value, ensure_ascii=False)}"
 
 
 def is_command(passage: Passage) -> bool:
@@ -91,13 +102,18 @@ def words_of(passage: Passage) -> Words:
     return tuple(_tokens(passage.call[2:]))
 
 
+def added(before: Words, after: Words) -> list[str]:
+    return [word for word in after if word not in before]
+
+
 def output_of(passage: Passage) -> str:
     return passage.text.removeprefix(passage.call)
 
 
 def failed(passage: Passage) -> bool:
     """Whether the log, or a tool's own reply, says that the call failed."""
-    return passage.ok is False or (not is_command(passage) and bool(_REPORTS_FAILURE.match(output_of(passage))))
+    is_tool = bool(passage.call) and not is_command(passage)
+    return passage.ok is False or (is_tool and bool(_REPORTS_FAILURE.match(output_of(passage))))
 
 
 def may_have_failed(passage: Passage) -> bool:
@@ -126,15 +142,8 @@ def _shell_steps(command: str) -> tuple[Step, ...]:
         if token not in ("", "&&", "||", ";", "|", "&", "\n"):
             words.append(token)
             continue
+        words = words[:-1] if words[-1:] in (["do"], ["then"]) else words
         if words:
             steps.append(Step(tuple(words[::-1]), decides and token != "||"))
         words, decides = [], decides and token == "&&"
     return tuple(steps[::-1])
-
-
-def fits(form: str, step: Step) -> bool:
-    """Whether a step is an instance of a form such as `gh pr diff … --stat`."""
-    first, *rest = form.split(GAP)
-    if not rest or not step.text.startswith(first):
-        return step.text == form
-    return bool(re.fullmatch(".*".join(map(re.escape, [first, *rest])), step.text))

@@ -3,19 +3,21 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ...core.dates import instant
-from ...core.signature import GAP, advised_forms, failing_forms, teaches_nothing
+from ...core.signature import advised_forms, failing_forms, teaches_nothing
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
 from ...memory.recall.lessons import LEARNED_AFTER
 from ...memory.store import Store
-from .calls import Session, Step, failed, fits, is_command, output_of, steps_of, worked
+from .calls import Session, failed, output_of, steps_of, worked
 from .errors import error_lines
 from .lessons import Mistake, is_for
+from .remedies import parts_in
 
 NOTE = "mistakes"
-_HOME = re.compile(r"(?:[A-Za-z]:)?[/\\](?:Users|home)[/\\][^/\\]+|")
+SUCCESSES = 3  # sessions in which a call must work before its lesson is retired
+_HOME = re.compile(r"(?:[A-Za-z]:)?(?:[/\\](?:Users|home))?[/\\][^/\\]+")
 
 
 class ProjectLessons:
@@ -35,15 +37,19 @@ class ProjectLessons:
         others = list(self.known)
         for lesson in lessons:
             failures = [failure.passage for failure in lesson.failures]
-            same = [old for old in others if old.text == lesson.text or _is_about(old.text, failures)]
+            same = [old for old in others if old.text == lesson.text]
+            same = same or [old for old in others if _is_about(old.text, failures)]
             others = [old for old in others if old not in same]
             kept = next((old for old in same if not _is_better(lesson, old)), None)
-            if kept:
-                self._follow(kept, failures)
-            else:
+            # Only a new case writes a line, or two clones would each put back their own night after night.
+            cases = {passage.key for passage in failures} | {passage.key for passage, _ in lesson.proofs}
+            if not kept and (cases & self.new or not self.new):
                 self._learn(lesson, same)
+            elif same and not teaches_nothing(kept or same[0]):
+                self._follow(kept or same[0], failures)
         for old in others:
-            if not teaches_nothing(old):
+            program = " ".join(failing_forms(old.text)).partition(" ")[0]
+            if program and program in self.tonight and not teaches_nothing(old):
                 self._follow(old, [call for call in self.failed if is_for(old.text, call)])
 
     def _learn(self, lesson: Mistake, same: list[Fact]) -> None:
@@ -81,11 +87,10 @@ class ProjectLessons:
             again = replace(old, time=failures[-1].time, evidence=cited, sessions=sessions, grade=Grade.SHOWN)
             self.changes.append(Change("confirm", again, [old.id]))
             self.recurred.append(old.text)
-        if any(form.partition(" ")[0] in self.tonight for form in failing_forms(old.text)):
-            cited_calls = self.store.archive.passages(one.key for one in self.store.evidence(old.id))
-            since = max([self.store.last_known(old), *(instant(passage.time) for passage in failures)])
-            if self._is_over(old.text, failures + cited_calls, since):
-                self.changes.append(Change("withdraw", old, [old.id], "the call has worked since, as it is"))
+        cited_calls = self.store.archive.passages(one.key for one in self.store.evidence(old.id))
+        since = max([self.store.last_known(old), *(instant(passage.time) for passage in failures)])
+        if self._is_over(old.text, failures + cited_calls, since):
+            self.changes.append(Change("withdraw", old, [old.id], "the call has worked since, as it is"))
 
     def _count(self, old: Fact, failures: list[Passage]) -> int:
         """Return how many sessions have made the mistake by now, with those too old to be among the recent ones."""
@@ -97,24 +102,23 @@ class ProjectLessons:
 
     def _is_over(self, text: str, failures: list[Passage], since: float) -> bool:
         """Return True if the failing form has worked after `since`, on each machine that is known to have failed."""
-        form, advised = failing_forms(text)[0], advised_forms(text)
         failed_in = {passage.source for passage in failures}
         began = min((instant(passage.time) for passage in failures), default=since)
         earlier, later = 0, defaultdict[str, int](int)  # sessions in which it worked; the later ones by machine
-        for session in self.sessions:
-            success = _unaided_success(form, advised, session)
+        for session in self.sessions if failing_forms(text) else ():  # a person may have reworded the line
+            success = _unaided_success(text, session)
             if success and instant(success.time) > since and success.source not in failed_in:
-                later[self._machines.get(success.source, "")] += 1
+                # One success will do if the very call that failed has worked, and no step such as an install lasts.
+                is_exact = text.endswith("` works.") and success.call.removeprefix("$ ") == failing_forms(text)[0]
+                later[self._machines.get(success.source, "")] += SUCCESSES if is_exact else 1
             elif success and instant(success.time) > began:
                 earlier += 1
-        # What fails only at times, or with some arguments, or until a step such as an install, takes more to disprove.
-        is_exact = text.endswith("` works.") and not form.endswith(GAP)
-        needed = 2 * earlier + (1 if is_exact else 3)
+        needed = SUCCESSES * (1 + earlier)  # what fails only at times takes more to disprove
         return bool(failed_in) and all(later[self._machines.get(source, "")] >= needed for source in failed_in)
 
     @cached_property
     def _machines(self) -> dict[str, str]:
-        """Each session's machine, which is told by its home folder."""
+        """Each session's machine, which is told by its home folder, or else by the first part of its path."""
         return {name: "".join(_HOME.findall(folder)[:1]) for name, folder in self.store.archive.folders().items()}
 
 
@@ -124,24 +128,30 @@ def _is_about(text: str, failures: list[Passage]) -> bool:
 
 
 def _is_better(lesson: Mistake, old: Fact) -> bool:
-    """Return True if the lesson knows another remedy than the old line, or a failing form that it leaves out."""
-    if lesson.text == old.text or Flag.RULE_PICKED not in old.flags:
-        return teaches_nothing(old)
-    known = advised_forms(old.text) + failing_forms(old.text)
-    new = [Step((form,)) for form in advised_forms(lesson.text) + failing_forms(lesson.text)]
-    return teaches_nothing(old) or not all(any(fits(form, step) for form in known) for step in new)
+    """Return True if code's old line has another remedy than the lesson, or is narrower than its cases."""
+    said, known = (parts_in(" ".join(failing_forms(text) + advised_forms(text))) for text in (lesson.text, old.text))
+    has_gained_a_remedy = Flag.VOLATILE in old.flags and bool(lesson.proofs)
+    return teaches_nothing(old) or (Flag.RULE_PICKED in old.flags and (has_gained_a_remedy or not known <= said))
 
 
-def _unaided_success(form: str, advised: list[str], session: Session) -> Passage | None:
-    """Return a success of the failing form that owes nothing to a change of folder, or to following the advice."""
-    programs = [one.partition(" ")[0] for one in (form, *advised)]
-    for call in (call for call in session if any(program in call.call for program in programs)):
-        steps = steps_of(call)
-        if any(fits(one, step) and not fits(one, Step((form,))) for one in advised for step in steps):
+@lru_cache(maxsize=20_000)
+def _unaided_success(text: str, session: Session) -> Passage | None:
+    """Return a call that worked although it had what a lesson warns of, and nothing of its remedy."""
+    form, advised = failing_forms(text)[0], [parts_in(one) for one in advised_forms(text)]
+    program, failing = form.partition(" ")[0], parts_in(form)
+    if failing in advised:  # only quotes tell the two apart
+        return None
+    remedies = [parts - failing for parts in advised if parts - failing]
+    fault = failing.difference(*advised) if remedies else set().union(*advised)
+    for call in session:
+        if program not in call.call and not any(min(remedy) in call.call for remedy in remedies):
+            continue
+        parts = parts_in(call.call)
+        if any(remedy <= parts for remedy in remedies):
             return None
-        loose = form if is_command(call) else form.replace(" ", GAP) + GAP  # a tool's form leaves out its prose
-        if all(step.words[0] != "cd" for step in steps) and any(fits(loose, s) and worked(call, s) for s in steps):
-            return call
+        for step in steps_of(call) if all(map(parts.isdisjoint, remedies)) else ():
+            if program in step.words and (fault or failing) <= parts_in(step.text) and worked(call, step):
+                return call
     return None
 
 

@@ -20,7 +20,8 @@ OUTRIGHT = re.compile(
 _SAYS_NOTHING = re.compile(
     r"(?i)^(\$|>|\+|#|at |file \"|throw |raise |traceback|(error: )?usage:|(\w+[ =])?\W?(warn|notice)"
     r"|hint:|note:|\d+ *[|│])"
-    r"|\bexit(ed)?( with)?[ _](\w+ )?(code|status)|exited \(|\*\*\* \[|\b(command|run|build) (failed|finished)\W*$"
+    r"|\bexit(ed)?( with)?[ _](\w+ )?(code|status)|exited \(|\*\*\* \["
+    r"|\b(command|run|build) (failed|failure|finished)\W*$"
     r"|(?<!port )\b\d+ (fail|error|pass)|^\W*fail(ed|ures?)?\W*(\S+\W*)?$|^\W*errors?\W*$|\.\.\. ok$"
     r"|^[_=⎯]{3}|\^$|^(wall )?time:|^output:$|no output|\(pass\)|[✓✔]"
     r"|\bcancell?ed\b|\bsibling\b|\binterrupted\b|declined by|failed with an exception\W*$"
@@ -28,22 +29,19 @@ _SAYS_NOTHING = re.compile(
 # Red tests, compile errors and bugs: an assertion, a named test, a place in a source file, or a slip in code.
 WORK = re.compile(
     r"(?i:assert|\bexpect(ed\b.*\b(got|to|but|received)\b|\())|\bFAIL(ED)?\b|\(fail\)|[✗✕×]|\bCONFLICT\b|\tfail\t"
-    r"|\w\.(?!com|org|net|io|dev|local)[a-z]{1,5}(:\d+|\(\d+,\d+\))|error\[\w+\]|not compile|tests? failed"
-    r"|\b(Type|Attribute|Name|Index|Syntax|Reference)Error\b"
+    r"|\w\.(?!com|org|net|io|dev|local)[a-z]{1,5}(:\d+|\(\d+,\d+\))|error\[\w+\]|not compile"
+    r"|tests? failed|failing tests|\b(Type|Attribute|Name|Index|Syntax|Reference)Error\b"
 )
-REFUSAL = re.compile(
-    r"(?i)(?<!permission )denied|\bblock(ed|s)\b|forbid|not (allowed|permitted)|prohibit|protected"
-    r"|polic(y|ies)|\bhook\b|refusing|unauthori[sz]ed|approval|sandbox|\bfreeze|\bfrozen|\blocked\b"
-)
-BAN = re.compile(r"(?i)\bhook\b.*\b(denied|block)|\b(denied|blocked) by\b|not allowed|prohibit")
 OUTAGE = re.compile(
     r"(?i)\b(429|50[234])\b|rate.?limit|unavailable|overloaded|connection (closed|reset)|not connected|temporar"
+    r"|internal server error|\be(timedout|notfound|ai_again)|resolve host"
 )
 # The error says that a program, an option, a parameter or some other name in the call does not exist.
 UNKNOWN = re.compile(
     r"(?i)command not found|: not found$|is not recognized|missing script|no module named|no rule to make target"
-    r"|\b(no such|unknown|unrecogni[sz]ed|unexpected|unsupported)(?= (?!file|revision|error|token|end))"
-    r"|illegal option|invalid (value|choice|option)|\b(column|relation|table|function)(?= \S+ does not exist)"
+    r"|\b(no such|unknown|unrecogni[sz]ed|unexpected|illegal) (\w+ )?(flag|option|(sub)?command|argument|parameter"
+    r"|field|column|table|function|tool)|invalid (choice|option)"
+    r"|\b(column|relation|function)(?= \S+ does not exist)"
 )
 ABSENCE = re.compile(r"(?i)no such file|not exist|cannot find the (path|file)|not match any|unknown revision|\b404\b")
 _IS_JSON = re.compile(r"\s*(Exit code \d+\s*)?\{\s*\"")

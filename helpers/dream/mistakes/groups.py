@@ -4,15 +4,14 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import takewhile
 
 from ...core.dates import instant
 from ...core.signature import GAP, is_file_tool, is_path, signature
 from ...core.types import TOOLS, Passage
 from .calls import Session, Step, failed, is_command, may_have_failed, output_of, steps_of
-from .errors import ABSENCE, BAN, OUTRIGHT, WORK, error_lines, inert, vagueness
+from .errors import ABSENCE, OUTRIGHT, WORK, error_lines, inert, vagueness
 
-LOOK_AHEAD = 10  # calls
+LOOK_AHEAD = 12  # calls
 _SUBJECT = re.compile(r"""(?<=: )(\S+, )*\S+$|(?<!\w)['"]\S+['"]""")
 
 
@@ -57,8 +56,6 @@ class Failure:
         text = signature(inert(self.line))
         if not is_command(self.passage):
             return f"{self.suspects[0].words[0]} {text}"
-        if BAN.search(self.line):  # a guard that refuses `gh pr merge` says nothing about `gh pr view`
-            return " ".join([*takewhile(str.isalpha, self.suspects[0].words[:3]), text])
         head = self.suspects[0].head[: 2 if ABSENCE.search(self.line) else 1]
         return " ".join([*(word for word in head if GAP in text and not is_path(word)), text])
 
@@ -94,7 +91,7 @@ class Group:
 @lru_cache(maxsize=1000)
 def _failures_in(session: Session) -> list[list[Failure]]:
     """For each call that failed, or may have: one reading of it for each line that complains."""
-    calls, found = [call for call in session if call.speaker in TOOLS], []
+    calls, found = [call for call in session if call.speaker in TOOLS or not call.call], []
     for at, call in enumerate(calls):
         if may_have_failed(call) and not is_file_tool(call.name):
             found.append(_readings(call, calls[at + 1 : at + 1 + LOOK_AHEAD]))

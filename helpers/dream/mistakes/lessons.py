@@ -9,10 +9,10 @@ from ...core.lines import as_text
 from ...core.signature import GAP, answers
 from ...core.text import digest, grouped
 from ...core.types import Passage
-from .calls import Session, Step, Words, fits, is_command, output_of, steps_of, worked
-from .errors import ABSENCE, BAN, OUTAGE, inert
+from .calls import Session, Words, added, failed, is_command, output_of, steps_of
+from .errors import ABSENCE, OUTAGE, inert
 from .groups import Failure, Group, group_failures, join
-from .remedies import NAME, QUOTED, Retry, added, parts_in, retry_of, step_change, unknown_name
+from .remedies import QUOTED, Retry, parts_in, retry_of, step_change, unknown_name
 from .wording import shared_error, shared_form
 
 AGREED = 2  # sessions
@@ -60,7 +60,7 @@ class Mistakes:
     def unsolved(self) -> list[Mistake]:
         """Return the other failures that recur, and that are not ordinary work."""
         recurring = [group for group in self._left if len(group.firsts) >= AGREED and not _is_ordinary(group)]
-        found = [Mistake(group, shared_form(_usual_steps(group), set())) for group in recurring]
+        found = [Mistake(group, shared_form(usual_steps(group), set())) for group in recurring]
         return [mistake for mistake in found if mistake.failures]
 
     def _learn(self, alike: list[Group]) -> None:
@@ -76,7 +76,7 @@ class Mistakes:
             self._left.append(join(left))
 
     def _lesson(self, group: Group) -> Mistake | None:
-        lesson = self._corrected(group) or self._forbidden(group)
+        lesson = self._corrected(group) or self._missing(group)
         return lesson if lesson and any(failure.is_certain for failure in lesson.failures) else None
 
     def _corrected(self, group: Group) -> Mistake | None:
@@ -98,29 +98,20 @@ class Mistakes:
                 return lesson and replace(lesson, change=change, elsewhere=elsewhere)
         return None
 
-    def _forbidden(self, group: Group) -> Mistake | None:
-        """Return the lesson of a name that does not exist here, or of a command that is banned, if it never worked."""
-        last = group.firsts[-1]
+    def _missing(self, group: Group) -> Mistake | None:
+        """Return the lesson of a name that does not exist here, unless some call has used it and not failed."""
         days = {failure.passage.time[:10] or failure.passage.source for failure in group.firsts}
-        if len(days) < AGREED or last.is_work:  # one day's failures may be an outage
+        name, *others = {unknown_name(failure, group.culprit(failure)) for failure in group.firsts}
+        if not name or others or len(days) < AGREED or group.firsts[0].is_work:  # one day may be an outage
             return None
-        steps, names = _usual_steps(group), {unknown_name(one, group.culprit(one)) for one in group.firsts}
-        if len(names) == 1 and (name := names.pop()):
-            if not self._has_worked(steps[0][0], {name}):
-                return Mistake(group, shared_form(steps, {name}), f"`{name}` does not exist here, so do not use it.")
-        elif BAN.search(last.line) and is_command(last.passage) and len(steps) >= AGREED:
-            form = shared_form(steps, set())
-            if not self._has_worked(steps[0][0], set(NAME.findall(form))):
-                return Mistake(group, form, "It is not allowed here, so leave it to a person.")
-        return None
-
-    def _has_worked(self, program: str, names: set[str]) -> bool:
-        """Return True if any session ran this program or tool with these names, and it succeeded."""
-        for call in (call for session in self.sessions for call in session if program in call.call):
-            for step in steps_of(call):
-                if step.words[0] == program and names.issubset(NAME.findall(step.text)) and worked(call, step):
-                    return True
-        return False
+        steps, own = usual_steps(group), {failure.passage.key for failure in group.failures}
+        program = steps[0][0]
+        for call in (call for session in self.sessions for call in session if name in call.call):
+            for step in steps_of(call) if call.key not in own and not failed(call) else ():
+                is_a_use = step.words[0] == program or not (step.looks or name.startswith("-"))
+                if is_a_use and name in parts_in(step.text):
+                    return None
+        return Mistake(group, shared_form(steps, {name}), f"`{name}` does not exist here, so do not use it.")
 
 
 def _retries(group: Group) -> Iterator[Retry]:
@@ -149,6 +140,9 @@ def _worded(group: Group, cases: list[Retry], change: frozenset[str]) -> Mistake
     changed = {part[1:] for part in change if part[0] in "+-"}
     if QUOTED in change:  # what needed the quotes must show
         changed |= {mark for word in added(proof.after, proof.before) for mark in word if mark in "[]*?(){}&$!<>|"}
+    for word in added(proof.before, proof.after):  # an argument that was changed shows in both forms
+        if "=" in word and parts_in(word) & changed:
+            changed |= parts_in(word.partition("=")[0])
     form = shared_form([case.before for case in cases], changed)
     if form.startswith(GAP):
         form = shared_form([proof.before], changed)
@@ -160,14 +154,17 @@ def _worded(group: Group, cases: list[Retry], change: frozenset[str]) -> Mistake
         proofs.append((steps[-1][0], steps[-1][1].text))
     after = f" after {' and '.join(first)}" if first else ""
     working = shared_form([case.after for case in cases], changed)
-    if changed and working != form and not fits(working, Step(proof.before)):
+    new, gone = added(tuple(form.split()), tuple(working.split())), added(tuple(working.split()), tuple(form.split()))
+    if any(part.startswith("+") for part in change) and any(word != GAP for word in new):
         return Mistake(group, form, f"`{working}` works{after}.", proofs)
-    dropped = [word for word in added(tuple(working.split()), tuple(form.split())) if parts_in(word) & changed]
-    without = f" without `{' '.join(dropped)}`" if dropped else ""
-    return Mistake(group, form, f"It works{without}{after}.", proofs) if without or after else None
+    dropped = " ".join(word for word in gone if any(f"-{part}" in change for part in parts_in(word)))
+    if dropped and GAP not in dropped:
+        how = "with another value than" if new else "without"
+        return Mistake(group, form, f"It works {how} `{dropped}`{after}.", proofs)
+    return Mistake(group, form, f"It works{after}.", proofs) if after else None
 
 
-def _usual_steps(group: Group) -> list[Words]:
+def usual_steps(group: Group) -> list[Words]:
     """Return the failing step of each session, for the command or tool that failed in the most."""
     steps = [group.culprit(failure) for failure in group.firsts]
     alike = grouped(steps, lambda step: step.words[0])

@@ -7,10 +7,10 @@ from itertools import takewhile
 
 from ...core.signature import is_path
 from ...core.types import Passage
-from .calls import Step, Words, failed, is_command, output_of, steps_of, words_of, worked
-from .errors import REFUSAL, UNKNOWN, error_lines
+from .calls import Step, Words, added, failed, is_command, output_of, steps_of, words_of, worked
+from .errors import UNKNOWN, error_lines
 from .groups import Failure
-from .guards import is_safe
+from .guards import NARROWING, is_fair
 
 NAME = re.compile(r"[\w-]+")
 # A change is made of names and of marks that mean something to a program, such as `*` or `&&`.
@@ -18,8 +18,6 @@ PART = re.compile(r"""[\w-]+|(?<!\S)''(?!\S)|[^\w\s'"/.,:=…]""")
 MOST_PARTS = 6  # a word with more new parts is another text, and not a correction
 QUOTED = "+'"  # the change of putting a word in quotes
 _SETS_UP = re.compile(r"(cd|source|\.|export) |\$env:")  # a step that prepares the shell for those after it
-# An option that makes a command do only a part of its job, or none.
-_NARROWING = re.compile(r"--?(h|help|version|dry-run|k|run|t|filter|deselect|list|collect-only|exclude)(=|$)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +30,7 @@ class Retry:
     after: Words  # and as it was run again
     between: tuple[tuple[Passage, Step], ...]  # the steps that may have repaired something meanwhile
     is_proven: bool  # otherwise a pipe hid its exit code, and it only printed no error
-    is_edited: bool  # a file was edited meanwhile, which makes it ordinary work
+    is_edited: bool  # a file was edited meanwhile, or someone stepped in, which makes it ordinary work
 
     @property
     def is_plain(self) -> bool:
@@ -42,26 +40,14 @@ class Retry:
     @cached_property
     def change(self) -> frozenset[str]:
         """Each `+part` and `-part` of the call, and each `after step`. It is empty if unfit to advise."""
-        if self.is_edited or not self._is_fair():
+        steps = [step.words for _, step in self.between]
+        if self.is_edited or not is_fair(self.failure, self.before, self.after, steps):
             return frozenset()
         gone, new = added(self.after, self.before), added(self.before, self.after)
         change = {f"+{part}" for part in _new_parts(gone, new)} | {f"-{part}" for part in _new_parts(new, gone)}
-        if any(_unquoted(word) in gone for word in new):
+        if set(map(_unquoted, new)) & set(map(_unquoted, gone)):
             change.add(QUOTED)
         return frozenset(change.union(step_change(step) for _, step in self.between))
-
-    def _is_fair(self) -> bool:
-        """Return False if the retry passed by going round a guard, destroying something or checking less."""
-        steps = [step.words for _, step in self.between]
-        new = added(self.before, self.after) + [word for words in steps for word in words]
-        if not is_safe(self.before, self.after) or not all(is_safe((), words) for words in steps):
-            return False
-        if REFUSAL.search(self.failure.line):  # the only way past a guard is one that the guard itself names
-            named = set(NAME.findall(output_of(self.failure.passage)))
-            return bool(new) and all(word.isalnum() and word in named for word in new)
-        if self.failure.is_work and not (steps and self.failure.may_be_setup):
-            return is_command(self.passage) and all(re.match(r"[A-Z_]+=|env$", word) for word in new)
-        return True
 
 
 @lru_cache(maxsize=10_000)
@@ -70,10 +56,10 @@ def retry_of(failure: Failure, step: Step) -> Retry | None:
     retries: list[Retry] = []
     between: list[tuple[Passage, Step]] = []
     is_edited = False
-    for call, other in [(later, one) for later in failure.later for one in steps_of(later)]:
-        if call.speaker == "edit" or (other.writes and not step.writes):
+    for call, other in [(later, one) for later in failure.later for one in steps_of(later) or [Step(("",))]]:
+        if is_command(failure.passage) and (not call.call or _edits(call) or (other.writes and not step.writes)):
             is_edited = True
-        elif is_command(call) != is_command(failure.passage):
+        elif not other.text or is_command(call) != is_command(failure.passage):
             continue
         elif _does_the_job(failure, step, other) and _ended_well(call, other):
             if is_edited and retries:
@@ -89,15 +75,23 @@ def retry_of(failure: Failure, step: Step) -> Retry | None:
     return max(retries, key=lambda retry: (retry.is_proven, likeness(retry.before, retry.after)), default=None)
 
 
+def _edits(call: Passage) -> bool:
+    return call.speaker == "edit" or (not is_command(call) and bool(re.search(r"(?i)(edit|write)_?file", call.name)))
+
+
 def _does_the_job(failure: Failure, step: Step, other: Step) -> bool:
     """Return True for the same tool or command, or for one with another name in place of one that does not exist."""
     if not is_command(failure.passage):
         return step.words[0] == other.words[0] and likeness(step.words, other.words) > 0.3
     if other.looks and not step.looks:
         return False
-    unknown = unknown_name(failure, step)
-    is_replaced = unknown and unknown not in NAME.findall(other.text) and set(step.words) & set(other.words)
-    return bool(is_replaced) or _is_variant(step.words, other.words)
+    name = unknown_name(failure, step)
+    at = next((at for at, word in enumerate(step.words) if name in parts_in(word)), 0)
+    if at and step.words[:at] == other.words[:at] and step.words[at] not in other.words:
+        # One script may stand in for another only if it is named alike: `make deploy` is no way to `make test`.
+        is_script = step.words[at] == name and "-" not in (name[0], step.words[at - 1][0])
+        return not is_script or name in other.text
+    return _is_variant(step.words, other.words)
 
 
 def _ended_well(call: Passage, step: Step) -> bool:
@@ -109,7 +103,8 @@ def _may_repair(failure: Passage, call: Passage, step: Step) -> bool:
     """Return True for a step that does something, and that the failed call did not have."""
     is_new = all(step.words != one.words for one in steps_of(failure))
     has_failed = failed(call) and step == steps_of(call)[-1]
-    return is_new and not has_failed and not step.looks and not _SETS_UP.match(step.text)
+    is_part_of_a_call = _SETS_UP.match(step.text) and len(steps_of(call)) > 1
+    return is_new and not has_failed and not step.looks and not is_part_of_a_call
 
 
 def _compared(failure: Passage, step: Step, call: Passage, retried: Step) -> tuple[Words, Words]:
@@ -120,7 +115,7 @@ def _compared(failure: Passage, step: Step, call: Passage, retried: Step) -> tup
     set_up: list[str] = []
     for earlier in takewhile(lambda other: other != retried, steps_of(call)):
         if _SETS_UP.match(earlier.text) and earlier.words not in tried:
-            set_up += [*earlier.words, "&&"]
+            set_up += [*earlier.words, "&&" if "&&" in words_of(call) else ";"]
     return step.words, (*set_up, *retried.words)
 
 
@@ -141,14 +136,10 @@ def step_change(step: Step) -> str:
     return f"after {' '.join(words[:2]) or step.words[0]}"
 
 
-def added(before: Words, after: Words) -> list[str]:
-    return [word for word in after if word not in before]
-
-
 def likeness(before: Words, after: Words) -> float:
     """Return the share of their parts that two calls have in common."""
     old, new = parts_in(" ".join(before)), parts_in(" ".join(after))
-    return len(old & new) / len(old | new)
+    return len(old & new) / max(1, len(old | new))
 
 
 def parts_in(text: str) -> set[str]:
@@ -160,7 +151,7 @@ def _new_parts(old_words: list[str], words: list[str]) -> set[str]:
     old, parts = parts_in(" ".join(old_words)), set()
     for word in words:
         new = parts_in(word) - old
-        parts |= new if len(new) <= MOST_PARTS else new & set(re.findall(r"^[\w-]+(?==)", word))
+        parts |= new if len(new) <= MOST_PARTS else new & set(re.findall(r"[\w-]+(?==)", word))
     return parts
 
 
@@ -170,13 +161,16 @@ def _unquoted(word: str) -> str:
 
 def _is_variant(before: Words, after: Words) -> bool:
     """Return True if two commands differ only in options, variables, quotes or the program that runs them."""
-    if set(before) ^ set(after) == {"--"} or any(_NARROWING.match(word) for word in added(before, after)):
+    is_another_job = any(NARROWING.match(word) or word == "install" for word in added(before, after))
+    if is_another_job or set(before) ^ set(after) == {"--"}:
         return False
     old, new = _operands(before, after), _operands(after, before)
     if not old or not new:
         return before == after
     is_wrapped = new[-len(old) :] == old or old[-len(new) :] == new  # `uv run pytest` for `pytest`, or the reverse
-    is_respelled = old[1:] == new[1:] and (len(old) > 1 or old[0] in new[0])  # `python3` for `python`
+    is_respelled = old[0] in new[0] and old[1:] == new[1:]  # `python3` for `python`
+    if len(old) > 1 and old[1:] == new[1 - len(old) :] and old[0] not in new and not is_path(old[1]):
+        return True  # `pnpm install` for `npm install`
     is_completed = new[:-1] == old and after[: len(before)] == before and after[len(before)].startswith("-")
     return is_wrapped or is_respelled or is_completed  # the last as in `git push -u origin topic` for `git push`
 

@@ -266,8 +266,8 @@ class Archive:
     def calls(
         self, project: str, also: Iterable[str] = (), is_excluded: Callable[[str], bool] | None = None, most: int = -1
     ) -> list[list[Passage]]:
-        """Return the calls of a project's `most` latest sessions, and of those named in `also`, a list for each."""
-        query = f"""{_PASSAGES} WHERE call != '' AND p.source IN (
+        """Return the calls, people's turns and subagents' reports in the `most` latest sessions, and in `also`."""
+        query = f"""{_PASSAGES} WHERE (call != '' OR speaker = 'person' OR p.name = 'subagent') AND p.source IN (
             SELECT id FROM (SELECT id FROM sources WHERE project = ?
                 ORDER BY (SELECT time FROM passages WHERE source = sources.id ORDER BY seq DESC LIMIT 1) DESC LIMIT ?)
             UNION SELECT id FROM sources WHERE name IN {EACH}) ORDER BY p.source, seq"""

@@ -11,7 +11,7 @@ from .audience import Audience
 MOST_FACTS, CANDIDATES = 5, 40
 FLOOR = 0.35  # of the prompt's words or the fact's, whichever are fewer, this part must be shared and telling
 COMMON = 0.1  # a word that a larger part of the facts hold tells nothing
-MATCH, ASIDE = 0.6, 3  # a prompt must hold this part of a request's words, and at most so many others for each
+MATCH, ASIDE = 0.6, 3  # a prompt holds this part of a request's words, and up to so many others for each but one
 LONGEST = 8000  # characters read at each end of a prompt
 
 
@@ -46,7 +46,7 @@ def _is_asked_for(audience: Audience, procedure: Fact, prompt: str) -> bool:
     for asked in map(_stems, sentences(prompt)):
         for request in filter(None, map(_stems, requests)):
             shared = len(asked & request)
-            if shared >= MATCH * len(request) and len(asked - request) <= ASIDE * shared:
+            if shared >= MATCH * len(request) and len(asked - request) <= ASIDE * (shared - 1):
                 return True
     return False
 
