@@ -89,7 +89,7 @@ def test_managed_gets_every_reply_once_despite(platform, mishap, messages):
 def test_managed_says_why_a_task_has_no_reply(platform, mishap, cause):
     platform.mishaps += [mishap] * 3
     replies, runner = run(engine(platform), tasks(1))
-    assert not replies and cause in runner.failures[tasks(1)[0].id]
+    assert not replies and cause in runner.failures[tasks(1)[0].id].why
 
 
 @pytest.mark.parametrize("call", ["POST agents", "POST sessions", SEND])

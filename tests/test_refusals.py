@@ -13,6 +13,7 @@ from helpers.workflow import refused_sources
 
 from .fake import Platform
 from .fake.messages import streamed
+from .fake.wire import Refused
 from .fake.work import echo, echoes, run, tasks
 from .making import current, dream, model, session, write
 
@@ -24,6 +25,7 @@ PHASES = ["checks", "verdicts", "decisions"]  # a field of each phase's reply
 @pytest.fixture(autouse=True)
 def sessions(monkeypatch):
     monkeypatch.setattr("helpers.engines.batch.POLL_SECONDS", 0)
+    monkeypatch.setattr("helpers.engines.pool.PAUSE_SECONDS", 0.001)
     session("in/good.jsonl", f"user: {GOOD}")
     session("in/touchy.jsonl", f"user: {TOUCHY}", day="2026-03-03")
 
@@ -87,6 +89,85 @@ def test_a_larger_model_that_cannot_be_asked_stops_no_night(options, why):
     report = dream(platform=refusing("verdicts"), **options)
     assert why in report.failures[0]
     assert (current(Store("notes")), report.cost_usd < 0.05) == ([GOOD], True)
+    assert bool(report.set_aside) == (why == "404")
+    dream()
+    assert (TOUCHY in current(Store("notes"))) == (why != "404")
+
+
+@pytest.mark.parametrize("fault", [(529, "overloaded"), (500, "down"), (504, "late"), (400, "low credit balance")])
+@pytest.mark.parametrize("phase", PHASES)
+def test_what_the_larger_model_could_not_answer_waits_alone(phase, fault):
+    def refuses(name, text, schema):
+        if name == LARGE:
+            raise Refused(*fault)
+        return "exploit" in text and phase in schema["properties"]
+
+    platform = Platform(model)
+    platform.refuses = refuses
+    for _ in range(2):
+        (failure,) = dream(platform=platform).failures
+        assert "tried again next run" in failure and "touchy" in failure
+        assert (current(Store("notes")), refused_sources(Store("notes"))) == ([GOOD], [])
+    shutil.copytree("notes", "clone", ignore=shutil.ignore_patterns(".dream"))
+    for store in ("notes", "clone"):
+        report = dream(store=store, platform=refusing(phase, [SMALL]))
+        assert (report.sources_read, report.failures, current(Store(store))) == (1, [], [TOUCHY, GOOD])
+
+
+def test_a_fact_that_waits_for_the_larger_model_holds_back_no_other_of_its_session():
+    session("one/three.jsonl", f"user: {GOOD}", f"user: {TOUCHY}", "user: The suite is slow.")
+    assert dream("one", platform=refusing("verdicts"), budget_usd=0.05).failures
+    assert current(Store("notes")) == [GOOD, "The suite is slow."]
+    shutil.copytree("notes", "clone", ignore=shutil.ignore_patterns(".dream"))
+    for store in ("notes", "clone"):
+        dream("one", store=store)
+        assert TOUCHY in current(Store(store))
+
+
+@pytest.mark.parametrize("phase", ["checks", "decisions"])
+def test_a_refused_stored_fact_sinks_nothing_that_it_is_shown_beside(phase):
+    dream()
+    session("in/new.jsonl", "user: The release is ready.", day="2026-03-04")
+    platform = refusing(phase)
+    assert dream(platform=platform).failures == []
+    assert "The release is ready." in current(Store("notes"))
+    assert LARGE in [request["model"] for request in platform.requests]
+
+
+def test_a_refused_later_turn_sinks_no_earlier_fact():
+    session("one/both.jsonl", f"user: {GOOD}", "agent: Noted.", f"user: {TOUCHY}")
+    report = dream("one", platform=refusing("verdicts"))
+    assert (current(Store("notes")), len(report.set_aside)) == ([GOOD], 1)
+
+
+def test_a_refused_earlier_turn_sinks_no_later_one():
+    dream(platform=refusing("checks"))
+    session("in/touchy.jsonl", f"user: {TOUCHY}", "user: The suite is slow.", day="2026-03-03")
+    assert dream(platform=refusing("checks")).failures == []
+    assert "The suite is slow." in current(Store("notes"))
+
+
+@pytest.mark.parametrize("new", [1, 2])
+def test_a_refused_comparison_goes_without_the_earlier_messages_or_is_a_notice(new):
+    dream(platform=refusing("checks"))
+    shutil.copytree("notes", "clone", ignore=shutil.ignore_patterns(".dream"))
+    said = ["The suite is slow.", "The log is short."][:new]
+    for number, text in enumerate(said):
+        session(f"in/new{number}.jsonl", f"user: {text}", day="2026-03-04")
+    report = dream(store="clone", platform=refusing("checks"))
+    assert (report.failures, set(current(Store("clone")))) == ([], {GOOD, *said})
+    assert ["repeat-finder" in notice for notice in report.notices] == [True] * (new == 1)
+    assert dream(store="clone", platform=refusing("checks")).threads == []
+
+
+def test_again_retries_a_refusal_from_a_night_that_also_failed():
+    def failing(system, prompt, schema):
+        return "{" if "verdicts" in schema["properties"] else model(system, prompt, schema)
+
+    report = dream(platform=refusing("checks", answer=failing))
+    assert report.failed_tasks and report.set_aside
+    assert dream("in/touchy.jsonl", again=True).failures == []
+    assert current(Store("notes")) == [TOUCHY]
 
 
 @pytest.mark.parametrize("phase", ["questions", "verdicts", "decisions"])
@@ -108,9 +189,11 @@ def test_a_refused_question_does_not_sink_the_resolvers_others():
 
     write("docs/good.txt", GOOD)
     write("docs/touchy.txt", TOUCHY)
-    report = Wiki("docs", store="wiki", client=refusing("results", answer=asking).client()).run()
-    assert list(report.set_aside) == ["the wiki-resolver's task on Which exploit?"]
-    assert "Which port?" in [thread.about for thread in report.threads]
+    platform = refusing("results", answer=asking)
+    report = Wiki("docs", store="wiki", client=platform.client()).run()
+    assert list(report.set_aside) == ["the question 'Which exploit?'"]
+    asked = [request["messages"][0]["content"] for request in platform.requests]
+    assert any("Which port?" in text and "Which exploit?" not in text for text in asked)
 
 
 def long_task():
@@ -138,19 +221,49 @@ def test_a_gateway_may_answer_a_stream_in_one_piece():
 @pytest.mark.parametrize(
     "ending", ["", f"event: error\ndata: {json.dumps({'error': {'type': 'overloaded_error'}})}\n\n"]
 )
-def test_a_stream_that_breaks_off_is_asked_for_again(start, ending):
+def test_a_stream_that_breaks_off_at_once_is_counted_and_asked_for_again_after_a_pause(start, ending):
     platform = Platform(echo)
     message = platform.client().messages.create(model=SMALL, max_tokens=99, messages=[{"role": "user", "content": "x"}])
     whole = streamed(message.to_dict())
     text = (whole.text.partition("\n\n")[0] + "\n\n") * start + ending
     platform.answers = [httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})]
-    assert run(Messages(platform.client()), [long_task()])[0] == echoes([long_task()])
+    replies, runner = run(engine := Messages(platform.client()), [long_task()])
+    assert replies == echoes([long_task()])
+    assert (runner.threads[0].cost_usd, engine.pace.paused_at > 0) == (engine.worst_case(long_task()), True)
 
 
 @pytest.mark.parametrize("at_gateway", [False, True])
-def test_a_request_that_timed_out_is_not_sent_again_and_counts_at_its_worst(at_gateway):
+def test_a_request_that_timed_out_is_not_sent_again_and_counts_at_its_worst(at_gateway, monkeypatch):
+    monkeypatch.setattr("helpers.engines.pool.ACCEPTED_SECONDS", 0)
     platform = Platform(echo)
     platform.faults, platform.lost = ([504], []) if at_gateway else ([], ["POST messages"])
     replies, runner = run(engine := Messages(platform.client()), tasks(1))
     assert (replies, len(platform.requests), len(runner.failures)) == ({}, 1, 1)
     assert runner.spent == engine.worst_case(tasks(1)[0])
+
+
+@pytest.mark.parametrize(("faults", "replied"), [([504], 1), ([504] * 3, 0)])
+def test_a_request_that_was_lost_at_once_is_sent_once_more(faults, replied):
+    platform = Platform(echo)
+    platform.faults = list(faults)
+    assert (len(run(Messages(platform.client()), tasks(1))[0]), len(platform.requests)) == (replied, 2)
+
+
+@pytest.mark.parametrize("sessions_of", [[[0, 1]], [[0], [1]]])
+def test_a_task_that_times_out_is_split(sessions_of, monkeypatch):
+    monkeypatch.setattr("helpers.engines.pool.ACCEPTED_SECONDS", 0)
+    said = [GOOD, "The suite is slow."]
+    for turns in sessions_of:
+        session(f"long/{turns[0]}.jsonl", *(f"user: {said[turn]}" for turn in turns))
+    timed_out = []
+
+    def slow(system, prompt, schema):
+        if "checks" in schema["properties"] and all(text in prompt for text in said) and "(read before)" not in prompt:
+            timed_out.append(system + prompt)
+            raise Refused(504, "too slow")
+        return model(system, prompt, schema)
+
+    report = dream("long", platform=Platform(slow))
+    assert set(current(Store("notes"))) == set(said)
+    assert len(report.failures) == len(sessions_of) - 1  # two sessions are compared too, which holds back neither
+    assert len(timed_out) == len(set(timed_out)) > 0

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from ..core.changeset import Changeset
+from ..engines.runner import Reason
 from ..engines.task import Task
 from ..jobs import Job
 from ..workflow import Workflow, verify
@@ -35,9 +36,10 @@ class Dream(Workflow):
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
         jobs = self._result_of(self.read, jobs)
         comparisons = repeats.comparisons(self, jobs)  # these look across sessions, for what people said again
-        answered = self.run_jobs([*jobs, *comparisons], partial(analysis.batches, self))
+        answered = self.run_jobs([*jobs, *comparisons], partial(analysis.batches, self), partial(analysis.bare, self))
         found = analysis.check_replies(self, answered)
-        failed = {key for job in comparisons if job not in found.jobs for key in job.compared}  # these stay unread
+        errors = {id for id, failure in self.runner.failures.items() if failure.reason == Reason.ERROR}
+        failed = {key for job in comparisons if job.task.id in errors for key in job.compared}  # these stay unread
         return self._keep(self.analyze, found.without([job for job in found.jobs if failed.intersection(job.new)]))
 
     def verify(self, found: Findings | None = None) -> Findings:

@@ -105,6 +105,18 @@ def make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
     return job
 
 
+def bare(work: Workflow, job: Job) -> list[Job]:
+    """Return the job without known facts and without earlier or later passages, if it had any and has work left."""
+    keys = job.compared or set(job.new)
+    own = [passage for passage in job.passages.values() if passage.key in keys]
+    has_work = job.new or len({passage.source for passage in own}) > 1
+    if not has_work or (len(own) == len(job.passages) and not job.facts):
+        return []
+    made = make_job(work, [(passage, NEW) for passage in skimmed(own)], [])
+    task = replace(job.task, prompt=made.task.prompt, about=made.task.about)
+    return [replace(job, task=task, passages=made.passages, facts={})]
+
+
 def _known(store: Store, passages: list[Passage]) -> list[Fact]:
     """What these sessions taught on earlier nights, then the facts that bear most on them."""
     sources = dict.fromkeys(passage.source for passage in passages)

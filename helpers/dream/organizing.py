@@ -80,7 +80,7 @@ def _compare_merged(organizer: Organizer) -> tuple[list[Change], Json]:
         if id in known and id != change.fact.id
     ]
     changes.sort(key=lambda change: last_day(change.fact))
-    unanswered = {fact.id for fact in organized.unanswered}
+    unanswered = {fact.id for fact in (*organized.unanswered, *organized.put_off)}
     return changes, {shelf.prefix + level: [key for key, fact in arrived.items() if fact.id not in unanswered]}
 
 

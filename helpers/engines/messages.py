@@ -17,7 +17,7 @@ from .task import Task
 
 WORKERS = 48  # a round of full tasks from this many threads is within the start tier's 2M input tokens a minute
 LONG_BYTES, LONG_TOKENS = 32_000, 16_000  # past either a request is streamed, since proxies drop a silent connection
-_LOST = {"ReadTimeout": Trouble.TIMEOUT, "ReadError": Trouble.REQUEST, "RemoteProtocolError": Trouble.REQUEST}
+_LOST = {"ReadTimeout": Trouble.TIMEOUT, "ReadError": Trouble.LOST, "RemoteProtocolError": Trouble.LOST}
 SCHEMA_IN_WORDS = "\n\nReply with one JSON object and nothing else. Its schema:\n"
 
 
@@ -92,9 +92,9 @@ class Messages(Pooled):
             message = _message_in(response)
             return metered(task.role, task.model, message.usage, task.about), reply_in(message, task.id)
         except (anthropic.APIConnectionError, anthropic.APIStatusError) as error:  # a stream broke off
-            raise diagnose(error) from error
+            raise Setback(Trouble.LOST, str(diagnose(error))) from error
         except Exception as error:  # the SDK has no one error for a body that it cannot read
-            raise Setback(Trouble.REQUEST, "the answer was cut short, or is not in the API's format") from error
+            raise Setback(Trouble.LOST, "the answer was cut short, or is not in the API's format") from error
 
     def _create(self, task: Task) -> Any:
         structured = self.structured
@@ -122,7 +122,10 @@ def _message_in(response: Any) -> Any:
     if "text/event-stream" not in response.headers.get("content-type", ""):
         return anthropic.types.Message.construct(**json.loads(response.read()))
     with MessageStream(response.parse(), anthropic.NOT_GIVEN) as stream:
-        return stream.get_final_message()
+        message = stream.get_final_message()
+    if not message.stop_reason:
+        raise EOFError
+    return message
 
 
 def _lacks_structured_output(error: anthropic.APIError) -> bool:

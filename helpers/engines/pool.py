@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from ..core.errors import DreamError
 from ..core.types import Reply, Usage
-from .runner import Engine, Remote, Results, one_line
+from .runner import Engine, NoModel, Remote, Results, one_line
 from .task import Task
 
 FIRST_WIDTH = 4
@@ -28,11 +28,12 @@ class Trouble(Enum):
     BUSY = auto()  # a rate limit, or overload
     UNREACHABLE = auto()
     SERVER = auto()  # an error on the other side, which may be this request's alone
-    REQUEST = auto()  # this request is at fault, or may have been paid for
+    REQUEST = auto()  # this request is at fault
+    LOST = auto()  # the reply never came whole, but may have been paid for
     TIMEOUT = auto()  # it would take as long again, and be paid for again
 
 
-MOST_PAUSES = {Trouble.BUSY: 8, Trouble.UNREACHABLE: 4, Trouble.SERVER: 3}  # in a row, with no reply between
+MOST_PAUSES = {Trouble.BUSY: 8, Trouble.UNREACHABLE: 4, Trouble.SERVER: 3, Trouble.LOST: 3}  # with no reply between
 
 
 class Setback(Exception):
@@ -48,11 +49,12 @@ def failure(status: int, message: str, retry_after: float | None = None) -> Drea
     if status == 402 or any(words in message.lower() for words in _NO_MONEY):
         return DreamError(f"the API refused the run: {one_line(message)}. Add credit or raise the spend limit")
     if status in _ADVICE:
-        return DreamError(f"the API refused the run: {one_line(message)}. {_ADVICE[status]}")
+        kind = NoModel if status == 404 or (status == 403 and "model" in message.lower()) else DreamError
+        return kind(f"the API refused the run: {one_line(message)}. {_ADVICE[status]}")
     if status in (429, 529):
         return Setback(Trouble.BUSY, message, retry_after)
     if status in (504, 524):
-        return Setback(Trouble.TIMEOUT, message)
+        return Setback(Trouble.LOST, message)
     if status >= 500 or status in (408, 409):
         return Setback(Trouble.SERVER, message, retry_after)
     return Setback(Trouble.REQUEST, message)
@@ -141,7 +143,10 @@ class Pooled(Engine):
         if setback.trouble in (Trouble.REQUEST, Trouble.TIMEOUT):
             yield Reply(task.id, str(setback), "timeout" if setback.trouble == Trouble.TIMEOUT else "error")
             return
-        queue.append(task)
+        if setback.trouble == Trouble.LOST:  # a proxy's time limit looks like this too, but does not strike at once
+            yield Reply(task.id, str(setback), "timeout" if time.monotonic() - left_at > ACCEPTED_SECONDS else "lost")
+        else:
+            queue.append(task)
         if left_at < self.pace.paused_at:
             return  # it left before the last pause, which has answered for it
         if self.pace.pauses < MOST_PAUSES[setback.trouble] and (setback.retry_after or 0) <= LONGEST_PAUSE:

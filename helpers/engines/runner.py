@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, MutableMapping, Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from pydantic import ValidationError
 
@@ -17,10 +18,27 @@ from .task import Answer, Task
 
 ATTEMPTS = 3
 REFUSALS = ("refusal", "model_context_window_exceeded")  # the same request would end the same way
-_STOPPED = "the model stopped with "
+_REFUSED = "refused "  # among the saved replies, so that a refusal too is paid for once
 Progress = Callable[[str, int, int], None]  # role, tasks done, tasks in all
 Remote = MutableMapping[str, Json]  # what an engine has started on the platform; it survives a kill
 Results = Generator[Reply | Usage, None, None]
+
+
+class Reason(Enum):
+    ERROR = auto()
+    TOO_LONG = auto()  # it ran out of time or room, which a smaller task might not
+    REFUSED_ONCE = auto()  # and the larger model gave no answer, which it may on another night
+    REFUSED = auto()  # by the last model that there is to ask
+
+
+@dataclass
+class Failure:
+    why: str
+    reason: Reason = Reason.ERROR
+
+
+class NoModel(DreamError):
+    """The model does not exist for this account."""
 
 
 def one_line(message: object) -> str:
@@ -65,8 +83,7 @@ class Runner:
     larger_model: str = ""  # it is asked what another model refuses
     threads: list[Usage] = field(default_factory=list)
     replies: dict[str, Json] = field(default_factory=dict)  # all that this runner has seen, by task id
-    failures: dict[str, str] = field(default_factory=dict)  # why a task has no reply, by task id
-    refused: set[str] = field(default_factory=set)  # ids of the tasks that this call's first model refused
+    failures: dict[str, Failure] = field(default_factory=dict)  # of the tasks that have no reply, by task id
     malformed: dict[str, list[str]] = field(default_factory=dict)  # items left out of a good reply, by task id
     early: dict[str, Reply] = field(default_factory=dict)  # resumed replies that a later phase may ask for
 
@@ -81,18 +98,13 @@ class Runner:
     def has_reply(self, task: Task) -> bool:
         return task.id in self.replies or task.id in self.saved_replies
 
-    def was_stopped(self, task: Task) -> bool:
-        """Whether the model refused this task or ran out of room, which a smaller task might get round."""
-        return self.failures.get(task.id, "").startswith(_STOPPED) or bool(self.refusal(task))
+    def forget_refusals(self) -> None:
+        for key in [key for key in self.saved_replies if key.startswith(_REFUSED)]:
+            del self.saved_replies[key]
 
-    def refusal(self, task: Task) -> str:
-        """Return why no model would read this task, if that is so. It is saved like a reply, and so paid for once."""
-        return self.saved_replies.get(f"{task.id} {self.larger_model}", {}).get("why", "")
-
-    def excuse(self, tasks: Sequence[Task]) -> None:
-        """These tasks are optional, so their failures do not count."""
-        for task in tasks:
-            self.failures.pop(task.id, None)
+    def excuse(self, task: Task) -> None:
+        """Let this task's failure not count."""
+        self.failures.pop(task.id, None)
 
     def discard(self, task: Task) -> None:
         """Let go of a reply, so that the task is sent again when it next comes up."""
@@ -101,11 +113,40 @@ class Runner:
 
     def run(self, tasks: Sequence[Task[Answer]]) -> dict[str, Answer]:
         """Return the valid replies by task id. Why any other task has none is in `failures`."""
-        by_id = {task.id: copy(task) for task in tasks}  # a retry may change its model, but keeps its id
-        self.refused = set()
-        self.replies.update({id: self.saved_replies[id] for id in by_id if id in self.saved_replies})
-        self.failures.update({task.id: self.refusal(task) for task in tasks if self.refusal(task)})
-        tries = {id: ATTEMPTS for id, task in by_id.items() if id not in self.replies and not self.refusal(task)}
+        self.replies.update({task.id: self.saved_replies[task.id] for task in tasks if task.id in self.saved_replies})
+        keys = {task.id: f"{_REFUSED}{task.id} {self.larger_model}" for task in tasks if task.id not in self.replies}
+        saved = {id: self.saved_replies[key] for id, key in keys.items() if key in self.saved_replies}
+        self.failures.update({id: Failure(refusal["why"], Reason.REFUSED) for id, refusal in saved.items()})
+        # A retry may change a task's model, but keeps its id.
+        by_id = {task.id: copy(task) for task in tasks if task.id not in saved}
+        self._send(by_id)
+        retried = {task.id: task for task in self._refused(by_id) if task.model != self.larger_model}
+        if retried and self.larger_model:
+            self._ask_larger(retried)
+        for task in self._refused(by_id):
+            self.saved_replies[keys[task.id]] = {"why": self.failures[task.id].why}
+        return {task.id: self._parse(task, self.replies[task.id]) for task in tasks if task.id in self.replies}
+
+    def _refused(self, by_id: dict[str, Task]) -> list[Task]:
+        return [by_id[id] for id, failure in self.failures.items() if id in by_id and failure.reason == Reason.REFUSED]
+
+    def _ask_larger(self, by_id: dict[str, Task]) -> None:
+        """Send refused tasks to the larger model. Its troubles stop no run, since the other tasks do not need it."""
+        for task in by_id.values():
+            task.model = self.larger_model
+        try:
+            self._send(by_id)
+        except DreamError as error:
+            reason = Reason.REFUSED if isinstance(error, NoModel) else Reason.ERROR
+            self.failures.update({id: Failure(str(error), reason) for id in by_id if id in self.failures})
+        for id in by_id.keys() & self.failures.keys():
+            if (failure := self.failures[id]).reason != Reason.REFUSED:
+                why = f"it was refused, and {self.larger_model} gave no answer: {failure.why}"
+                self.failures[id] = Failure(why, Reason.REFUSED_ONCE)
+
+    def _send(self, by_id: dict[str, Task]) -> None:
+        """Send the tasks that have no reply, until each is settled or out of attempts."""
+        tries = {id: ATTEMPTS for id in by_id if id not in self.replies}
 
         def receive(results: Results) -> None:
             with closing(results):
@@ -117,34 +158,24 @@ class Runner:
                     elif self._settles(by_id[result.task], result):
                         del tries[result.task]
                         if self.progress:
-                            self.progress(tasks[0].role, len(by_id) - len(tries), len(by_id))
+                            self.progress(by_id[result.task].role, len(by_id) - len(tries), len(by_id))
+                    elif result.stop == "lost":  # it counts double, so it is sent once more at most
+                        tries[result.task] -= 1
 
         # What a stopped run paid for comes first, and uses up no attempt.
         receive(self.early.pop(id) for id in by_id if id in self.early)
         receive(self.engine.resume(self.remote))
-        while waiting := [by_id[id] for id, left in tries.items() if left > 0]:
-            retried = self.refused & {task.id for task in waiting}
-            try:
-                if not (wave := self._wave(waiting)):
-                    break
-                for task in wave:
-                    tries[task.id] -= 1
-                    self.failures[task.id] = "no reply came"
-                receive(self.engine.run(wave, self.budget - self.spent, self.remote))
-            except DreamError as error:
-                if not retried:  # or the larger model alone may be missing, which must not stop every night
-                    raise
-                for id in retried & tries.keys():
-                    tries[id], self.failures[id] = 0, str(error)
-        for id in self.refused & self.failures.keys():
-            self.saved_replies[f"{id} {self.larger_model}"] = {"why": f"it was refused ({self.failures[id]})"}
-        return {id: self._parse(task, self.replies[id]) for id, task in by_id.items() if id in self.replies}
+        while wave := self._wave([by_id[id] for id, left in tries.items() if left > 0]):
+            for task in wave:
+                tries[task.id] -= 1
+                self.failures[task.id] = Failure("no reply came")
+            receive(self.engine.run(wave, self.budget - self.spent, self.remote))
 
     def require(self, tasks: Sequence[Task[Answer]], doing: str) -> dict[str, Answer]:
         """Return every task's reply, or raise an error that says what was being done."""
         replies = self.run(tasks)
         if self.failures:
-            raise DreamError(f"{doing} failed: {next(iter(self.failures.values()))}")
+            raise DreamError(f"{doing} failed: {next(iter(self.failures.values())).why}")
         return replies
 
     def _wave(self, tasks: list[Task]) -> list[Task]:
@@ -156,31 +187,34 @@ class Runner:
                 left -= reserve
                 wave.append(task)
             else:
-                self.failures[task.id] = f"its worst case, ${reserve:.4f}, is more than is left of the budget"
+                self.failures[task.id] = Failure(f"its worst case, ${reserve:.4f}, is more than is left of the budget")
         return wave
 
     def _settles(self, task: Task, reply: Reply) -> bool:
         """Keep the reply if it is valid, or note why not. False if the task is worth another try."""
         if reply.stop in REFUSALS:
-            self.refused.add(task.id)
-            self.failures[task.id] = f"{task.model} stopped with {reply.stop}"
-            last, task.model = task.model, self.larger_model or task.model
-            return task.model == last
+            self.failures[task.id] = Failure(f"{task.model} stopped with {reply.stop}", Reason.REFUSED)
+            return True
+        if reply.stop in ("lost", "timeout"):  # it may have been billed, and no usage came
+            cost = self.engine.worst_case(task)
+            self.threads.append(Usage(task.role, task.model, 0, 0, cost, cost, f"{task.about}, reply lost"))
+            self.failures[task.id] = Failure(redact(reply.text), Reason.TOO_LONG)
+            return reply.stop == "timeout"
+        if reply.stop == "error":
+            self.failures[task.id] = Failure(redact(reply.text))
+            return False
         if reply.stop != "end_turn":
             if reply.stop == "max_tokens":
                 task.max_tokens *= 2
-            elif reply.stop == "timeout":  # it may have been billed, and no usage came
-                cost = self.engine.worst_case(task)
-                self.threads.append(Usage(task.role, task.model, 0, 0, cost, cost, f"{task.about}, timed out"))
-            self.failures[task.id] = redact(reply.text if reply.stop in ("error", "timeout") else _STOPPED + reply.stop)
-            return reply.stop == "timeout"
+            self.failures[task.id] = Failure(f"the model stopped with {reply.stop}", Reason.TOO_LONG)
+            return False
         try:
             # Without structured output, as on Managed Agents, JSON may come inside a code fence.
             value = redact_all(json.loads(reply.text[max(reply.text.find("{"), 0) : reply.text.rfind("}") + 1]))
             self._parse(task, value)
         except (ValueError, RecursionError) as error:
             fault = explain(error) if isinstance(error, ValidationError) else error
-            self.failures[task.id] = redact(f"malformed reply: {fault}")
+            self.failures[task.id] = Failure(redact(f"malformed reply: {fault}"))
             return False
         self.replies[task.id] = self.saved_replies[task.id] = value
         self.failures.pop(task.id, None)

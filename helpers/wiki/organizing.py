@@ -77,7 +77,7 @@ def organize(work: Workflow, filed: Filed) -> Changeset:
     described = [Change("add", fact) for fact in _dated(done.facts) if description_in(fact.text)]
     organized.changes[:0] = described
     pages = _lay_out(work.store, filed, organized)
-    read = {key for job in done.jobs for key in job.new}
+    read = set(work.read_in(done))
     still_open = filed.questions.about(work.store.archive.documents())
     rejected = [filed.origins.get(text, "") for text, _ in work.report.rejected]
     merged = _rival_amendments(work.store)

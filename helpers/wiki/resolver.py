@@ -7,6 +7,7 @@ from ..core.lines import as_text
 from ..core.schema import Shape
 from ..core.text import block, pack, shorten
 from ..core.types import Passage
+from ..engines.runner import Reason
 from ..engines.task import Task
 from ..jobs import PASSAGE_BYTES, Job, weight, within
 from ..workflow import Workflow
@@ -79,7 +80,12 @@ class _Resolver:
     def look(self, wanted: dict[str, list[Passage]]) -> Queries:
         """File what these passages settle. Returns the queries for another look."""
         groups, again = pack(wanted, lambda question: sum(map(weight, wanted[question])), PASSAGE_BYTES // 2), {}
-        for group, reply in self.work.run_each(list(groups), lambda group: self._job(group, wanted).task):
+        answered, refused = self.work.run_each(list(groups), lambda group: self._job(group, wanted).task)
+        for (question,), failure in refused:
+            self.work.leave_out(f"the question {shorten(question, 120)!r}", [], failure)
+            if failure.reason == Reason.REFUSED:
+                self._log_of(question)["seen"] += [passage.key for passage in wanted[question]]
+        for group, reply in answered:
             facts = self.filed.add(self.work, [(self._job(group, wanted), reply.facts)])
             results = {result.question: result for result in reply.results}
             for number, question in enumerate(group, 1):
@@ -97,8 +103,7 @@ class _Resolver:
         listing = "\n".join(block(f"[question {number}]", question) for number, question in enumerate(questions, 1))
         material = f"{listing}\n{show_with_parties(numbered, self.store.archive.documents())}"
         model, system = self.work.settings.analyzer_model, self.work.prompts.system("resolver", "filing")
-        about = f"{len(questions)} questions" if len(questions) > 1 else shorten(questions[0], 120)
-        return Job(Task("wiki-resolver", model, system, material, Resolution, about), numbered)
+        return Job(Task("wiki-resolver", model, system, material, Resolution, f"{len(questions)} questions"), numbered)
 
     def _log_of(self, question: str) -> Search:
         fresh = Search(sources=[], searched=[], seen=[])

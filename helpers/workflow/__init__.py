@@ -1,7 +1,7 @@
 """The run that `Dream` and `Wiki` both are: it takes in sources, has workers read them, and applies the changes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +13,7 @@ from ..core.settings import Settings
 from ..core.text import pack, shorten
 from ..core.types import MODEL, RULES, Fact, Json, Passage
 from ..engines.prices import NoPrice, expected
-from ..engines.runner import Engine, Progress, Runner
+from ..engines.runner import Engine, Failure, Progress, Reason, Runner
 from ..engines.task import Answer, Task
 from ..jobs import Job, name_sources
 from ..jobs.prompts import Prompts
@@ -35,10 +35,9 @@ REFUSED = "refused "  # among the store's attempts, before the key of a passage 
 Batches = Callable[[list[list[Passage]]], list[Job]]  # makes the jobs that read these sources
 
 
-def divide(items: Any) -> list[Any]:
-    """Return a list of several items as a few shorter lists. Anything else has no parts."""
-    is_several = isinstance(items, list) and len(items) > 1
-    return list(pack(items, lambda item: 1, math.ceil(len(items) / PARTS))) if is_several else []
+def divide(items: list[Item]) -> list[list[Item]]:
+    """Return several items as a few shorter lists. One item has no parts."""
+    return list(pack(items, lambda item: 1, math.ceil(len(items) / PARTS))) if len(items) > 1 else []
 
 
 class Workflow:
@@ -92,7 +91,8 @@ class Workflow:
         self.night = nights.this_night()
         self.night.sources = [name_of(root) for root in self.intake.roots]
         self._reread: set[str] = set()  # with `again`, the store cannot tell what this run has applied
-        self._refused: set[str] = set()  # passages' keys
+        self._set_aside: set[str] = set()  # keys of the passages behind what every model refused
+        self._put_off: set[str] = set()  # and behind what the larger one has yet to see, which stay unread
 
     def run(self, review: bool = False) -> Report:
         """Run the phases in turn and apply their changes, or with `review` hold them for `dream apply`."""
@@ -123,6 +123,8 @@ class Workflow:
         """Start a run: archive what is new in the sources. Returns each source's unread passages."""
         if self.report.state != RunState.ESTIMATED:  # the last run is over, and the next has a budget of its own
             self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={})
+        if self.again:
+            self.runner.forget_refusals()
         team.use(self.settings.redact)  # other settings may have been loaded in this process since
         self._new_report()
         if nights.is_watched():  # otherwise reading may be for an estimate alone, which is no night
@@ -171,8 +173,13 @@ class Workflow:
         with suppress(NoPrice):  # rules need no price
             self.report.extra["estimate_with_model_usd"] = round(cost(Engine()), 6)
 
-    def run_jobs(self, jobs: list[Job], batches: Batches) -> list[tuple[Job, Any]]:
-        """Return each job that got a valid reply, with that reply. Refuses if the estimate is over budget."""
+    def run_jobs(
+        self, jobs: list[Job], batches: Batches, bare: Callable[[Job], list[Job]] = lambda job: []
+    ) -> list[tuple[Job, Any]]:
+        """Return each job that is done with, and its reply. Refuses if the estimate is over budget.
+
+        `bare` returns a job without its background, or nothing if it has none.
+        """
         saved = {job.task.id for job in jobs if self.runner.has_reply(job.task)}
         jobs = [job for job in jobs if job.task.id in saved or self._is_open(job)]
         if any(job.task.id not in saved for job in jobs):
@@ -189,32 +196,39 @@ class Workflow:
                 }
             return job.task
 
-        def split(job: Job) -> list[Job]:
+        def split(job: Job, is_refused: bool) -> list[Job]:
             del plans[job.task.id]
-            return [part for sources in divide(job.new_by_source()) for part in batches(sources)]
+            parts = divide(job.new_by_source())
+            if not (parts or is_refused):  # only its length is a reason to cut up one source
+                parts = [[passages] for passages in divide(job.new_passages())]
+            return [part for sources in parts for part in batches(sources)] or bare(job)
 
-        def set_aside(job: Job) -> str:
-            self._refused.update(job.new)
-            return job.task.about
-
-        return self.run_each(jobs, save_plan, split=split, set_aside=set_aside)
+        answered, refused = self.run_each(jobs, save_plan, split=split)
+        for job, failure in refused:
+            if job.new:
+                self.leave_out(job.task.about, job.new, failure)
+            else:  # it only looks again at what other jobs read
+                self.report.notices.append(f"one {job.task.role} task was skipped: {failure.why}")
+            if failure.reason == Reason.REFUSED or not job.new:
+                answered.append((job, job.task.shape.model_validate(job.task.empty_reply())))
+        return answered
 
     def run_each(
         self,
         items: Sequence[Item],
         task_for: Callable[[Item], Task[Answer]],
         optional: bool = False,
-        split: Callable[[Item], Sequence[Item]] = divide,
-        set_aside: Callable[[Item], str] | None = None,
-    ) -> list[tuple[Item, Answer]]:
-        """Run a task for each item, in parallel. Returns the items that got a valid reply, each with that reply.
+        split: Callable[[Any, bool], Sequence[Any]] = lambda items, is_refused: divide(items),
+        are_parts: bool = False,
+    ) -> tuple[list[tuple[Item, Answer]], list[tuple[Item, Failure]]]:
+        """Run a task for each item, in parallel. Returns the items that got a valid reply, and those that were refused.
 
-        A refused item gives way to the parts that `split` makes of it. One that has none is reported, under the name
-        that `set_aside` returns, and gets an empty reply. Any other failure of an `optional` task fails no run.
+        A refused item gives way to the parts that `split` makes of it, until it has none. One that is too long does so
+        only once, as each try may be billed. Any other failure fails the run, unless the tasks are `optional`.
         """
         tasks = [task_for(item) for item in items]
         if not tasks and self.runner.threads:
-            return []
+            return [], []
         with self.store.lock():
             for key, work in self.store.state.remote.items():
                 engine = key.partition(":")[0]
@@ -224,26 +238,36 @@ class Workflow:
                 replies = self.runner.run(tasks)
             finally:
                 self._record_night()
-        answered, parts = [], list[Item]()
+        answered, refused, parts = [], [], list[Item]()
+        failures = dict(self.runner.failures)
         for item, task in zip(items, tasks, strict=True):
             if task.id in replies:
                 answered.append((item, replies[task.id]))
-            elif self.runner.was_stopped(task) and (smaller := split(item)):
-                self.runner.excuse([task])
-                parts += smaller
-            elif why := self.runner.refusal(task):
-                self.runner.excuse([task])
-                name = set_aside(item) if set_aside else f"the {task.role}'s task on {task.about}"
-                self.report.set_aside[name] = why
-                answered.append((item, task.shape.model_validate(task.empty_reply())))
-        if optional:
-            self.runner.excuse(tasks)
-        return answered + (self.run_each(parts, task_for, optional, split, set_aside) if parts else [])
+                continue
+            failure = failures[task.id]
+            is_refused = failure.reason in (Reason.REFUSED, Reason.REFUSED_ONCE)
+            may_split = is_refused or (failure.reason == Reason.TOO_LONG and not are_parts)
+            smaller = split(item, is_refused) if may_split else []
+            parts += smaller
+            if is_refused and not smaller:
+                refused.append((item, failure))
+            if is_refused or smaller or optional:
+                self.runner.excuse(task)
+        later = self.run_each(parts, task_for, optional, split, are_parts=True) if parts else ([], [])
+        return answered + later[0], refused + later[1]
 
-    def set_aside(self, fact: Fact) -> str:
-        """Record that the models refused this fact, and return its name for the report."""
-        self._refused.update(evidence.key for evidence in fact.evidence)
-        return f"{shorten(fact.text, 120)!r} from {fact.source or fact.note}"
+    def leave_out(self, name: str, keys: Iterable[str], failure: Failure) -> None:
+        """Report a refused item. The passages with these keys stay unread, unless every model has refused it."""
+        if failure.reason == Reason.REFUSED:
+            self.report.set_aside[name] = f"it was refused ({failure.why})"
+            self._set_aside.update(keys)
+        else:
+            self.runner.failures[name] = Failure(f"{name}: {failure.why}")
+            self._put_off.update(keys)
+
+    def leave_out_fact(self, fact: Fact, failure: Failure) -> None:
+        name = f"{shorten(fact.text, 120)!r} from {fact.source or fact.note}"
+        self.leave_out(name, (evidence.key for evidence in fact.evidence), failure)
 
     def wanted(self, facts: list[Fact]) -> list[Fact]:
         """Return the facts that no person has forgotten or turned down."""
@@ -260,15 +284,19 @@ class Workflow:
     def _unread(self, keys: list[str]) -> set[str]:
         return set(keys) - self._reread if self.again else self.store.archive.still_unread(keys, self.level)
 
+    def read_in(self, found: Findings) -> list[str]:
+        """Return the keys of the passages that count as read once these findings are applied."""
+        return [key for job in found.jobs for key in job.new if key not in self._put_off]
+
     def changeset(self, found: Findings, save: Json | None = None, **parts: Any) -> Changeset:
         """Make a changeset that accounts for these findings' jobs, and uses up the replies that no other job needs."""
         state, done = self.store.state, {job.task.id for job in found.jobs}
-        read = [key for job in found.jobs for key in job.new]
+        read = self.read_in(found)
         # A plan for the same passages under an earlier prompt is used up too.
         done |= {id for id, plan in state.plans.items() if set(plan["new"]) <= set(read)}
         spent = [f"plan:{id}" for id in sorted(done)] + [f"reply:{job.task.id}" for job in found.retried]
         attempts = {state.attempts.prefix + key: count for key, count in found.attempts.items()}
-        attempts |= {state.attempts.prefix + REFUSED + key: 1 for key in self._refused}
+        attempts |= {state.attempts.prefix + REFUSED + key: 1 for key in self._set_aside}
         if not self.offline:  # what is read again is no longer set aside, unless it was refused again
             spent += [state.attempts.prefix + REFUSED + key for key in read if REFUSED + key in state.attempts]
         if not (self.runner.failures or self.offline or self.store.waiting()):  # a review needs its replies again
@@ -286,7 +314,7 @@ class Workflow:
             changeset = self._what_is_left(changeset, unread)
             malformed = [fault for faults in self.runner.malformed.values() for fault in faults]
             report.rejected_in["replies"] = [("", f"malformed: {fault}") for fault in malformed]
-            report.failed_tasks = list(self.runner.failures.values())
+            report.failed_tasks = [failure.why for failure in self.runner.failures.values()]
             # A run that nobody watches must not apply what was waiting for a person.
             hold = (review or self.store.waiting() is not None) and bool(changeset.changes)
             is_shown = review and not nights.this_night().unattended

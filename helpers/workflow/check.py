@@ -64,7 +64,8 @@ def repair(work: Workflow, failed: list[Attempt]) -> dict[Attempt, Fact]:
     by_job = grouped([] if work.offline else failed, lambda attempt: attempt.job.task.id)
     groups = [attempts[:MOST_REPAIRS] for attempts in by_job.values()]
     mended = {}
-    for group, reply in work.run_each(groups, partial(_repair_task, work), optional=True):
+    answered, _ = work.run_each(groups, partial(_repair_task, work), optional=True)
+    for group, reply in answered:
         for answer in reply.repairs:
             if 1 <= answer.proposal <= len(group):
                 first = group[answer.proposal - 1]

@@ -12,6 +12,7 @@ from ..core.lines import as_field
 from ..core.schema import Shape
 from ..core.text import block, first_that_fit, grouped, note_key, pack, shorten, slug, words
 from ..core.types import Change, Fact, Flag, Json, Page
+from ..engines.runner import Reason
 from ..engines.task import Task
 from ..jobs import show_fact
 from . import Workflow, divide
@@ -51,6 +52,7 @@ class Organized:
     pages: dict[tuple[str, str], Page] = field(default_factory=dict)  # by project and name
     dropped: list[Fact] = field(default_factory=list)
     unanswered: list[Fact] = field(default_factory=list)  # their task failed
+    put_off: list[Fact] = field(default_factory=list)  # they were refused, and the larger model has yet to see them
 
 
 @dataclass(eq=False)
@@ -81,15 +83,15 @@ class Organizer:
         groups = []
         for _, own in sorted(grouped(proposals, lambda fact: fact.project).items()):
             groups += self._groups(own, doubted)
-        refused: list[Fact] = []
-
-        def set_aside(group: _Group) -> str:
-            refused.extend(group.proposals.values())
-            return self.work.set_aside(refused[-1])
-
-        answered = self.work.run_each(groups, lambda group: group.task, split=self._split, set_aside=set_aside)
+        answered, refused = self.work.run_each(groups, lambda group: group.task, split=self._split)
         if refused:  # the parts could not compare their proposals with one another's
-            return self.run([fact for fact in proposals if fact not in refused], doubted)
+            left_out = [(fact, failure) for group, failure in refused for fact in group.proposals.values()]
+            for fact, failure in left_out:
+                self.work.leave_out_fact(fact, failure)
+                proposals.remove(fact)
+            result = self.run(proposals, doubted)
+            result.put_off += [fact for fact, failure in left_out if failure.reason != Reason.REFUSED]
+            return result
         result, decided = Organized(), {}
         for group, reply in answered:
             decided.update(self._decide(group, reply, result))
@@ -119,10 +121,13 @@ class Organizer:
             groups.append(self._group(first_that_fit(known.values(), self._shown, KNOWN_BYTES), part, proposals))
         return groups
 
-    def _split(self, group: _Group) -> list[_Group]:
+    def _split(self, group: _Group, is_refused: bool) -> list[_Group]:
         """Return smaller groups that show nothing of one another's proposals, any of which may be the refused one."""
-        groups = []
-        for part in divide(list(group.proposals.values())):
+        groups, own = [], list(group.proposals.values())
+        if is_refused and len(own) == 1:  # or it may be a known fact, or a note's description
+            bare = self._group([], own, [])
+            return [] if bare.task.id == group.task.id else [bare]
+        for part in divide(own):
             stored = Organizer._nearest(self, part)  # a wiki's own adds this run's proposals
             groups.append(self._group(first_that_fit(stored, self._shown, KNOWN_BYTES), part, part))
         return groups
@@ -138,7 +143,7 @@ class Organizer:
         facts, first = dict(enumerate([*known, *own], 1)), len(known) + 1
         lines = [show_fact(number, fact, self.longest) for number, fact in facts.items()]
         sections = {
-            "Notes": self._notes(known, everything),
+            "Notes": self._notes(known, everything) if everything else [],
             "Known facts": lines[: len(known)],
             "Proposals": lines[len(known) :],
         }

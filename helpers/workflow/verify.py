@@ -10,10 +10,11 @@ from ..core.text import block, count, grouped, pack
 from ..core.trust import UNVERIFIED, is_unverified, trusted
 from ..core.types import Change, Fact, Flag, Grade, Passage
 from ..core.users import is_user_key
+from ..engines.runner import Reason
 from ..engines.task import Task
 from ..jobs import excerpt, name_sources, show_passages, weight
 from ..memory.store import Store
-from . import Workflow
+from . import Workflow, divide
 from .check import repair
 from .findings import Findings, Found
 from .hindsight import hindsight
@@ -48,7 +49,7 @@ class _Claim:
         self.others: list[Passage] = []  # pieces of the turns between and after those
         self.verdict: Verdict | None = None
         self.was_asked = False  # it stays False if its task fails
-        self.is_set_aside = False
+        self.refusal: Reason | None = None
 
 
 def _lead_in(store: Store, change: Change) -> str:
@@ -71,19 +72,21 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     claims += [_Claim(work, Change("add", fact), is_stored=True) for fact in _due_a_verdict(work.store, tidy)]
     claims = [claim for claim in claims if claim.passages]
     _ask(work, claims)
-    _ask(work, [claim for claim in claims if claim.was_asked and not (claim.verdict or claim.is_set_aside)], again=True)
+    _ask(work, [claim for claim in claims if claim.was_asked and not (claim.verdict or claim.refusal)], again=True)
     _repair(work, claims, found)
     result = replace(found, facts=[], checks=[], rejected=[], faulted=set(found.faulted), attempts={}, verified=True)
     for claim in claims:
-        if claim.is_set_aside:
+        if claim.refusal == Reason.REFUSED:
             result.attempts[claim.fact.id] = ATTEMPTS
-        elif strict and claim.was_asked and not claim.verdict and not claim.is_stored:
+        if claim.refusal or not claim.was_asked:
+            continue
+        if strict and not claim.verdict and not claim.is_stored:
             _reject(claim, "the verifier gave no verdict", result)
-        elif claim.was_asked:
+        else:
             _settle(work, claim, result)
     work.report.rejected_in["verify"] = result.rejected
     # Where a verifier's task failed, the jobs behind its facts stay unread.
-    waiting = [claim.fact for claim in claims if not claim.was_asked and not claim.is_stored]
+    waiting = [claim.fact for claim in claims if not (claim.was_asked or claim.is_stored or claim.refusal)]
     return _retry_empty_jobs(work, result.without(found.jobs_behind(waiting)))
 
 
@@ -123,20 +126,28 @@ def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bo
         counted.update((piece.key, piece.text) for piece in claim.others)
         return max(shown + len(claim.text.encode()), TASK_BYTES // TASK_FACTS)
 
-    def set_aside(group: list[_Claim]) -> str:
-        group[0].is_set_aside = True
-        return work.set_aside(group[0].fact)
-
     for claim, others in zip(claims, hindsight(work.store, [claim.fact for claim in claims]), strict=True):
         claim.others = others
     # No request holds two end users' words.
     by_user = grouped(claims, lambda claim: next((p.project for p in claim.passages if is_user_key(p.project)), ""))
     groups = [group for own in by_user.values() for group in pack(own, size, TASK_BYTES)]
     optional = optional or again or all(claim.is_stored for claim in claims)
-    for group, reply in work.run_each(groups, lambda group: _task(work, group, again), optional, set_aside=set_aside):
+    answered, refused = work.run_each(groups, lambda group: _task(work, group, again), optional, _split)
+    for (claim,), failure in refused:
+        claim.refusal = failure.reason
+        work.leave_out_fact(claim.fact, failure)
+    for group, reply in answered:
         verdicts = {verdict.fact: verdict for verdict in reply.verdicts}
         for number, claim in enumerate(group, 1):
             claim.was_asked, claim.verdict = True, verdicts.get(number)
+
+
+def _split(claims: list[_Claim], is_refused: bool) -> list[list[_Claim]]:
+    """Return smaller groups, or one refused claim without the other turns, which may be all that was refused."""
+    if is_refused and len(claims) == 1 and claims[0].others:
+        claims[0].others = []
+        return [claims]
+    return divide(claims)
 
 
 def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
@@ -206,7 +217,8 @@ def _retry_empty_jobs(work: Workflow, found: Found) -> Found:
     """Leave a job unread if all its proposals were malformed or rejected, until a few runs have tried it."""
     kept = {job.task.id for job in found.jobs_behind([*found, *(check.fact for check in found.checks)])}
     report = work.report
-    retried, report.notices, report.malformed_jobs = [], [], []
+    retried, report.malformed_jobs = [], []
+    report.notices = [one for one in report.notices if not one.startswith("every proposal")]  # a cell may be run again
     for job in found.jobs:
         is_malformed = work.runner.malformed.get(job.task.id)
         if job.new and job.task.id not in kept and (is_malformed or job.task.id in found.faulted):
