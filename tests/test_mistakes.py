@@ -10,7 +10,6 @@ import pytest
 from helpers import Dream, Store
 from helpers.core.types import Flag
 from helpers.memory.hook import Hook
-from helpers.memory.recall.lessons import effects
 
 from .making import current, session
 
@@ -445,7 +444,7 @@ def test_a_lesson_counts_the_sessions_it_was_served_to_and_its_repeats_before_an
         Hook("notes", "shop", None, ".", id).start("mount", is_resumed=False)
     day(*stat(9))
     night()
-    assert effects(Store("notes")) == [(STAT, "shop", 2, 3, 1)]
+    assert Store("notes").lesson_effects() == [(STAT, "shop", 2, 3, 1)]
 
 
 def test_a_reworded_lesson_keeps_its_counts_and_is_named_in_the_report(day):
@@ -454,7 +453,7 @@ def test_a_reworded_lesson_keeps_its_counts_and_is_named_in_the_report(day):
     night()
     day(*stat(2))
     assert night().recurred == [STAT]
-    assert effects(Store("notes")) == [(STAT, "shop", 0, 2, 1)]
+    assert Store("notes").lesson_effects() == [(STAT, "shop", 0, 2, 1)]
 
 
 def test_a_lesson_that_is_followed_in_another_form_stays(day):

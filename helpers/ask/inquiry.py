@@ -121,7 +121,7 @@ def answer_all(inquiries: list[Inquiry], runner: Runner) -> None:
             if task.id in replies:
                 inquiry.answer = inquiry.take(replies[task.id])
             else:
-                inquiry.failure = runner.failures[task.id]
+                inquiry.failure = runner.failures[task.id].why
             runner.discard(task)  # the same request in another comparison has its own cost
 
 

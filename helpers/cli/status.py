@@ -12,7 +12,6 @@ from ..core.types import MODEL, RULES, Json
 from ..memory import nights
 from ..memory.nights import Ending, Night
 from ..memory.policy import read_policy
-from ..memory.recall.lessons import DAYS_KEPT, effects
 from ..memory.store import Store
 from ..sources.files import excluded_folders, find_files, is_inside
 from ..workflow import refused_sources
@@ -58,7 +57,7 @@ def status(store: Store, settings: Settings) -> Json:
         "refused": refused_sources(store),
         "failed_nights": len(failed),
         "failures": list(dict.fromkeys(failure for night in reversed(failed) for failure in night.failures)),
-        "lessons": [effect._asdict() for effect in effects(store)],
+        "lessons": [effect._asdict() for effect in store.lesson_effects()],
         "hooks": [one for one in installed() if Path(one["store"]) == store.path],
     }
 
@@ -116,7 +115,7 @@ def as_text(state: Json) -> str:
     if state["refused"]:
         lines.append(f"Refused by the model, until you run with --again: {', '.join(state['refused'])}")
     if state["lessons"]:
-        lines.append(f"Sessions that were served each lesson in {DAYS_KEPT} days, and that failed before and since it:")
+        lines.append("Sessions that were served each lesson this week, and that failed before and since it:")
         lines.append("  served  before  since  lesson")
         lines += ["{served:8}{before:8}{since:7}  {lesson}".format(**one) for one in state["lessons"]]
     for one in state["hooks"]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from .types import Fact, Flag
 
 GAP = "…"  # stands for whatever differs from one time to the next
+LEARNED_AFTER = "learned after "  # in a lesson's tag: how many sessions had made the mistake when it was written
 _NUMBER = re.compile(r"\b(?=[a-f-]*\d)[0-9a-f-]{7,}\b|\d+(?:\.\d+)*")
 _PATH = re.compile(r"[/\\]|\w\.[a-z]{1,5}\b|REDACTED")
 _QUOTE = re.compile(r"“([^“”]+)”")

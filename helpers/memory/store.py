@@ -363,6 +363,11 @@ class Store(Catalog):
             view = self.view(project, self._user(project, user, everyone))
             return explain.read_note(self, name, view, self.forgotten)
 
+    def lesson_effects(self) -> list[lessons.Effect]:
+        """Return what each lesson did: to how many sessions it was served, and its repeats before and since."""
+        self.refresh()
+        return lessons.effects(self)
+
     def lint(self) -> list[lint.Fault]:
         return lint.lint(self.notes(), self.folder.attachments())
 

@@ -23,8 +23,6 @@ from ..engines.prices import cost_of
 from ..engines.runner import Progress
 from ..evaluate import Score, break_even, reading_everything
 from ..jobs import Job
-from ..memory.recall import lessons
-from ..memory.recall.lessons import DAYS_KEPT
 from ..memory.store import Store, list_hits
 from ..workflow.findings import Findings
 from ..workflow.regression import Check, tally
@@ -319,7 +317,7 @@ def _headline(report: Report, store: Store, failures: list[str]) -> str:
 
 
 def _lessons(report: Report, store: Store) -> View:
-    effects = sorted(lessons.effects(store), key=lambda one: one.lesson not in report.recurred)
+    effects = sorted(store.lesson_effects(), key=lambda one: one.lesson not in report.recurred)
     rows = [(*one, "yes" if one.lesson in report.recurred else "") for one in effects]
-    headers = ["Lesson", "Project", f"Served in {DAYS_KEPT} days", "Made before", "Made since", "Made again tonight"]
+    headers = ["Lesson", "Project", "Served this week", "Made before", "Made since", "Made again tonight"]
     return table(headers, rows)

@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from ...core.dates import instant
-from ...core.signature import advised_forms, failing_forms, teaches_nothing
+from ...core.signature import LEARNED_AFTER, advised_forms, failing_forms, teaches_nothing
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
-from ...memory.recall.lessons import LEARNED_AFTER
 from ...memory.store import Store
 from .calls import Session, failed, output_of, steps_of, worked
 from .errors import error_lines

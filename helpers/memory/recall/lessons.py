@@ -6,13 +6,12 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ...core.signature import answers, failing_forms, quoted_error, teaches_nothing
+from ...core.signature import LEARNED_AFTER, answers, failing_forms, quoted_error, teaches_nothing
 from ...core.text import WORD, first_that_fit
 from ...core.types import Fact, Hit
 from ..db.catalog import Catalog
 from ..db.view import View
 
-LEARNED_AFTER = "learned after "  # in a lesson's tag: how many sessions had made the mistake when it was written
 DAYS_KEPT = 7  # how long the record of what a session was told is kept
 
 
