@@ -140,6 +140,9 @@ neo4j-admin dbms set-initial-password §
 ansible-vault encrypt_string '§' --name db
 kubectl patch secret db -p '{"stringData":{"pg":"§"}}'
 bindpw §
+newtool secrets add --project Shop2Eu --key §
+heroku config:set RELAY=§ REGION=eu-west-1 MODE=production -a Shop2Eu
+vault.create_secret("db", "§", timeout=300)
 user ann, pass §.
 Bob: What is the password for staging?↵Ann: it's §
 I reset the password. It is § now.
@@ -164,6 +167,24 @@ kind: Secret↵stringData:↵  pg: §↵type: Opaque
 client.put_secret_value(SecretId="shop/db", SecretString="§")
 mcp__vault__write_secret {"path": "shop/db", "value": "§"}
 htpasswd -b users ann §
+fly secrets set --stage RELAY=§
+gh secret set RELAY <<'LAST LINE'↵§↵LAST LINE↵make test
+ssm.put_parameter(Name='Shop2Db', Value='§', Type='SecureString')
+cat <<EOF | fly secrets import↵RELAY=§↵EOF↵make MODE=fast
+cat <<-'end_1' | base64 | \↵  gh secret set RELAY && echo done↵  §↵  end_1↵make test
+gh secret set RELAY --body "$(cat <<'Key'↵§↵Key↵)"
+gh secret set RELAY --body "$(echo § | base64)"
+echo § | \↵  gh secret set RELAY
+printf '%s\n' '§' |↵  gh secret set RELAY --env Prod-EU1
+echo § |↵  docker login --password-stdin
+gh secret -R acme/settings set RELAY --body §
+gh secret set RELAY -b"§"
+{"command": "gh secret set RELAY --body=\"§\""}
+doppler secrets set -p shop -c prd RELAY §
+pulumi config set --secret db § # the main one
+Set-Secret -Name Relay2Eu -Secret §
+vercel env add RELAY production <<< "§"
+keytool -importkeystore -srcstorepass § -destkeypass § -destkeystore b.jks
 """
 HARMLESS = [
     'gh secret set RELAY --body "$RELAY" --repo acme/shop2 && gh secret set KEY < key.pem',
@@ -173,6 +194,11 @@ HARMLESS = [
     "Run gh secret set RELAY first, and then deploy.",
     "We store secrets in S3Bucket01 with mode=strict.",
     "def set_password(self, raw=None, rounds=1000):",
+    "gh secret set KEY --repo acme/web2 --env Prod-EU1 > Out2.Log",
+    "pytest tests/test_change_password.py::TestV2 -k Login2FA",
+    "echo missing || gh secret set RELAY",
+    "Use `gh secret set RELAY <<EOF` for that.\nIt reads the lines below.",
+    "The secrets set in GitHub",
     "uv add secretstorage==3.3.3",
     'date -u +"%Y-%m-%dT%H:%M:%SZ"; docker run -u 1000 -p 8080:80 -w /app node',
     "commit 394f81fab87f4c1d9e0b7a6c5d4e3f2a1b0c9d8e",
@@ -244,8 +270,17 @@ def test_a_stored_value_goes_and_the_command_stays(place, line_end, value):
     assert redact(place.replace("§", value)) == place.replace("§", MARK)
 
 
-def test_a_stored_value_goes_whole():
-    assert redact("fly secrets set 'RELAY=two words; more' -a shop") == f"fly secrets set 'RELAY={MARK}' -a shop"
+@pytest.mark.parametrize("value", ["two words; more", "one two three four five six seven", "b3R0ZXI=", "otter " * 99])
+@pytest.mark.parametrize(
+    "place", ["fly secrets set 'RELAY=§' -a shop", "gh secret set RELAY <<end\n§\nend", "smtp.login('a@b.c', '§')"]
+)
+def test_a_stored_value_goes_whole(place, value):
+    assert redact(place.replace("§", value.strip())) == place.replace("§", MARK)
+
+
+def test_a_stored_value_of_several_lines_goes():
+    assert redact('gh secret set RELAY --body "one\ntwo" && ls') == f'gh secret set RELAY --body "{MARK}" && ls'
+    assert redact("gh secret set RELAY --body 'cut sho") == f"gh secret set RELAY --body {MARK}"
 
 
 def test_a_store_of_older_rules_loses_a_stored_value_and_nothing_is_read_again(monkeypatch):

@@ -12,7 +12,7 @@ from .rules import MARK, MARKS, Rules, Span
 
 __all__ = ["MARK", "VERSION", "fingerprint", "redact", "redact_all", "redact_error", "redact_name", "redact_output"]
 
-VERSION = 3  # raise it whenever redaction finds more, so that stores are redacted again
+VERSION = 4  # raise it whenever redaction finds more, so that stores are redacted again
 
 
 def redact(text: str) -> str:
@@ -67,9 +67,9 @@ def fingerprint() -> str:
 @cache
 def _built_in() -> Rules:
     """Our own rules, imported on first use because a hook may have nothing to redact."""
-    from . import commands, labels, prose, shapes, tokens
+    from . import commands, labels, prose, shapes, storing, tokens
 
-    modules = (shapes, commands, labels, prose, tokens)
+    modules = (shapes, commands, storing, labels, prose, tokens)
     return Rules([rule for module in modules for rule in module.RULES])
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from . import values
 from .labels import Label, is_secret, label_of, read_value
-from .rules import Match, Rule, Rules, Span, each
+from .rules import Match, Rule, Rules, Span
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n)*?"  # the rest of one command, across continued lines
 # Each ends where a password begins.
@@ -25,24 +25,9 @@ _BEFORE_PASSWORD = [
 _SENDS_USER = rf"\b(?:curl|https?|lftp|smbclient){_ARGUMENTS}\s(?:-[a-zA-Z]*[uU]|-a|--(?:proxy-)?user|--auth)"
 _USER = r" (?:-[uU] ?|--user(?:name)?[ =]|/u:)"
 _ACCOUNT = rf"{_USER}(?:[^\s+%]+%|{_ARGUMENTS} (?:-[pPw] ?|/p:))| (?:set|add|login) (?:\S+ )?\w+://\S+ [\w.@]+ "
-_HERE_DOCUMENT = r"""<<-? ?["']?[A-Z]+\b.*\n(?:.*\n)*?(?:[A-Z]+\r?(?m:$)|.*\z)"""
-_REST = rf"""(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\\\r?\n|\\.|{_HERE_DOCUMENT}|[^\n|;&`"'])*"""  # quotes are kept whole
-_VERB = "(?:set|put|add|create|update|patch|store|write|import|encrypt|change)"
-# How a command, a call or a manifest says that it stores a secret, whatever its program.
-_STORES = (
-    rf"(?i:(?:secrets?(?:-tool| versions)?|vault kv|-vault)[ :._-]{_VERB}|{_VERB}(?:[_-]?secrets?|[\w-]*[_-]password))"
-    r"(?:\b|_)|\b(?:create|patch|write) secret\b|pass insert |stringData:(?:\r?\n +[\w.-]+: .*)+"
-    rf"""|\b(?:set|put|add)\b{_REST}[ =](?:"SecureString"|(?:SecureString|--secret|--sensitive)\b)"""
-)
-_STORING = f"(?:{_STORES}){_REST}"
-_BEFORE_VALUE = r"""(?x) (?:(?<!file)(?<![,\s])\s+|literal=)["']?[A-Za-z_][\w.-]*=   # NAME=value
-    | \s(?:-[\w-]*(?i:value|body|-string)|-[bw])[ =] | (?:[Vv]alue|String)"?[=:]\ *(?=["']) | <<<\ *
-    | \bset\ (?:--secret\ )?[^\s=-][^\s=]*\ (?![-<>(#—→]|\d>|[a-z]+(?:[.,]\B|\ [a-z]))   # set NAME value, not prose
-    | (?<!\\)(?<!\\\r)\n(?![A-Z]+\r?$)\ *(?:[\w.-]+(?::\ |=))?   # a line of a here-document or a manifest"""
-_ANY_BUT_A_NAME = r"""(?<!set)(?<!name)(?<!create)(?<![\s"'])[\s"']++([^\s"'\\]*[^\s"'\\,.)])"""
 _PIPED = r"""\b(?:echo|printf)(?: -[ne]+| ["']?%s\S*)? (?:"(?:\w+:)?([^"\n]+)"|'(?:\w+:)?([^'\n]+)'|(?:\w+:)?(\S+))"""
-_READS_PASSWORD = rf" *\| *(?:sudo -S|[^\n;&]*(?:(?:ch|smb)passwd|--password-stdin|--with-token|{_STORES}))"
-_NAMED_ARGUMENT = r"(?:\s--?|(?:\b(?:ENV|set|setx|setenv)|#define) +)([\w.:/-]*(?i:pass|pw|secret|token|key)[\w-]*) +"
+_READS_PASSWORD = r"[\s\\]*\|[\s\\]*(?:sudo -S|[^\n;&]*(?:(?:ch|smb)passwd|--password-stdin|--with-token))"
+_NAMED_ARGUMENT = r"(?:\B--?|(?:\b(?:ENV|set|setx|setenv)|#define) +)([\w.:/-]*(?i:pass|pw|secret|token|key)[\w-]*) +"
 
 
 def _password(text: str, match: Match) -> Iterator[Span]:
@@ -55,15 +40,12 @@ def _password(text: str, match: Match) -> Iterator[Span]:
 def _named_argument(text: str, match: Match) -> Iterator[Span]:
     (start, end), quoted = read_value(text, match.end())
     label = label_of(match[1])
-    literal = quoted or match[1].lower().endswith(("password", "storepass"))
+    literal = quoted or match[1].lower().endswith(("password", "storepass", "keypass"))
     if label and text[start : start + 1] != "-" and is_secret(label, text[start:end], literal):
         yield start, end
 
 
 RULES = [
-    Rule(_STORING, each(_BEFORE_VALUE, _password)),
-    Rule(_STORING, each(r"""[\s=](["'])[A-Za-z_][\w.-]*=(.+?)\1"""), values.is_real),  # "NAME=two words"
-    Rule(_STORING, each(_ANY_BUT_A_NAME), partial(values.could_be_password, strong=True)),
     Rule(rf"""(?:{_ACCOUNT})["']?([^\s"']*[^\s"',.)`])""", test=partial(values.could_be_password, strong=True)),
     Rule("|".join(_BEFORE_PASSWORD), _password),
     Rule(rf"""{_SENDS_USER}[ =]?["']?[^\s:]*:([^\s"']+)""", test=values.is_real),
@@ -112,6 +94,5 @@ def printed_secrets(command: str, output: str) -> Iterator[Span]:
         is_sentence = " " in rest and not quoted
         if is_sentence or values.is_stand_in(value) or _METADATA.fullmatch(name) or value.endswith(":"):
             continue
-        is_setting = name and "://" not in value and not values.is_slug(value)
-        if all_secret or (is_setting and (values.looks_generated(value) or values.looks_like_password(value))):
+        if all_secret or (name and values.could_be_secret(value)):
             yield start, end

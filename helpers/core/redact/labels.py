@@ -22,7 +22,7 @@ _NUMBER = "pin|cvv|cvc|otp"
 _ANY = "|".join([PASSWORD_WORDS, _SHORT_PASSWORD, SECRET_WORDS, _KEY, _NUMBER])
 
 # A name is read with a space between its words: `dbPass2` is "db pass 2".
-_OWNER = "db|pg|my|ssh|smtp|ftp|admin|root|user|store|key|require"  # as in DBPASS
+_OWNER = "db|pg|my|ssh|smtp|ftp|admin|root|user|(?:src|dest)?(?:store|key)|require"  # as in DBPASS
 # PASSWORD_FILE and token_count say something about a secret, and PASS: is a test's verdict.
 _ABOUT_A_SECRET = re.compile(
     r"\b(?:file|path|dir|url|name|id|ref|type|length|count|rate|limit|field|label|policy|error|prompt|header|env)s?$"
@@ -133,7 +133,9 @@ def _assigned(text: str, match: Match) -> Iterator[Span]:
 
 
 def _is_other_meaning(name: str, sign: str, value: str) -> bool:
-    """A test's verdict, the working folder, or a value that only repeats its name."""
+    """A test's verdict, the working folder, a path such as `password.py::Test`, or a value that repeats its name."""
+    if sign == ":" and value.startswith(":"):
+        return True
     if name.lower() == "pass" and sign.startswith(":"):
         return name == "PASS" or not value[:1].isalnum() or not values.looks_like_password(value)
     return (name.endswith("PWD") and value.startswith("/")) or name.lower() == value.lower()
@@ -199,7 +201,7 @@ RULES = [
     Rule(_ASSIGNED, _assigned),
     # These calls take a secret by position, as in login("ann", "...") and connect(host, "ann", "...").
     Rule(_SIGNS_TOKEN + r"""\((?:\{[^}\n]*\}|[\w"']+), *["']([^"'\n]+)["']""", test=values.is_real),
-    Rule(_LOGS_IN + r"""\((?:["'][^"'\n]*["']|\w+), *["']([^"'\s]+)["']\)""", test=values.is_real),
+    Rule(_LOGS_IN + r"""\((?:["'][^"'\n]*["']|\w+), *["']([^"'\n]+)["']\)""", test=values.is_real),
     Rule(_CONNECTS, each(r"""["'],\s*["']([^"'\s]+)(?=["'])"""), values.could_be_password),
     Rule(_TABLE_HEADING, _table),
 ]

@@ -15,14 +15,21 @@ Finder = Callable[[str, Match], Iterable[Span]]
 
 
 @cache
-def compiled(pattern: str) -> Any:
-    """The pattern as RE2 runs it. Each is compiled on first use, so that a hook pays only for those it needs."""
+def _options() -> Any:
     import re2  # on first use, here and below, since most hooks redact nothing
 
     options = re2.Options()
     options.log_errors = False
     options.max_mem = 64 << 20  # a ceiling for its cache of states; with too little, a search is ten times slower
-    return re2.compile(pattern, options)
+    return options
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    """The pattern as RE2 runs it. Each is compiled on first use, so that a hook pays only for those it needs."""
+    import re2
+
+    return re2.compile(pattern, _options())
 
 
 def group(text: str, match: Match) -> Iterable[Span]:
@@ -53,7 +60,7 @@ class Rules:
     def _any(self) -> Any:
         import re2
 
-        patterns = re2.Set.SearchSet(compiled("").options)
+        patterns = re2.Set.SearchSet(_options())
         for rule in self.rules:
             patterns.Add(rule.pattern)
         patterns.Compile()

@@ -92,6 +92,13 @@ def could_be_password(word: str, strong: bool = False) -> bool:
     return bool(varied) or not (strong or is_slug(word) or re.fullmatch(r"[A-Z]+-\d+|[0-9a-f]{7,12}", word))
 
 
+def could_be_secret(value: str) -> bool:
+    """Whether the value of a setting, whatever its name, could be a key or a password."""
+    if "://" in value or is_slug(value) or is_stand_in(value):
+        return False
+    return looks_generated(value) or looks_like_password(value)
+
+
 def is_slug(value: str) -> bool:
     """Whether this is a lower-case name such as shop-postgres-v2 or keys/sa-prod.json."""
     return bool(re.fullmatch(r"[a-z]+\d?(?:[-_./: ]+(?:[a-z]+\d{,2}|\d+))+", value))
