@@ -130,7 +130,13 @@ def test_openclaws_own_prompts_are_relays(prompt):
 
 @pytest.mark.parametrize(
     ("sender", "name"),
-    [({"senderId": "7", "senderName": "Noor"}, "Noor"), ({"senderId": "7"}, "7"), ({"senderIsOwner": False}, "guest")],
+    [
+        ({"senderId": "7", "senderName": "Noor"}, "Noor"),
+        ({"senderId": "7"}, "7"),
+        ({"senderIsOwner": False}, "guest"),
+        ({"senderIsOwner": True, "senderId": "7"}, ""),
+        ({"senderIsOwner": True, "senderId": "7", "senderName": "Noor"}, "Noor"),
+    ],
 )
 def test_openclaws_own_block_names_the_sender(sender, name):
     assert openclaw(RULE, **{"__openclaw": sender}) == [("person", name, RULE)]

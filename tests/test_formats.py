@@ -254,6 +254,13 @@ def test_a_session_that_went_on_in_opencode_2_is_read_whole_and_once():
     assert [text for speaker, text in read_turns(path) if speaker != "command"] == [RULE, "Building.", "Go on."]
 
 
+def test_opencodes_messages_without_a_session_are_reported():
+    opencode_2_database(OPENCODE_2[0])
+    path = database("opencode.db", "", session_message=[("m", "ses_2", "user", 0, json.dumps(OPENCODE_2[0]))])
+    assert len(list(read_transcript(path, problems := []))) == 1
+    assert problems == ["session ses_2 has messages but is not listed in the database, so it was not read"]
+
+
 def test_a_background_command_of_opencode_2_gets_its_failure():
     started = CREATED | {"type": "assistant", "content": [opencode_2_command("make", shellID="sh_1")]}
     ended = CREATED | {
@@ -276,7 +283,8 @@ def test_a_resumed_gemini_session_is_patched_and_loses_nothing():
     update = {"id": "g", "content": [{"text": "Two tables."}], "toolCalls": [{"id": "c", "result": "north, south"}]}
     records = [
         {"id": "u", "type": "user", "content": [{"text": "<session_context>x</session_context>"}, {"text": RULE}]},
-        {"id": "g", "type": "gemini", "content": "Two", "toolCalls": [call]},
+        {"id": "g", "type": "gemini", "content": "", "toolCalls": [call]},
+        {"$patch": {"updates": [{"id": "u", "content": [{"text": "[truncated]"}]}]}},
         {"$patch": {"updates": [update], "removeIds": ["u"], "orderIds": ["g"]}},
     ]
     assert read_turns(write("a.jsonl", lines(GEMINI_HEADER, *records))) == [

@@ -33,11 +33,11 @@ def replay(log: Log, records: Iterable[Json]) -> Iterator[Json]:
     messages: dict[str, Json] = {}
 
     def patch(log: Log, update: Json) -> None:
-        if update.get("content"):
+        if update.get("content") and not messages[update["id"]].get("content"):  # a later one may be shortened
             messages[update["id"]]["content"] = update["content"]
         results = {call["id"]: call.get("result") for call in update.get("toolCalls", [])}
         for call in messages[update["id"]].get("toolCalls", []) if results else []:
-            call["result"] = call.get("result") or results.get(call["id"])  # a later one may be shortened
+            call["result"] = call.get("result") or results.get(call["id"])
 
     def apply(log: Log, record: Json) -> None:
         if "$rewindTo" in record:

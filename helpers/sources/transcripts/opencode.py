@@ -80,6 +80,10 @@ def rows(database: sqlite3.Connection, tables: list[str], problems: list[str]) -
         if table in tables:
             query = f"SELECT id, title, directory, parent_id AS parentID FROM {table}"
             sessions |= {row["id"]: dict(row) for row in database.execute(query)}
+    for table in ("message", "session_message"):
+        for (id,) in database.execute(f"SELECT DISTINCT session_id FROM {table}") if table in tables else []:
+            if id not in sessions:
+                problems.append(f"session {id} has messages but is not listed in the database, so it was not read")
     for id, session in sessions.items():
         messages = {}
         query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"

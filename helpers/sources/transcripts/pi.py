@@ -68,6 +68,8 @@ def _message(log: Log, message: Json) -> None:
             log.say("relay", text)
             return
         sender = message | (message.get("__openclaw") or {})
+        if sender.get("senderIsOwner"):  # without a name, the owner is known as in any other session
+            sender.pop("senderId", None)
         name = next(filter(None, map(sender.get, _SENDER)), "guest" if sender.get("senderIsOwner") is False else "")
         for part in _QUEUED.split(text) if text.startswith("[Queued messages") else [text]:
             _user(log, part, str(name))
