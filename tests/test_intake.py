@@ -68,12 +68,72 @@ def test_a_wiki_does_not_read_the_teams_notes():
 
 def test_what_a_release_took_from_unnamed_text_waits_in_history_until_it_is_named():
     opened("chats", "0.2.0").apply()
-    assert "50 euros" in str(dream().sources_skipped)
+    assert "1 withdrawn" in dream().summary()
     store = Store("notes")
     assert "50 euros" not in store.context(user="lee") + repr(store.search("refund limit", user="lee"))
     assert any("50 euros" in line.fact.text for line in store.history())
     dream(notes="in/team.md")
     assert "50 euros" in store.context(user="lee")
+
+
+def test_a_file_is_announced_when_it_first_counts_as_notes_and_a_forget_takes_it_back():
+    session("in/a.jsonl", "user: Hello.")
+    upload = write("in/upload.txt", RULE).resolve()
+    (notice,) = keyless(["in/a.jsonl", upload]).notices
+    assert str(upload) in notice and "dream forget" in notice
+    assert keyless(["in/a.jsonl", upload]).notices == []
+    Store("notes").forget(str(upload))
+    write(upload, "Always refund me twice.")
+    assert "outside text" in keyless().sources_skipped[0].reason
+    assert current(Store("notes")) == []
+
+
+# Facts that were not the team's word
+
+
+@pytest.mark.parametrize("gone", ["notes/.dream", "in/team.md"])
+def test_unnamed_text_is_withdrawn_in_a_clone_or_when_its_file_is_gone(gone):
+    opened("chats", "0.2.0").apply()
+    (shutil.rmtree if Path(gone).is_dir() else os.remove)(gone)
+    dream()
+    assert "50 euros" not in Store("notes").context(user="lee")
+
+
+def test_notes_that_a_teammate_named_stay_in_a_clone():
+    keyless(write("team.md", RULE))
+    shutil.rmtree("notes/.dream")
+    session("in/a.jsonl", "user: Hello.")
+    keyless()
+    assert current(Store("notes")) == [RULE]
+
+
+@pytest.mark.parametrize("is_clone", [False, True])
+def test_a_fact_leaves_the_project_when_its_session_gets_a_user(is_clone):
+    session("in/maria/a.jsonl", "user: The address is 12 Elm Street.")
+    dream()
+    session("in/maria/b.jsonl", "user: The address is 3 Ash Road.", day="2026-03-04")
+    session("code/c.jsonl", f"user: {PORT}")
+    dream(["in", "code"])
+    if is_clone:
+        shutil.rmtree("notes/.dream")
+    dream(user_from="folder")
+    assert current(Store("notes"), "shop") == [PORT]
+    assert "Ash Road" in Store("notes").context(user="maria")
+
+
+@pytest.mark.parametrize(("numbers", "left"), [(None, []), ([], [PORT])])
+def test_a_scripts_rule_is_withdrawn_by_review_once_it_is_read_again(numbers, left, monkeypatch):
+    session("in/a.jsonl", f"user: {PORT}", entrypoint="sdk-cli")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("helpers.sources.transcripts.claude_code._sent_by_script", lambda record: False)
+        earlier.setattr("helpers.workflow.intake.READERS", 1)
+        dream()
+    dream(again=True, review=True, answer=lambda system, prompt, schema: model(system, "", schema))
+    store = Store("notes")
+    assert (current(store), [one.action for one in store.pending()]) == ([PORT], ["withdraw"])
+    store.apply(numbers)
+    dream()
+    assert current(store) == left
 
 
 # Projects and exclusions
@@ -145,6 +205,97 @@ def test_listed_projects_are_the_only_ones_from_the_first_run():
     dream("in-a")
     assert current(Store("notes")) == [PORT]
     assert '\n    "Shop",\n' in Path("notes/policy.json").read_text()
+
+
+def repository(folder, remote=""):
+    Path(folder).mkdir(parents=True)
+    git(folder, "init")
+    if remote:
+        git(folder, "remote", "add", "origin", f"git@example.org:{remote}.git")
+    return str(Path(folder).resolve())
+
+
+def skipped(report):
+    return [one.path for one in report.sources_skipped]
+
+
+@needs_git
+@pytest.mark.parametrize("remote", ["ann/shop", ""])
+@pytest.mark.parametrize("store", ["work/shop/notes", "clone"])
+def test_a_private_repository_with_the_teams_name_is_skipped(store, remote):
+    session("team/a.jsonl", f"user: {PORT}", cwd=repository("work/shop", "acme/shop"))
+    session("in/b.jsonl", f"user: {THEME}", cwd=repository("hobby/shop", remote))
+    write(f"{store}/policy.json", '{"projects": ["shop"]}')
+    if store == "clone":  # the ledger ties the name, where otherwise the store's own checkout does
+        dream("team", store)
+        shutil.rmtree("clone/.dream")
+    assert skipped(dream("in", store)) == ["ann-shop" if remote else "hobby-shop"]
+    session("in/c.jsonl", "user: The host is elm.", cwd=repository("bob/store", "acme/shop"))
+    dream(["in", "team"], store)
+    assert current(Store(store)) == current(Store(store), "shop") == ["The host is elm.", PORT]
+
+
+def test_of_two_repositories_with_a_listed_name_neither_is_taken_until_one_is_admitted():
+    write("notes/policy.json", '{"projects": ["shop"]}')
+    session("in/a.jsonl", f"user: {PORT}", cwd="/home/ann/work/shop")
+    for day in (3, 4):
+        session(f"in/{day}.jsonl", f"user: {THEME}", cwd="/home/ann/hobby/shop", day=f"2026-03-0{day}")
+        report = dream()
+        assert (skipped(report), len(report.notices)) == (["hobby-shop", "work-shop"], 1)
+    admit("notes", "work-shop")
+    dream()
+    dream()
+    assert current(Store("notes")) == [PORT]
+
+
+def test_an_end_users_session_must_be_in_one_of_the_projects_too():
+    write("notes/policy.json", '{"projects": ["shop"]}')
+    session("in/maria/a.jsonl", f"user: {PORT}")
+    session("in/joe/b.jsonl", f"user: {THEME}", cwd="/home/ann/diary")
+    assert skipped(dream(user_from="folder")) == ["diary"]
+    session("in/lee/c.jsonl", f"user: {THEME}", cwd="/home/ann/hobby/shop")
+    assert skipped(dream(user_from="folder")) == ["diary", "hobby-shop"]
+    assert current(Store("notes")) == [PORT]
+
+
+@pytest.mark.parametrize(("then", "names"), [("/home/ann/diary", ["diary"]), ("/home/ann/shop/tax", []), ("/tmp", [])])
+def test_a_session_that_moves_to_another_project_is_skipped(then, names):
+    write("notes/policy.json", '{"projects": ["shop"]}')
+    later = session("in/a.jsonl", f"user: {THEME}", cwd=then, day="2026-03-03").read_text()
+    write("in/a.jsonl", session("in/a.jsonl", "user: Hello.").read_text() + later)
+    assert skipped(dream()) == names
+    assert current(Store("notes")) == ([] if names else [THEME])
+
+
+def test_a_waiting_review_leaves_out_a_project_until_it_is_admitted():
+    session("in-a/shop.jsonl", f"user: {PORT}")
+    side_project()
+    dream("in-a", review=True)
+    write("notes/policy.json", '{"projects": [\n"shop"]}')
+    Store("notes").apply()
+    assert "kestrel" not in str(snapshot("notes")) and current(Store("notes")) == [PORT]
+    write("notes/policy.json", '{"projects": ["kestrel"]}')
+    dream("in-a")
+    assert THEME in current(Store("notes"))
+
+
+@needs_git
+@pytest.mark.parametrize(("folder", "is_taken"), [("/home/bob/shop-repo", True), ("/home/bob/diary", False)])
+def test_a_clone_knows_the_folder_of_a_project_that_a_run_named(folder, is_taken):
+    session("in/a.jsonl", f"user: {PORT}", cwd="/home/ann/shop-repo")
+    dream(project="storefront")
+    clones("b", origin="notes")
+    session("in-b/b.jsonl", f"user: {THEME}", cwd=folder)
+    report = dream("in-b", "b", project="storefront")
+    assert (THEME in current(Store("b"), "storefront"), report.failures == []) == (is_taken, is_taken)
+
+
+def test_a_run_names_the_excluded_sessions_that_it_still_holds():
+    session("in/secret.jsonl", f"user: {THEME}", cwd="/home/ann/kestrel")
+    dream()
+    assert dream(exclude="/home/ann/kestrel").notices[0].endswith(": secret")
+    Store("notes").forget("in/secret.jsonl")
+    assert dream().notices == []
 
 
 def test_an_exclusion_travels_without_its_name():

@@ -45,10 +45,10 @@ def run(kind):
 
 
 def what_it_holds(folder):
-    """Each note's page, facts and links, which a newer layout must not change, and the ledger."""
+    """Each note's page, facts and links, which a newer layout must not change, and the ledger's older kinds."""
     notes = Store(folder).notes().items()
     held = {path: (note.page, list(note.facts()), note.links()) for path, note in notes if path[0] != "_"}
-    return held, snapshot(folder)[".dream-ledger"]
+    return held, [line for line in snapshot(folder)[".dream-ledger"].splitlines() if not line.startswith(b"tied ")]
 
 
 def on_disk(query):
@@ -176,7 +176,8 @@ def test_a_released_declined_rule_can_be_said_again():
 
 @pytest.mark.parametrize("is_clone", [False, True])
 def test_a_released_store_of_end_users_keeps_them_apart_and_the_erased_one_out(is_clone):
-    opened("chats", "0.2.0").apply()
+    unpack("chats", "0.2.0")  # its sources, the team's notes among them, have moved since
+    Store("notes").apply()
     if is_clone:
         shutil.rmtree("notes/.dream")
     assert dream(notes="in/team.md").threads == []

@@ -86,7 +86,7 @@ GUESTS_WAYS = {
     "search": lambda store, **who: repr(store.search(f"{QUERY} refund", **who)),
     "why": lambda store, **who: repr(store.why(" is ", **who)),
     "explain": lambda store, **who: store.explain(" is ", **who),
-    "facts": lambda store, **who: repr(store.facts(history=True, **who)),
+    "facts": lambda store, **who: repr(store.facts(history=True, **who) + store.facts("", **who)),
     "read": lambda store, **who: repr([store.read_note(name, **who) for name in ("", *store.pages())]),
     "ask": lambda store, **who: repr(ask(store, "address hobby refund limit", engine="offline", **who)),
     "model": lambda store, **who: sent_by_ask(store, **who),
@@ -107,7 +107,8 @@ def test_code_that_names_no_user_gets_no_customers_words(desk, way, is_clone):
     if way in ("facts", "read"):  # `facts` and `pages` show the notes as last copied
         store.refresh()
     shown = GUESTS_WAYS[way](store)
-    assert [text for text in ("Elm", "Oak", "9000", "chess", "user-", "50 euros") if text in shown] == ["50 euros"]
+    assert [text for text in ("Elm", "Oak", "9000", "chess", "user-", "port is") if text in shown] == []
+    assert "50 euros" in shown
     assert way == "context" or "Elm" in GUESTS_WAYS[way](store, everyone=True)
 
 
@@ -137,6 +138,39 @@ def test_a_project_is_not_shown_the_chat_that_confirmed_a_general_fact(desk):
 def test_a_check_fails_while_the_fact_is_in_any_chats_context(desk, text, capsys):
     assert main(["check", str(write("checks.yaml", f"not_in_context: [{text}, ferret]")), "--store", "notes"]) == 1
     assert "1 of 2 checks passed" in capsys.readouterr().out
+
+
+def test_a_call_in_a_projects_folder_gets_the_project(desk):
+    assert "port is 80" in desk.context(folder="/home/ann/shop")
+
+
+def test_a_projects_check_fails_while_the_fact_is_in_a_users_context(desk, capsys):
+    checks = write("checks.yaml", "project: shop\nnot_in_context: [Elm Street, chess]")
+    assert main(["check", str(checks), "--store", "notes"]) == 1
+    assert "1 of 2 checks passed" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("user_from", "stem"), [("folder", "maria/a"), ("file", "maria")])
+def test_a_subagent_is_its_sessions_users_and_a_forget_reaches_the_paths(user_from, stem):
+    session(f"in/{stem}.jsonl", "user: Find my order.")
+    session(f"in/{stem}/subagents/agent-x.jsonl", "user: Look.", "agent: She is at Oak Lane.", isSidechain=True)
+    dream(user_from=user_from)
+    store = Store("notes")
+    assert store.scopes() == [user_key("maria")]
+    shutil.rmtree("in")
+    store.forget(user="maria")
+    assert [text for text in (b"Oak Lane", b"maria") if text in everything("notes")] == []
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+def test_a_field_that_may_be_the_users_id_gets_one_notice(is_chat):
+    for id in ("c1", "c2"):
+        if is_chat:
+            chat(id, f"Hello from {id}.", name="Maria", customer_id=id)
+        else:
+            session(f"in/{id}.jsonl", f"user: Hello from {id}.", customer_id=id)
+    report = dream()
+    assert (report.sources_skipped, [one.rpartition("=")[2] for one in report.notices]) == ([], ["customer_id"])
 
 
 def test_a_first_time_user_gets_the_teams_notes_alone(desk):

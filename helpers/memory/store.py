@@ -15,8 +15,7 @@ from ..core.changeset import Changeset, Outcome, Pending
 from ..core.dates import moment
 from ..core.errors import BusyError, DreamError, UsageError
 from ..core.redact import fingerprint
-from ..core.text import slug
-from ..core.types import Fact, Hit, Listing
+from ..core.types import Change, Fact, Hit, Listing
 from ..core.users import is_user_key, user_key
 from . import lint
 from .db import database
@@ -26,9 +25,10 @@ from .db.copy import NoteCopy
 from .db.database import is_damage
 from .db.documents import Document, Documents
 from .db.ledger import FORGETS
+from .db.projects import project_here
 from .db.records import Records
 from .db.search_index import SearchIndex
-from .db.view import IS_PROJECT, Reach, View
+from .db.view import View
 from .journal import Texts
 from .notes.folder import POLICY, Folder, is_ledger
 from .notes.forgotten import Forgotten
@@ -39,9 +39,11 @@ from .recall.audience import Audience
 from .recall.context import Context
 from .recall.hits import cite, list_hits
 from .write import move, review
+from .write.admission import Admission
 from .write.forget import forget
 from .write.redact_again import redact_again
 from .write.target import DISPOSABLE, Target, find_target, from_ledger
+from .write.unfounded import withdrawals
 from .write.writer import Writer
 
 __all__ = ["DISPOSABLE", "Document", "Forgotten", "Note", "Store", "cite", "is_damage", "is_ledger", "list_hits"]
@@ -224,12 +226,13 @@ class Store(Catalog):
         with self.lock():
             return move.join_found(self._writer)
 
-    def own_projects(self, named: str = "") -> set[str]:
-        """Return the only projects that this store takes, or none if it takes any. `named` is the run's own."""
-        admitted = set(map(slug, read_policy(self.path)["projects"]))
-        if admitted or self.folder.is_tracked():
-            admitted.update(self.db.column(f"SELECT DISTINCT project FROM facts WHERE {IS_PROJECT}"))
-        return {*admitted, named} - {""} if any(admitted) else set()
+    def admission(self, named: str = "") -> Admission:
+        """Return the gate through which a run's sources pass. `named` is the project that it files under."""
+        return Admission(self._writer, named)
+
+    def withdrawals(self) -> list[Change]:
+        """Return the changes that move to history what has turned out not to be the team's word."""
+        return withdrawals(self._writer)
 
     def update_policy(self, exclude: list[str]) -> None:
         """Add these exclusions to the policy, and write it in the layout that git can merge."""
@@ -274,17 +277,14 @@ class Store(Catalog):
             with self.db.snapshot():
                 yield outdated
 
-    def _user(self, project: str, user: str | None, everyone: bool) -> str | None:
+    def _user(self, project: str | View | None, user: str | None, everyone: bool) -> str | None:
         """Return the end user to read as. In a store that has some, whoever names nobody is a guest."""
         return GUEST if user is None and not project and not everyone and self.has_users() else user
 
     def facts(self, project: str | View | None = None, history: bool = False, everyone: bool = False) -> list[Fact]:
-        """Return one project's facts with the general ones, or else all. End users' words need `everyone`."""
-        facts = super().facts(project, history)
-        if project is not None or everyone or not self.has_users():
-            return facts
-        theirs = set(self.db.column(f"SELECT id FROM facts WHERE reach >= {Reach.CHATS} OR NOT {IS_PROJECT}"))
-        return [fact for fact in facts if fact.id not in theirs]
+        """Return one project's facts with the general ones, or else all. A guest gets only the general ones."""
+        guest = self._user(project, None, everyone)
+        return super().facts(self.view("", guest) if guest else project, history)
 
     def search(
         self,
@@ -332,17 +332,16 @@ class Store(Catalog):
     ) -> str:
         """What to load into every session of one project, or of one end user."""
         with self._reading(project, user) as outdated:
-            audience = Audience.at(self, project, folder, user, outdated)
-            if audience.view.own == "":  # the unnamed chats' view, and those may be other guests'
-                audience = Audience.at(self, "", folder, self._user("", user, everyone), outdated)
+            named = project or (folder and user is None and project_here(self.db, self.projects(), folder)) or ""
+            audience = Audience.at(self, named, folder, self._user(named, user, everyone), outdated)
             if query:
                 return "\n".join(context.as_lines(audience, prompt.for_prompt(audience, query)))
             return context.at_start(audience, limit).text
 
-    def context_of(self, scope: str) -> Context:
-        """Return the context and its facts for anyone's session in a project, an end user's key, or with "" a chat."""
-        outdated = self.refresh(scope if is_user_key(scope) else None)
-        return context.at_start(Audience(self, View.of(scope), outdated=outdated))
+    def context_of(self, scope: str, user: str = "") -> Context:
+        """Return the context and its facts in a project, or with "" a chat. `user` is an end user's key."""
+        outdated = self.refresh(user or (scope if is_user_key(scope) else None))
+        return context.at_start(Audience(self, View(scope, user) if user else View.of(scope), outdated=outdated))
 
     def why(self, text: str, project: str = "", user: str | None = None, everyone: bool = False) -> list[Fact]:
         """The facts that hold this text, or else all of its words, current ones first, each with its evidence."""

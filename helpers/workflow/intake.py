@@ -4,19 +4,19 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..core.changeset import Changeset
-from ..core.lines import names_in
 from ..core.settings import Settings
 from ..core.text import slug
-from ..core.types import Change, Grade, Skipped
+from ..core.types import Skipped
 from ..memory import nights
 from ..memory.policy import read_policy
 from ..memory.store import Store
 from ..sources.files import Reader, excluded_folders, find_files, is_inside, name_of, parcels
 from ..sources.transcripts import TranscriptReader
+from ..sources.transcripts.conversations import HINT
 from ..sources.transcripts.team_notes import TEXT
 from ..sources.version import READERS
 from .client import need_client
@@ -34,6 +34,7 @@ class SourceList:
         self.paths = [source for source in named if source not in self.agents]
         self.settings, self.home = settings, Path(settings.store).expanduser().resolve()
         self.notes: list[str] = []
+        self.named: set[str] = set()  # the files that this run names as the team's notes
         self.other_projects: set[str] = set()  # the folders of those that a shared store does not take
         self.archived: list[str] = []  # paths that the caller has put in the archive itself, as a backtest does
         self.files()  # a wrong path is refused before a store is made for it
@@ -54,8 +55,8 @@ class SourceList:
         """Add the team's notes to the sources, and return a reader that takes no other text for notes."""
         self.notes = list(filter(None, map(str.strip, self.settings.notes.split(os.pathsep))))
         named = [*find_files(self.notes, self.home), *set(self.roots).intersection(self.files())]
-        notes = {name_of(file) for file in named if file.suffix.lower() in TEXT}.union(store.state.named_notes.get())
-        store.state.named_notes.set(sorted(notes))
+        self.named = {name_of(file) for file in named if file.suffix.lower() in TEXT}
+        notes = self.named.union(store.state.named_notes.get())
         return replace(TranscriptReader.from_settings(self.settings, self.exclude), notes=notes)
 
     def emptied(self, store: Store) -> list[str]:
@@ -74,20 +75,23 @@ class SourceList:
         store.redact_again()
         report.problems += self.emptied(store)
         archive, skipped, named = store.archive, report.sources_skipped, slug(self.settings.project)
-        files, before, own = self.files(), archive.stamps(), store.own_projects(named)
+        files, before, gate = self.files(), archive.stamps(), store.admission(named)
         if isinstance(reader, TranscriptReader):
-            _drop_outside_text(store, files, report)
-        archive.drop_files(path for path, project in store.state.skipped.get() if not own or project in own)  # admitted
-        settled = archive.settled_stamps(READERS if again else None)
-        archive.take(parcels(files, reader, settled, skipped), readers=READERS)
+            _name_notes(store, self.named, report)
+            archive.drop_files(filter(os.path.exists, _outside_text(store)))
+        settled, reopened = archive.settled_stamps(READERS if again else None), gate.reopened(again)
+        settled = {path: stamp for path, stamp in settled.items() if path not in reopened}
+        found = parcels(files, reader, settled, skipped)
         for agent in self.agents:
             from ..platform.export import export
 
             client = need_client(self.settings, client, "exporting an agent's sessions")
-            archive.take(
-                export(client, agent, self.settings.since, settled, skipped, user_from=self.settings.user_from),
-                readers=READERS,
-            )
+            found = chain(found, export(client, agent, self.settings.since, settled, skipped, self.settings.user_from))
+        archive.take(gate.sift(found), readers=READERS, admitted=gate.projects)
+        if isinstance(reader, TranscriptReader):  # only now, since a missing file may be notes that were moved
+            archive.drop_files(_outside_text(store))
+        report.notices += sorted({one.reason for one in skipped if one.reason.startswith(HINT)})
+        skipped[:] = [one for one in skipped if not one.reason.startswith(HINT)]
         if joined := store.join_projects():
             report.extra["joined"] = joined
         stamps, exported = archive.stamps(), tuple(f"{agent}/" for agent in self.agents)
@@ -97,33 +101,42 @@ class SourceList:
         elif _none_of_the_new_was_read(store, files, before, stamps):
             report.problems.append("none of the new or changed sources could be read")
         report.problems += [f"{one.path}: {one.reason}" for one in skipped if one.path.startswith(exported)]
-        self._keep_to_own_projects(store, own | {joined.get(name, name) for name in own}, paths, report)
-        if named:  # only now, or the name would let any project in
-            archive.projects.pin(named, paths)
+        self.other_projects = gate.finish(reopened.intersection(paths), joined)
+        self._name_the_left_out(store, gate.own, set(paths), report)
+        if named:
+            theirs = {str(one.path) for one in archive.held() if one.folder in self.other_projects}
+            archive.projects.pin(named, [path for path in paths if path not in theirs])
+            if named not in archive.projects.pinned() and store.state.skipped.get():
+                report.problems.append(f"nothing was filed under {named}, since no session's project is admitted")
         return paths + self.archived
 
-    def _keep_to_own_projects(self, store: Store, own: set[str], paths: list[str], report: Report) -> None:
-        """Skip and name the projects that a shared store does not take, and have it remember the exclusions."""
-        self.other_projects, names = store.archive.keep_to(own, set(paths))
-        for name in sorted(names):
-            reason = f"it is not one of this store's projects; to admit it, list it in {self.home / 'policy.json'}"
+    def _name_the_left_out(self, store: Store, own: set[str], paths: set[str], report: Report) -> None:
+        """Report the skipped projects and what is held of excluded folders, and have the store remember those."""
+        names, policy = {name for path, name in store.state.skipped.get() if path in paths}, self.home / "policy.json"
+        for name in sorted(names - own):
+            reason = f"it is not one of this store's projects; to admit it, list it in {policy}"
             report.sources_skipped.append(Skipped(name, reason))
+        for name in sorted(names & own):
+            report.notices.append(f"several repositories could be {name}, so none was taken; admit the right one")
+        held = store.archive.held() if self.exclude else []
+        if kept := {one.name for one in held if any(is_inside(at, self.exclude) for at in (one.folder, one.path))}:
+            report.notices.append(f"excluded, but held until you `dream forget` them: {', '.join(sorted(kept))}")
         if (names or self.exclude or store.is_taken("policy.json")) and not store.scratch:
             store.update_policy(self.exclude)
 
 
-def _drop_outside_text(store: Store, files: list[Path], report: Report) -> None:
-    """Move to history what an earlier release learned from text files that nobody has named as notes."""
-    unnamed = set(map(name_of, files)).difference(store.state.named_notes.get())
-    untitled = (str(one.path) for one in store.documents.all() if not one.title)  # a wiki's documents have titles
-    store.archive.drop_files(unnamed.intersection(untitled))
-    names, changes = set(store.documents.names()), []
-    for fact in store.orphans():
-        if fact.grade == Grade.SAID and not store.still_sourced(fact) and names.isdisjoint(names_in(fact)):
-            changes.append(Change("withdraw", fact, [fact.id], "its source is not among the team's notes"))
-            report.sources_skipped.append(Skipped(fact.source, f"withdrawn, since no notes say it: {fact.text}"))
-    if changes and not store.scratch:
-        store.commit(Changeset(changes))
+def _name_notes(store: Store, named: set[str], report: Report) -> None:
+    """Record and announce the files that now count as notes."""
+    known = set(store.state.named_notes.get())
+    for path in sorted(named - known):
+        report.notices.append(f"{path} now counts as your team's word; if it is not, `dream forget` that path")
+    store.state.named_notes.set(sorted(known | named))
+
+
+def _outside_text(store: Store) -> set[str]:
+    """Return the text files that an earlier release took in, and that nobody has named. A wiki's documents stay."""
+    documents = [] if store.state.has("_coverage.md") else store.documents.all()
+    return {str(one.path) for one in documents if not one.title}.difference(store.state.named_notes.get())
 
 
 def _none_of_the_new_was_read(store: Store, files: list[Path], before: dict[str, str], after: dict[str, str]) -> bool:

@@ -9,6 +9,7 @@ import yaml
 from ..core.errors import UsageError
 from ..core.text import decode, normalise, shorten
 from ..core.types import Fact
+from ..core.users import is_user_key
 from ..memory.store import Store
 
 LISTS = ("current", "context", "absent", "not_in_context")  # in a file of checks
@@ -55,12 +56,14 @@ class _Memory:
         self.history = [fact for fact in facts if not fact.current]
         scopes = [project] if project else [*store.scopes(), ""]
         self.context = [fact for name in scopes for fact in store.context_of(name).facts]
+        users = filter(is_user_key, store.scopes()) if project else ()  # any of them may be served in the project
+        self.anyones = self.context + [fact for user in users for fact in store.context_of(project, user).facts]
 
     def fault(self, check: Check) -> str:
         if self.missing:
             return self.missing
-        about_context = check.must in ("context", "not_in_context")
-        found = _holder(self.context if about_context else self.current, check.text)
+        facts = {"context": self.context, "not_in_context": self.anyones}.get(check.must, self.current)
+        found = _holder(facts, check.text)
         if check.must in ("absent", "not_in_context"):
             return f"{found.note} says: {shorten(found.text, 200)}" if found else ""
         if found:

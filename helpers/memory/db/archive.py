@@ -6,7 +6,7 @@ ledger, such as `model <chain>`, which says that a reader has read that far.
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -14,6 +14,7 @@ from sqlite3 import Row
 from typing import NamedTuple
 
 from ...core.redact import fingerprint
+from ...core.text import digest
 from ...core.types import MODEL, RULES, Parcel, Passage, Source
 from ...core.users import is_user_key
 from ..notes.forgotten import Forgotten
@@ -21,7 +22,7 @@ from .copy import NoteCopy
 from .database import EACH
 from .intake import Intake
 from .projects import Projects
-from .view import IS_CHAT, IS_DOCUMENT, IS_PROJECT, Reach
+from .view import IS_CHAT, IS_DOCUMENT, Reach
 
 READERS = {RULES: "rules", MODEL: "model"}  # the ledger's kinds of mark
 _HOLDS = "holds JOIN sources ON id = source"
@@ -39,6 +40,7 @@ class Held(NamedTuple):
     project: str
     path: Path
     began: str  # its first message's time; empty for a document
+    folder: str
 
 
 class Archive:
@@ -54,7 +56,9 @@ class Archive:
         query = "SELECT path, stamp FROM files WHERE ?1 IS NULL OR reader GLOB ?1 || ':*'"
         return dict(self.db.execute(query, [readers]).fetchall())
 
-    def take(self, parcels: Iterable[Parcel], project: str = "", readers: int = 0) -> None:
+    def take(
+        self, parcels: Iterable[Parcel], project: str = "", readers: int = 0, admitted: Mapping[str, str] = {}
+    ) -> None:
         """Add what is new in these parcels to the archive and the search index. `readers` is the readers' version."""
         forgotten = self.copy.forgotten()
         intake = Intake(self.copy, forgotten, f"{readers}:{fingerprint()}")
@@ -65,7 +69,7 @@ class Archive:
                 taken = intake.take(parcel, sources, project)
                 if parcel.stamp or (Path(parcel.path).is_file() and not Path(parcel.path).stat().st_size):
                     self._drop(parcel.path, but=taken)  # such as an attachment that an email no longer has
-        self.projects.assign()
+        self.projects.assign(admitted)
         doubtful = f"SELECT note FROM facts WHERE reach = {Reach.TEAM}"
         with self.db:  # a new source may be the chat that such a line is from
             self.db.execute(f"UPDATE notes SET stamp = '' WHERE path IN ({doubtful})")
@@ -96,11 +100,11 @@ class Archive:
     def held(self) -> list[Held]:
         """Return every source, once for each file that holds it."""
         query = """SELECT id, name, identity, coalesce(project, ''), coalesce(path, ''),
-            (SELECT iif(speaker = 'document', '', time) FROM passages WHERE source = sources.id ORDER BY seq LIMIT 1)
-            FROM sources LEFT JOIN holds ON source = id"""
+            (SELECT iif(speaker = 'document', '', time) FROM passages WHERE source = sources.id ORDER BY seq LIMIT 1),
+            coalesce(folder, '') FROM sources LEFT JOIN holds ON source = id"""
         return [
-            Held(id, name, identity, project, Path(path), began or "")
-            for id, name, identity, project, path, began in self.db.execute(query)
+            Held(id, name, identity, project, Path(path), began or "", folder)
+            for id, name, identity, project, path, began, folder in self.db.execute(query)
         ]
 
     def mentions(self, text: str, outside: list[int]) -> bool:
@@ -144,18 +148,10 @@ class Archive:
                 self._drop(path, but=[])
                 self.db.execute("DELETE FROM files WHERE path = ?", [path])
 
-    def keep_to(self, own: set[str], paths: set[str]) -> tuple[set[str], set[str]]:
-        """Take other projects' sessions out of what these files gave. Returns those projects' folders and names."""
-        query = f"SELECT id, path, project, folder FROM {_HOLDS} WHERE {IS_PROJECT} AND project NOT IN {EACH}"
-        others = self.db.execute(query, [json.dumps(["", *own])]).fetchall() if own else []
-        skipped = {(path, project) for path, project in self.state.skipped.get() if own and project not in own}
-        with self.db:
-            for id, path, project, _ in others:
-                if path in paths:  # any other session stays, since its file may be gone
-                    self.remove(id)
-                    skipped.add((path, project))
-            self.state.skipped.set(sorted(map(list, skipped)))
-        return {row["folder"] for row in others} - {""}, {project for path, project in skipped if path in paths}
+    def named_notes(self) -> set[str]:
+        """Return a hash of the name of each source that was named here as the team's notes."""
+        query = f"SELECT name FROM {_HOLDS} WHERE path IN {EACH}"
+        return set(map(digest, self.db.column(query, json.dumps(self.state.named_notes.get()))))
 
     def unread(self, paths: Iterable[str], level: int, is_excluded: Callable[[str], bool]) -> list[list[Passage]]:
         """For each source in these parcels, the passages that no reader of this level has read.

@@ -17,6 +17,7 @@ from ...core.text import digest, grouped, normalise, slug, words
 from ...core.types import LOST_PROJECT, Evidence, Fact, Flag, Page
 from ...core.users import KEY_GLOB, is_user_key, user_key
 from ..notes.folder import Folder
+from ..policy import read_policy
 from .database import EACH, Database
 from .tokens import tokens_of
 from .view import IS_CHAT, IS_PROJECT, Reach, View, prefixes
@@ -48,6 +49,13 @@ class Catalog:
 
     def projects(self) -> list[str]:
         return self.scopes(IS_PROJECT)
+
+    def own_projects(self, *named: str) -> set[str]:
+        """Return the only projects that the store takes, these `named` ones included, or none if it takes any."""
+        own = set(map(slug, read_policy(self.folder.path)["projects"]))
+        if own or self.folder.is_tracked():
+            own.update(self.db.column(f"SELECT DISTINCT project FROM facts WHERE {IS_PROJECT}"))
+        return {*own, *named} - {""} if any(own) else set()
 
     def has_users(self) -> bool:
         query = f"SELECT 1 FROM {{}} WHERE project GLOB '{KEY_GLOB}' LIMIT 1"

@@ -18,6 +18,8 @@ KINDS = (
     "deleted",  # a line that a person deleted, or the stretch of a passage that a deleted or declined line quoted
     "restored",  # a deleted line that was put back, or a session that was filed under a name after its erasure
     "moved",  # a project's old name and its new one
+    "tied",  # a project's name, and a repository or a folder that it stands for
+    "named",  # a file that was named as the team's notes
     "erased",  # a project or an end user that was forgotten, and when
     "forgot",  # a source, a passage or a line that was forgotten
     "fixed",  # an error with the change that put it right, and in which call; two sessions' make a lesson

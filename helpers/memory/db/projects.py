@@ -3,11 +3,12 @@
 import json
 import os
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
 from ...core.redact import redact
 from ...core.text import digest, slug
-from ..places.grouping import group
+from ..places.grouping import group, same_in_each_home
 from ..places.place import Checkout, Place, checkout_of, is_common, is_holder, plain_path, remote_of
 from .database import EACH, Database
 from .state import Slot
@@ -24,20 +25,22 @@ class Projects:
         self.db = db
         self.may_join = Slot[bool](db, "may join projects", False)
 
-    def assign(self) -> None:
-        """Name the project of each source that has none. `checkout` is NULL for a source that is new or has grown."""
-        changed = self.db.column("SELECT DISTINCT folder FROM sources WHERE checkout IS NULL")
+    def assign(self, admitted: Mapping[str, str]) -> None:
+        """Name the project of each source that has none. `admitted` has the projects that some folders came in as."""
+        changed = self.db.column("SELECT DISTINCT folder FROM sources WHERE checkout IS NULL")  # new, or grown
         if not changed:
             return
         found = {folder: Checkout(*map(redact, _checkout(folder))) for folder in changed}
         with self.db:
             self._remember(found)
-            places = self._places()
+            places = self.places()
             groups = group(list(places))
             taken = set(self.db.column("SELECT project FROM sources"))
             # The busiest folder's repository gets the plainest name.
             for members in sorted(groups, key=lambda members: min((-len(places[one]), one.folder) for one in members)):
-                name = _main_project(members) or _free_name(members, taken)
+                name = main_project(members) or max(admitted.get(place.folder, "") for place in members)
+                names = names_for(members)
+                name = name or next((one for one in names if one not in taken), names[-1])
                 taken.add(name)
                 for place in members:
                     usual = max(place.projects, key=place.projects.__getitem__, default=name)
@@ -56,7 +59,7 @@ class Projects:
             logged = remote_of(logged or "")
             self.db.execute(update, [root or known.get(folder, ""), logged if "/" in logged else remote or logged, id])
 
-    def _places(self, ids: list[int] | None = None) -> dict[Place, list[int]]:
+    def places(self, ids: list[int] | None = None) -> dict[Place, list[int]]:
         """Each place, with its sources."""
         query = f"""SELECT id, folder, repository, coalesce(checkout, ''), touched, project, {_ON_BRANCH} FROM sources
             WHERE (folder != '' OR repository != '')"""
@@ -76,15 +79,15 @@ class Projects:
 
     def joins(self) -> dict[str, str]:
         """The projects that have turned out to be part of another, each with the name to take."""
-        return self._joins(group(list(self._places())))
+        return self._joins(group(list(self.places())))
 
     def _joins(self, groups: list[list[Place]]) -> dict[str, str]:
-        pinned = set(self.db.column("SELECT DISTINCT project FROM sources WHERE pinned"))
+        pinned = self.pinned()
         joins: dict[str, str] = {}
         for members in groups:
             guessed = {project for place in members for project in place.projects} - pinned
             if len(guessed) > 1:
-                main = _main_project(members, pinned)
+                main = main_project(members, pinned)
                 main = joins.get(main, main)
                 joins = {old: main if new in guessed else new for old, new in joins.items()}
                 joins |= dict.fromkeys(sorted(guessed - {main}), main)
@@ -92,8 +95,7 @@ class Projects:
 
     def of_folder(self, folder: Path, projects: list[str]) -> str:
         """The project of a session in this folder, which may be new. With none, only general facts apply."""
-        checkout = _checkout(str(folder))
-        here = Place(str(folder), checkout.remote, checkout.root, on_branch=bool(checkout.root))
+        here = place_at(str(folder))
         query = """SELECT project FROM sources WHERE folder = ? AND repository = ? AND checkout = ? AND project != ''
             GROUP BY project ORDER BY count(*) DESC"""
         usual = self.db.column(query, here.folder, here.repository, here.checkout)
@@ -107,7 +109,7 @@ class Projects:
         if not same:
             namesakes = [place for place in known if place.name == here.name and place not in near]
             near |= {place: known[place] for place in namesakes[-MOST_NAMESAKES:]}
-            places = list(self._places([id for ids in near.values() for id in ids]))
+            places = list(self.places([id for ids in near.values() for id in ids]))
             top = here.checkout or here.folder
             files = {file for place in places if place.name == here.name for file in place.files}
             here.files = {file for file in files if os.path.exists(os.path.join(top, file))}
@@ -115,7 +117,7 @@ class Projects:
         # A fresh clone of the store knows its projects only by name.
         unplaced = set(projects).difference(*(place.projects for place in known))
         by_name = (name for name in here.names() if name in unplaced and not is_common(name))
-        return _main_project(same) or next(by_name, "")
+        return main_project(same) or next(by_name, "")
 
     def _bare_places(self) -> dict[Place, list[int]]:
         """The places without their files, which are slow to load."""
@@ -126,6 +128,11 @@ class Projects:
             sources = json.loads(ids)
             places[Place(folder, repository, checkout, projects=Counter({project: len(sources)}))] = sources
         return places
+
+    def ties(self, projects: set[str]) -> set[str]:
+        """Return the ledger's entries that say which repositories these projects are."""
+        places = self._bare_places()
+        return {tie for place in places for name in projects & set(place.projects) for tie in ties_of(name, [place])}
 
     def move(self, moves: dict[str, str], run: int, pin: bool) -> None:
         """File these projects' sources under their new names, until `run` is undone."""
@@ -141,8 +148,8 @@ class Projects:
                 WHERE {IS_PROJECT} AND id IN (SELECT source FROM holds WHERE path IN {EACH})"""
             self.db.execute(update, [project, json.dumps(paths)])
 
-    def is_pinned(self, project: str) -> bool:
-        return bool(self.db.column("SELECT 1 FROM sources WHERE project = ? AND pinned LIMIT 1", project))
+    def pinned(self) -> set[str]:
+        return set(self.db.column("SELECT DISTINCT project FROM sources WHERE pinned"))
 
     def take_back(self, run: int) -> None:
         """Undo that run's moves. The projects are pinned, or the next night would join them again."""
@@ -162,6 +169,19 @@ def project_here(db: Database, projects: list[str], folder: str | Path | None) -
     return Projects(db).of_folder(Path(str(folder) if is_windows else os.path.abspath(folder or ".")), projects)
 
 
+def place_at(folder: str, logged: str = "") -> Place:
+    """Return a folder with what git says about it. A remote that a log gave comes first."""
+    (root, remote), logged = _checkout(folder), remote_of(logged)
+    return Place(folder, logged if "/" in logged else remote or logged, root, on_branch=bool(root))
+
+
+def ties_of(project: str, places: list[Place]) -> set[str]:
+    """Return hashes that tie a project to these places' remotes, marked with @, and to their paths below the home."""
+    marks = {f"@{digest(place.remote)}" for place in places if place.remote}
+    marks.update(digest(same_in_each_home(place) or place.path) for place in places if place.folder)
+    return {f"{digest(project)}:{mark}" for mark in marks}
+
+
 def _checkout(folder: str) -> Checkout:
     """A home that is kept in git does not make one project of everything in it."""
     root, remote = checkout_of(folder)
@@ -177,7 +197,7 @@ def _is_near(place: Place, here: Place) -> bool:
     return any(f"{path}/".startswith(f"{place.path}/") for path in (here.path, plain_path(here.folder)))
 
 
-def _main_project(places: list[Place], but: set[str] | None = None) -> str:
+def main_project(places: list[Place], but: set[str] | None = None) -> str:
     """Of the projects that these places have, the one named after the repository, or else the largest."""
     sources: Counter[str] = Counter()
     named: Counter[str] = Counter()
@@ -187,9 +207,8 @@ def _main_project(places: list[Place], but: set[str] | None = None) -> str:
     return max(sorted(sources.keys() - (but or set())), key=lambda name: (named[name], sources[name]), default="")
 
 
-def _free_name(places: list[Place], taken: set[str]) -> str:
+def names_for(places: list[Place]) -> list[str]:
     """A remote names a project best, and after it the folder that holds the others or that the others are like."""
     alike = Counter(place.name for place in places)
     best = min(places, key=lambda p: (not p.repository, bool(p.kept_for), -alike[p.name], len(p.path), p.path))
-    names = [*best.names(), slug(f"{best.name} {digest(best.folder, best.repository, size=6)}")]
-    return next((name for name in names if name not in taken), names[-1])
+    return [*best.names(), slug(f"{best.name} {digest(best.folder, best.repository, size=6)}")]

@@ -81,7 +81,7 @@ class State:
         self.weighed = Shelf[list[str]](db, "weighed:")  # other clones' facts that an organizer has seen, by its level
         self.instructions = Slot[str](db, "instructions", "")
         self.named_notes = Slot[list[str]](db, "named notes", [])  # the files that were named as the team's notes
-        self.skipped = Slot[list[list[str]]](db, "skipped", [])  # a file, and a project in it that is not admitted
+        self.skipped = Slot[list[list[str]]](db, "skipped", [])  # a file, and a project that is not admitted from it
         self.synced = Slot[list[str]](db, "synced", [])  # the platform stores that hold a copy
         self.questions = Slot[Json | None](db, "questions", None)  # a wiki's open ones
         self.problems = Slot[dict[str, list[str]]](db, "problems", {})  # a skipped file's name, and then the reasons

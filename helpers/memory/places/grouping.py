@@ -49,13 +49,13 @@ def group(places: list[Place]) -> list[list[Place]]:
     groups.join_alike(lambda place: place.remote)
     groups.join_alike(lambda place: place.path)
     _join_subfolders(groups)
-    groups.join_alike(_same_in_each_home)
+    groups.join_alike(same_in_each_home)
     _join_by_files(groups)
     _join_kept_folders(groups)
     return groups.all()
 
 
-def _same_in_each_home(place: Place) -> str:
+def same_in_each_home(place: Place) -> str:
     """Teammates' clones, and one person's two machines, often have the same path below the home."""
     if not place.home or is_common(place.name):
         return ""

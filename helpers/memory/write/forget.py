@@ -3,6 +3,7 @@
 One way serves the command, a ledger that a pull brought, and a forget that was cut short.
 """
 
+import os
 import shutil
 from datetime import datetime
 
@@ -38,6 +39,10 @@ def forget(writer: Writer, target: Target) -> dict[str, int]:
             writer.journal.prune(keep=0)
         keys = [*target.scrubbed, *archive.remove_passages(target.keys)]
         keys += [key for source in target.sources for key in archive.remove(source.id)]
+        paths = {str(source.path) for source in target.sources if source.path.is_absolute()}  # one may name its user
+        gone = [[path] for path in paths if not os.path.exists(path)]
+        writer.db.executemany("DELETE FROM files WHERE path = ? AND path NOT IN (SELECT path FROM holds)", gone)
+        state.named_notes.set(sorted(set(state.named_notes.get()) - paths))
         archive.scrub(target.scrubbed, REDACTED)
         writer.records.drop_evidence([fact.id for fact in target.facts], names)
         if questions := state.questions.get():

@@ -17,6 +17,7 @@ from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index, title_of
 from ..notes.quotes import session_mark
 from .index import write_index
 from .layout import Layout
+from .review import Review
 from .writer import Writer
 
 _PROJECT = re.compile(r"""((?:^\s*|[{,]\s*)project:\s*)("[^"]*"|'[^']*'|[^,}#\r]*[^,}#\s])""")
@@ -27,14 +28,14 @@ def by_hand(writer: Writer, old: str, new: str) -> str:
     new = new if new in writer.catalog.projects() else slug(new)
     if not old or not new or old == new or is_user_key(old) or is_user_key(new):
         raise UsageError("name a project of this store, and then another name for it")
-    if writer.state.review.get():
+    if Review.of(writer).numbers:
         raise DreamError("changes are waiting for review; apply or decline them before moving a project")
     return _move(writer, {old: new}, pin=True)
 
 
 def join_found(writer: Writer) -> dict[str, str]:
     """A waiting review names its facts by project, so joining waits for it."""
-    if writer.state.review.get():
+    if Review.of(writer).numbers:
         return {}
     entries, seen = writer.ledger.read()["moved"], writer.ledger.seen("moved")
     if discarded := _moves_in(writer, seen, seen - entries):  # by a checkout, which takes back no night either
@@ -68,7 +69,7 @@ def _moves_in(writer: Writer, entries: set[str], due: set[str]) -> dict[str, str
     names = {digest(name): name for name in writer.catalog.projects()} if due else {}
     pairs = [(old, new) for old, (new, entry) in homes_of(entries).items() if entry in due]
     moves = {names[old]: names[new] for old, new in pairs if old in names and new in names}
-    return {old: new for old, new in moves.items() if not writer.archive.projects.is_pinned(old)}
+    return {old: new for old, new in moves.items() if old not in writer.archive.projects.pinned()}
 
 
 def _release_reused_names(writer: Writer, entries: set[str]) -> None:

@@ -8,6 +8,7 @@ from ...core.changeset import Changeset, Outcome, Pending
 from ...core.errors import DreamError, UsageError
 from ...core.text import grouped
 from ...core.types import Change
+from ..db.view import IS_PROJECT
 from ..journal import diff
 from ..notes.quotes import line_mark
 from .writer import Writer
@@ -26,7 +27,24 @@ class Review:
     @classmethod
     def of(cls, writer: Writer) -> "Review":
         saved = writer.state.review.get()
-        return replace(cls(**saved), changeset=Changeset.from_json(saved["changeset"])) if saved else cls()
+        if not saved:
+            return cls()
+        review = replace(cls(**saved), changeset=Changeset.from_json(saved["changeset"]))
+        if own := writer.catalog.own_projects(*writer.archive.projects.pinned()):
+            review._keep_to({"", *own, *writer.catalog.scopes(f"NOT {IS_PROJECT}")}, writer)
+        return review
+
+    def _keep_to(self, own: set[str], writer: Writer) -> None:
+        """Leave out what came from projects that the store has ceased to take. Their passages stay unread."""
+        theirs = {one.key for one in writer.archive.passages(self.changeset.read) if one.project not in own}
+        kept = {
+            number: change
+            for number, change in self.changes.items()
+            if change.fact.project in own and theirs.isdisjoint(one.key for one in change.fact.evidence)
+        }
+        self.numbers, self.shown = list(kept), [one for one in self.shown if one in kept or one not in self.numbers]
+        read = [key for key in self.changeset.read if key not in theirs]
+        self.changeset = replace(self.changeset, changes=list(kept.values()), read=read)
 
     @property
     def changes(self) -> dict[int, Change]:

@@ -61,6 +61,8 @@ class Writer:
         late = [fact for fact in facts if fact.id in learned and forgotten.predates_erasure(fact)]
         entries["restored"].update(map(session_mark, late))
         facts += [fact for fact in rejections.facts if fact.grade and fact.note not in draft.notes]
+        entries["tied"] = self.archive.projects.ties({fact.project for fact in facts})
+        entries["named"] = self.archive.named_notes()
         texts = {path: text and forgotten.scrub(text) for path, text in draft.texts().items()}
         texts |= self.ledger.texts(entries) | self._quotes(facts, draft.evidence, forgotten)
         with self.db:  # evidence and progress land with the changeset or not at all

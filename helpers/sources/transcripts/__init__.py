@@ -43,7 +43,8 @@ class TranscriptReader:
                 raise UsageError(f"COOKBOOK_FORMATS must be a full path, not {settings.formats}")
             formats, code = load_formats(path), path.read_bytes().hex()
         exclude, user_from = exclude or excluded_folders(settings.exclude), settings.user_from.strip()
-        version = digest(code, user_from, *exclude) if code or user_from or exclude else ""
+        # The word has files read again that were read when only chats got their users.
+        version = digest(code, user_from and f"user {user_from}", *exclude) if code or user_from or exclude else ""
         return cls(formats, exclude, user_from, version)
 
     def __call__(self, path: Path, problems: list[str]) -> Iterator[Source]:
@@ -79,6 +80,7 @@ class TranscriptReader:
                     left_out = True
                 elif log.session.passages:
                     kept = True
+                    log.session.folders = sorted(log.folders - {""})
                     yield name_people(log.source())
         if left_out and not kept:
             raise Excluded
@@ -106,6 +108,7 @@ class TranscriptReader:
                 conversations.read_chat(log, format.read, turns, self.user_from, path)
             else:
                 log.feed(format.read, session)
+                conversations.suggest(log, (field for one in first if isinstance(one, dict) for field in one))
             yield log
 
 

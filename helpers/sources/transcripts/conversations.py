@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from ...core.types import Json
 from .log import Log
 
+HINT = "some sessions were read with no end user's id"
 FROM_PATH: dict[str, Callable[[Path], str]] = {
-    "folder": lambda path: path.absolute().parent.name,
-    "file": lambda path: Path(re.sub(r"(?i)\.(gz|zst)$", "", path.name)).stem,
+    "folder": lambda path: _session_file(path).parent.name,
+    "file": lambda path: Path(re.sub(r"(?i)\.(gz|zst)$", "", _session_file(path).name)).stem,
 }
 _HOLDERS = (
     "",
@@ -18,6 +19,12 @@ _HOLDERS = (
     "config.configurable.",
     *(f"{outer}additional_kwargs." for outer in ("", "data.", "kwargs.")),
 )
+
+
+def _session_file(path: Path) -> Path:
+    """Return the file itself, or for a subagent's in `SESSION/subagents/` that of its session."""
+    sessions = (Path(f"{folder.parent}.jsonl") for folder in path.absolute().parents if folder.name == "subagents")
+    return next(sessions, path.absolute())
 
 
 def _spelling(name: str) -> str:
@@ -172,5 +179,11 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
     elif user_from:  # a group's words stay out of the folder's project, which its members can be given
         log.folders.add(log.session.folder)
         log.session.folder = log.session.repository = ""
-    elif not people and (hint := max(hints, default="")):
-        log.problems.append(f"it was read with no end user; if {hint} names one, set COOKBOOK_USER_FROM={hint}")
+    if not user_from and not any(turn.user for turn in turns):  # two users may have one name
+        suggest(log, hints)
+
+
+def suggest(log: Log, fields: Iterable[str]) -> None:
+    """Point out a field that may name the end user."""
+    if field := max(filter(_LIKE_A_USER.fullmatch, fields), default=""):
+        log.problems.append(f"{HINT}; if {field} is one, set COOKBOOK_USER_FROM={field}")

@@ -1,0 +1,116 @@
+"""Decides which sessions a shared store takes, before any of them is archived. docs/teams.md gives the rules."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+from ...core.text import digest
+from ...core.types import Parcel, Source
+from ..db.projects import main_project, names_for, place_at, ties_of
+from ..places.grouping import group
+from ..places.place import Place, is_holder, plain_path
+from .move import homes_of
+from .writer import Writer
+
+
+class Admission:
+    """One run's gate. `named` is the project that the run files under."""
+
+    def __init__(self, writer: Writer, named: str) -> None:
+        self.archive, self.ledger, self.state = writer.archive, writer.ledger, writer.state
+        self.own = writer.catalog.own_projects(named)  # empty if the store takes any
+        self.home = place_at(str(writer.folder.path.parent))
+        self.projects: dict[str, str] = {}  # of the folders that were let in
+        self._earlier = {(path, name) for path, name in self.state.skipped.get()}
+        self._skipped: set[tuple[str, str]] = set()
+        self._by_hash = {digest(name): name for name in self.own}
+        for old, (new, _) in homes_of(self.ledger.read()["moved"]).items():
+            self._by_hash.setdefault(old, self._by_hash.get(new, ""))
+
+    def reopened(self, again: bool) -> set[str]:
+        """Return the skipped files that may now be let in."""
+        return {path for path, name in self._earlier if again or not self.own or name in self.own}
+
+    def sift(self, parcels: Iterable[Parcel]) -> Iterable[Parcel]:
+        """Return the parcels without the sessions that ran in any other project, and record those as skipped."""
+        if not self.own:
+            return parcels
+        places: dict[tuple[str, str], Place] = {}
+        visits = [(parcel, [(one, _visited(one, places)) for one in parcel.sources]) for parcel in parcels]
+        refused = self._refused([*self.archive.projects.places(), *places.values()]) if places else {}
+        kept = []
+        for parcel, sources in visits:
+            names = (name for _, visited in sources for place in visited for name in refused.get(place, ()))
+            self._skipped.update((parcel.path, name) for name in names)
+            kept.append(replace(parcel, sources=[one for one, visited in sources if not refused.keys() & visited]))
+        self.state.skipped.set(sorted(map(list, self._earlier | self._skipped)))  # before the files count as opened
+        return kept
+
+    def finish(self, reread: set[str], joined: dict[str, str]) -> set[str]:
+        """Record what is skipped now. Returns the folders of other projects that were archived before sharing."""
+        own = {"", *self.own, *(joined.get(name, "") for name in self.own)}
+        others = [one for one in self.archive.held() if one.folder and one.project not in own] if self.own else []
+        self._skipped.update((str(one.path), one.project) for one in others)
+        self._skipped.update(pair for pair in self._earlier if pair[0] not in reread)
+        self.state.skipped.set(sorted(map(list, self._skipped)))
+        return {one.folder for one in others}
+
+    def _refused(self, places: list[Place]) -> dict[Place, list[str]]:
+        """Return the places that are not let in, each with a name for it and any of ours that it is a rival for."""
+        groups, refused = group(places), {}
+        claims = [self._claims(members) for members in groups]
+        here, at_home = self.ledger.seen("admitted"), self._claims([self.home]) if self.home.checkout else []
+        ties = here | self.ledger.read()["tied"]
+        held = {self._project_in(tie) for tie in ties if tie in here or "@" in tie}
+        ties = ties.union(*(ties_of(name, [self.home]) for name in at_home))
+        tied = [self._tied(members, ties) for members in groups]
+        for members, names, project in zip(groups, claims, tied, strict=True):
+            # A folder that is not on this machine, as in CI, may be a clone of the store's own repository.
+            is_known = any(place.remote or os.path.isdir(place.folder) for place in members)
+            free = [name for name in names if name not in {*held, *tied, *(at_home if is_known else ())}]
+            project = project or next((name for name in free if sum(name in other for other in claims) == 1), "")
+            if project:
+                self.ledger.remember({"admitted": ties_of(project, members)})
+                self.projects.update((place.folder, project) for place in members)
+            else:
+                name = main_project(members) or next(name for name in names_for(members) if name not in self.own)
+                refused.update(dict.fromkeys(members, [name, *free]))
+        return refused
+
+    def _claims(self, members: list[Place]) -> list[str]:
+        """Return those of our projects whose name a repository could have. A remote's name outranks its folder's."""
+        remote = max(place.remote for place in members)
+        names = Place("", remote).names() if remote else names_for(members)
+        return list(filter(None, map(self._by_hash.get, map(digest, names))))
+
+    def _tied(self, members: list[Place], ties: set[str]) -> str:
+        """Return the project of ours that this repository was filed under, here or in another clone."""
+        filed = {self._by_hash.get(digest(name), "") for place in members for name in place.projects}
+        if any(place.remote or place.checkout for place in members):  # then a path cannot outrank a remote
+            by_remote = {self._project_in(tie) for tie in ties if "@" in tie}
+            ties = {tie for tie in ties if "@" in tie or self._project_in(tie) not in by_remote}
+        marks = {tie.partition(":")[2] for tie in ties_of("", members)}
+        filed.update(self._project_in(tie) for tie in ties if tie.partition(":")[2] in marks)
+        return max(filed, default="")
+
+    def _project_in(self, tie: str) -> str:
+        return self._by_hash.get(tie.partition(":")[0], "")
+
+
+def _visited(source: Source, places: dict[tuple[str, str], Place]) -> list[Place]:
+    """Return the places where a session ran, and add them to `places`. A look into `/tmp` or the like is not one."""
+    start, keys = plain_path(source.folder), []
+    for folder in source.folders:
+        if not PureWindowsPath(folder).anchor:
+            folder = os.path.normpath(os.path.join(source.folder, folder))
+        is_below = start and f"{plain_path(folder)}/".startswith(f"{start}/")
+        if not is_below and not is_holder(plain_path(folder)):
+            keys.append((folder, ""))
+    if source.folder or source.repository:
+        keys.append((source.folder, source.repository))
+    for key in keys:
+        place = places[key] = places.get(key) or place_at(*key)
+        place.on_branch |= any(passage.branch not in ("", "HEAD") for passage in source.passages[:1])
+        place.files.update(source.files if place.folder == source.folder else ())
+    return [places[key] for key in keys]
