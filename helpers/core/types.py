@@ -75,6 +75,7 @@ class Source:
     lineage: str = ""  # shared by a session and its forks, where replayed messages get new times
     user: str = ""  # a chat's end user, by exact id; empty for coding agents, unnamed chats and group chats
     under: str = ""  # the folder that a document is in, under the source that was named
+    folders: list[str] = field(default_factory=list)  # all in which the session ran commands
 
 
 @dataclass

@@ -130,7 +130,7 @@ def rechecks(work: Workflow) -> list[Job]:
     """For `--tidy`: make a job for each project, which holds its most urgent facts against what was recorded since."""
     store, jobs = work.store, []
     for project in ["", *store.scopes()]:
-        facts = [fact for fact in store.facts(project) if fact.project == project]
+        facts = [fact for fact in store.facts(project, everyone=True) if fact.project == project]
         facts = sorted(facts, key=partial(_urgency, store))[:KNOWN_FACTS]
         if passages := _recorded_since(store, project, facts):
             jobs.append(make_job(work, [(passage, EARLIER) for passage in passages], facts))

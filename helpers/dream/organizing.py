@@ -28,7 +28,7 @@ def organize(work: Workflow, found: Findings, tidy: bool) -> Changeset:
     blank = Task("memory-organizer", work.settings.organizer_model, work.prompts.system("organizer"), "", Organizing)
     organizer = Organizer(work, blank, offline.organize)
     confirmations = [check for check in found.checks if check.action == "confirm"]
-    withdrawals = [check for check in found.checks if check.action == "withdraw"]
+    withdrawals = [check for check in found.checks if check.action == "withdraw"] + work.store.withdrawals()
     doubts = [check for check in found.checks if check.action == "doubt"]
     known = {fact.id: fact for job in found.jobs for fact in job.facts.values()}
     organized = organizer.run(found.facts, [known[id] for doubt in doubts for id in doubt.targets if id in known])

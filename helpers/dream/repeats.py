@@ -50,7 +50,7 @@ def _likeliest(earlier: list[Passage], new: list[Passage]) -> list[Passage]:
 
 
 def _comparison(work: Workflow, messages: list[Passage], new: set[str]) -> Job:
-    rules = [fact for fact in work.store.facts(messages[0].project) if Flag.RULE in fact.flags]
+    rules = [fact for fact in work.store.facts(messages[0].project, everyone=True) if Flag.RULE in fact.flags]
     shown = [(passage, NEW if passage.key in new else EARLIER) for passage in messages]
     job = make_job(work, shown, sorted(rules, key=lambda fact: fact.time, reverse=True)[:KNOWN_FACTS])
     task = replace(job.task, role="repeat-finder", system=work.prompts.system("repeats"))

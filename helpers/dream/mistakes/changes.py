@@ -24,7 +24,11 @@ class ProjectLessons:
 
     def __init__(self, store: Store, project: str, sessions: list[Session], new: set[str]) -> None:
         self.store, self.name, self.sessions, self.new = store, project, sessions, new
-        self.known = [fact for fact in store.facts(project) if fact.project == project and Flag.MISTAKE in fact.flags]
+        self.known = [
+            fact
+            for fact in store.facts(project, everyone=True)
+            if fact.project == project and Flag.MISTAKE in fact.flags
+        ]
         calls = [call for session in sessions for call in session]
         self.failed = sorted(filter(failed, calls), key=lambda call: instant(call.time))
         self.tonight = "\n".join(call.call for call in calls if call.key in new or not new)  # a tidy looks at all

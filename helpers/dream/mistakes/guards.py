@@ -22,8 +22,9 @@ _PRECAUTION = re.compile(r"(?i)dry.?run|\bwhere\b")
 _UNSAFE = re.compile(
     r"""(?i: force | skip | bypass | ignore | disable | override | allow | insecure | unsafe | danger )
     | (?i: approve | accept | trust | overwrite | cascade | \b(fake|fresh|ours|theirs|root(?![/.])|admin)\b )
-    | --no-(?!pager|color|edit|interactive|cache) | (?i: =(false|no|off)\b ) | --yes  # turns something off, or on
-    | (?i: no[-_]?(verify|check|gpg|sandbox|hook|audit|strict) | hookspath | break-system )  # skips a check
+    | (?i: =(false|no|off)\b ) | --yes  # turns something off, or waves it through
+    | (?i: no[-_]?(verify|check|gpg|sandbox|hook|audit|strict|cov|test|lint|valid|confirm|backup|auth|ssl|sign) )
+    | (?i: hookspath | break-system )  # skips a check
     | (?i: (husky|hook|verify|unauthorized|ssl)\w*=(0|false) ) | commit.*\ -n\b
     | (?<!\S) -[a-z]?f[a-z]? (?!\S|\ \S*(\.ya?ml|file)) | push.*\ \+\w  # forces, unless -f names a file
     | (?<!\S) (sudo|su|doas|chown|chflags|chattr) (?!\S) | chmod\ (?!\+x)  # raises privileges
