@@ -94,6 +94,19 @@ def test_a_prompt_from_a_person_is_theirs(fields):
     assert claude(record("1", None, "user", RULE, **fields)) == [("person", RULE)]
 
 
+@pytest.mark.parametrize("at", [0, 1])
+def test_what_a_script_queued_and_never_delivered_is_a_relay(at):
+    records = [record("1", None, "user", "Go.", entrypoint="sdk-py")]
+    records.insert(at, enqueue(RULE))
+    assert sorted(claude(*records)) == [("relay", RULE), ("relay", "Go.")]
+
+
+def test_a_person_who_takes_over_from_a_script_is_heard():
+    script = record("1", None, "user", "Go.", entrypoint="sdk-cli")
+    found = claude(script, enqueue(RULE), record("2", "1", "user", RULE, entrypoint="cli"), enqueue("Never amend."))
+    assert [text for who, text in found if who == "person"] == [RULE, "Never amend."]
+
+
 @pytest.mark.parametrize(("source", "speaker"), [("exec", "relay"), ("mcp", "relay"), ("vscode", "person")])
 def test_a_prompt_that_a_script_gave_codex_is_a_relay(source, speaker):
     header = {"type": "session_meta", "payload": {"id": "s", "source": source}}

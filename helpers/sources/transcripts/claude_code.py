@@ -44,6 +44,7 @@ class _Session:
     queued: list[tuple[str, list[Passage]]] = field(default_factory=list)  # typed, and not yet delivered
     plans: dict[str, list[Passage]] = field(default_factory=dict)  # by call, until the person answers
     questions: set[str] = field(default_factory=set)
+    is_scripted: bool = False  # a script sent the latest prompt, so no person is there to queue another
 
 
 def matches(record: Json) -> bool:
@@ -106,7 +107,7 @@ def _queue(log: Log, operation: str, text: str) -> None:
     queued = log.state(_Session).queued
     if operation == "enqueue":
         text = _BOILERPLATE.sub("", text).strip()
-        queued.append((text, _say(log, text, by_person=True)))
+        queued.append((text, _say(log, text, by_person=not log.state(_Session).is_scripted)))
     elif operation == "popAll":  # taken back into the editor
         disown(_take_queued(log, text.strip()) or [])
 
@@ -126,16 +127,22 @@ def _deliver(log: Log, text: str, record: Json) -> None:
         _typed_command(log, dict(re.findall(r"(?s)<bash-(\w+)>(.*?)</bash-\1>", text)))
         return
     text = _BOILERPLATE.sub("", text).strip()
-    sent = _sent_by_harness(record) or _sent_by_script(record)
+    session, by_script = log.state(_Session), _sent_by_script(record)
+    sent = _sent_by_harness(record) or by_script
     by_person = not sent and not record.get("isMeta")
     said = _take_queued(log, text, wrapped=sent)
+    if by_script:
+        session.is_scripted = True
+        disown(passage for _, passages in session.queued for passage in passages)
+    elif by_person and session.is_scripted:  # a person has taken over, and what they queued was read as a relay
+        session.is_scripted, said = False, None
     if said is None:
         is_boilerplate = not (by_person or sent or _HARNESS_PROMPT.match(text))  # a skill's or a command's own text
         said = [] if is_boilerplate else _say(log, text, by_person)
     if not by_person:
         disown(said)
     elif record["type"] == "user" and any(passage.speaker != "relay" for passage in said):
-        log.state(_Session).prompt += said
+        session.prompt += said
 
 
 def _sent_by_harness(record: Json) -> bool:
@@ -189,7 +196,7 @@ def _appended(log: Log, text: str, call: Passage | None, raw: Any) -> None:
     message = _APPENDED.search(text) if "The user sent " in text else None
     if message and call and _take_queued(log, message[1]) is None:
         added = call.speaker == "edit" or (raw is not None and "The user sent " not in str(raw))
-        _say(log, message[1], by_person=added and call.speaker != "web")
+        _say(log, message[1], by_person=added and call.speaker != "web" and not log.state(_Session).is_scripted)
 
 
 # Whether it worked
