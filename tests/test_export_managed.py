@@ -95,6 +95,13 @@ def test_managed_export_starts_at_since(platform, since):
     assert list(night(platform, since=since)) == [new.id]
 
 
+def test_moving_since_forward_hides_no_later_turn_of_a_known_session(platform):
+    old, stamps = platform.add_session(platform.agent, "Old.", created_at="2026-05-31T23:00:00+00:00"), {}
+    night(platform, stamps)
+    old.say("user.message", "Later.")
+    assert night(platform, stamps, "2026-06-01")[old.id][-1] == ("person", "Later.")
+
+
 def test_managed_export_of_a_mistyped_agent_is_an_error(platform):
     with pytest.raises(DreamError, match="agent_typo"):
         list(export(platform.client(), "agent_typo", "", {}, []))

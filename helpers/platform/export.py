@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
 
 import anthropic
@@ -35,10 +34,12 @@ def export(
     skipped: list[Skipped],
     user_from: str = "",
 ) -> Iterator[Parcel]:
-    """The sessions created from `since` on whose cursor is not the one in `stamps`, oldest first."""
+    """Yield the sessions whose cursor is not the one in `stamps`, oldest first. A new one must be from `since` on."""
 
     def fetch(session: Any) -> Parcel | Skipped | None:
         path = f"{agent_id}/{session.id}"
+        if since and path not in stamps and session.created_at.timestamp() < instant(since):
+            return None
         user = session.metadata.get(user_from.removeprefix("metadata."), "")
         if user_from and not user:
             return Skipped(path, f"its metadata has no {user_from} (COOKBOOK_USER_FROM), so it was not read")
@@ -56,12 +57,9 @@ def export(
         except (anthropic.APIError, AttributeError, TypeError, ValueError) as error:  # the SDK does not validate events
             return Skipped(path, redact(f"could not be exported: {error}"))
 
-    start = datetime.fromtimestamp(instant(since), UTC) if since else anthropic.omit
     with explained(f"listing the sessions of {agent_id}"), ThreadPoolExecutor(READERS) as pool:
         client.beta.agents.retrieve(agent_id)  # a mistyped id would otherwise look like a quiet night
-        sessions = client.beta.sessions.list(
-            agent_id=agent_id, include_archived=True, order="asc", created_at_gte=start
-        )
+        sessions = client.beta.sessions.list(agent_id=agent_id, include_archived=True, order="asc")
         for group in pack((s for s in sessions if OURS not in s.metadata), lambda session: 1, 8 * READERS):
             for result in pool.map(fetch, group):
                 if isinstance(result, Skipped):
