@@ -127,7 +127,7 @@ class Setup:
         if len(projects) > 1:
             print(f"Showing {project}. Set PROJECT to any of: {', '.join(projects)}")
         if store.has_users():
-            print("Set USER to see an end user's context. Without it, the cells below search everyone's facts.")
+            print("Set USER to see an end user's context. Without it, the cells below show the owner's view.")
         return project, None
 
     def ask(self, question: str, project: str = "", user: str | None = None) -> Answer:
