@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from helpers import Store
 from helpers.cli import main
 
-from .making import snapshot, write
+from .making import session, snapshot, write
 
 SAVED = "dreaming-cookbook/route.json"
 THEIRS = {"type": "command", "command": "notify-send done"}
@@ -159,7 +160,7 @@ def test_a_store_that_would_hold_the_saved_settings_is_refused(install):
 def test_an_argument_that_equals_the_default_still_wins_over_the_env_file(install):
     write(".env", "COOKBOOK_BUDGET_USD=50\n")
     install("claude-code", "--budget", "5")
-    assert saved()["COOKBOOK_BUDGET_USD"] == "5.0"
+    assert saved()["COOKBOOK_BUDGET_USD"] == "5"
 
 
 def test_without_a_key_the_hook_can_never_spend(install):
@@ -168,11 +169,49 @@ def test_without_a_key_the_hook_can_never_spend(install):
 
 
 def test_with_a_key_it_says_what_is_sent_and_spent_and_stores_no_key(install, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://ann:dummy@127.0.0.1:9")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     said = install("claude-code", "--budget", "2")
-    assert "go to Claude" in said
+    assert "go to http://127.0.0.1:9" in said
     assert "At most $2.00" in said
-    assert (saved()["COOKBOOK_ENGINE"], saved()["COOKBOOK_BUDGET_USD"]) == ("messages", "2.0")
-    assert "ANTHROPIC_API_KEY was not copied" in said
-    assert "dummy" not in str(settings_files())
+    assert (saved()["COOKBOOK_ENGINE"], saved()["COOKBOOK_BUDGET_USD"]) == ("messages", "2")
+    assert "No copy was made of ANTHROPIC_API_KEY" in said
+    assert "dummy" not in said + str(settings_files())
+
+
+def test_installing_again_keeps_what_protects_until_it_is_cleared(install, monkeypatch):
+    write(".env", "COOKBOOK_EXCLUDE=client\nCOOKBOOK_REDACT=patterns.txt\nCOOKBOOK_INSTRUCTIONS=Be brief.\n")
+    write("patterns.txt", r"CUST-\d+")
+    install("claude-code", "--store", "notes", "--budget", "1", "--review")
+    before = saved()
+    monkeypatch.chdir(Path.home())
+    said = install("claude-code")
+    assert "  - COOKBOOK_INSTRUCTIONS=Be brief." in said
+    assert "waits for `dream apply`" in said
+    assert saved() | {"COOKBOOK_INSTRUCTIONS": "Be brief."} == before
+    monkeypatch.setenv("COOKBOOK_REDACT", "")
+    assert f"  - COOKBOOK_REDACT={before['COOKBOOK_REDACT']}" in install("claude-code")
+    assert ["COOKBOOK_REDACT" in saved(), "COOKBOOK_EXCLUDE" in saved()] == [False, True]
+
+
+def test_the_env_file_and_the_store_of_old_hooks_are_not_left_behind(install, monkeypatch):
+    folder = write("cookbook/.env", "COOKBOOK_EXCLUDE=/home/ann/client\n").resolve().parent
+    old = f"cd {folder} && dream run logs --store {folder}/notes --if-due --background || exit 1"
+    write(home(".claude/settings.json"), json.dumps({"hooks": {"Stop": [{"hooks": [{"command": old}]}]}}))
+    assert f"the .env in {folder}" in install("claude-code", code=2)
+    monkeypatch.chdir(folder)
+    install("claude-code")
+    assert (saved()["COOKBOOK_STORE"], saved()["COOKBOOK_EXCLUDE"]) == (f"{folder}/notes", "/home/ann/client")
+
+
+def test_only_commands_that_send_and_erase_nothing_find_the_installed_store(install, capsys):
+    install("claude-code", "--store", "notes")
+    session("in/a.jsonl", "user: Never use yarn.")
+    assert [main(words) for words in (["run", "in"], ["forget", "yarn"], ["ask", "yarn"], ["push"])] == [2] * 4
+    main(["run", "in", "--store", "notes", "--review"])
+    write(".env", "COOKBOOK_STORE_ID=memstore_other\nANTHROPIC_API_KEY=dummy\nANTHROPIC_BASE_URL=http://127.0.0.1:9\n")
+    assert main(["apply"]) == 0
+    assert [fact.text for fact in Store("notes").facts()] == ["Never use yarn."]
+    install("codex", "--store", "other", "--engine", "offline")
+    assert main(["undo"]) == 2
+    assert "notes or " in capsys.readouterr().err

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from mcp import Client, StdioServerParameters
 
 from helpers import Dream, Store
 from helpers.cli import main
+from helpers.dream import mistakes
 from helpers.dream.free_pass import FreePass
 from helpers.memory import due, nights
 
@@ -44,7 +46,7 @@ class Machine:
 
     def install(self, *options, **variables):
         command = [DREAM, "install", "claude-code", "--store", self.store, *options]
-        subprocess.run(command, env=self.environ(variables), cwd=self.folder, check=True, capture_output=True)
+        return subprocess.check_output(command, env=self.environ(variables), cwd=self.folder, text=True)
 
     def fire(self, event, fields=None, **variables):
         hook = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"][event][0]["hooks"][0]
@@ -116,6 +118,21 @@ def test_nothing_of_a_session_steers_the_dream(machine):
     assert b"owners-key" not in everything(machine.store) + everything(Path.home())
 
 
+def test_the_printed_command_takes_the_route_from_any_folder(machine):
+    machine.said("a", "user: The port is 80. The codename is KESTREL-7.")
+    machine.said("bb", "user: The bid is 900.", cwd="/home/ann/client")
+    machine.env_file(COOKBOOK_EXCLUDE="/home/ann/client", COOKBOOK_REDACT="patterns.txt")
+    write(machine.folder / "patterns.txt", r"KESTREL-\d")
+    command = machine.install("--review").partition("cost first:\n")[2].splitlines()[0]
+    assert main(["run", str(machine.logs), "--store", "notes", "--estimate"]) == 0
+    assert "sources 1 new" in machine.capsys.readouterr().out  # the store knows the exclusion before any dream
+    theirs = machine.environ({"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_API_KEY": "theirs"})
+    subprocess.run(f"{command} --estimate", shell=True, env=theirs, check=True)
+    assert machine.asked == []
+    assert "waiting for review" in subprocess.check_output(command, shell=True, env=theirs, text=True)
+    assert [text in str(machine.asked) for text in ("port is 80", "KESTREL-7", "bid")] == [True, False, False]
+
+
 def test_a_key_from_the_installers_shell_is_recognised_and_never_copied(machine):
     machine.said("a", "user: The port is 80.")
     machine.install(**machine.route)
@@ -156,6 +173,25 @@ def test_the_free_pass_needs_neither_the_key_nor_the_folder_of_the_install(machi
     assert (state["store"], state["last_night"]) == (str(machine.store), None)
     assert {event for event, when in state["hooks"][0]["last_ran"].items() if when} == {"SessionEnd", "SessionStart"}
     assert not list(machine.store.glob(".dream/dreamed*"))
+
+
+def test_status_shows_what_stops_the_free_pass_or_leaves_a_project_out(machine):
+    def status_after_a_session():
+        machine.fire("SessionEnd")
+        wait_for_workers(Path.home())
+        return machine.status()
+
+    write(machine.store / "policy.json", '{"projects": ["shop"]}')
+    write(machine.folder / "handbook/team.md", "We deploy on Tuesdays.")
+    machine.said("a", "user: Never use yarn.", cwd="/home/ann/diary")
+    machine.install(COOKBOOK_NOTES="handbook")
+    said = status_after_a_session()
+    assert ["policy.json: diary" in said, "Last free pass: done" in said] == [True, True]
+    (machine.folder / "handbook").rename("moved")
+    assert "handbook does not exist" in status_after_a_session()
+    write(machine.store / "policy.json", '{"projects": ["shop",]}')
+    said = machine.status()
+    assert ["policy.json could not be read" in said, "SessionEnd: 20" in said] == [True, True]
 
 
 def test_one_pass_and_the_dream_wait_for_the_lock_and_both_respect_review(machine):
@@ -216,6 +252,40 @@ def test_the_pass_joins_a_paid_review_which_still_counts_as_the_models_reading()
     assert [text in str(store.pending()) for text in ("port is 80", "TZ=UTC", "yarn")] == [True, True, False]
     store.apply()
     assert Dream("in", store="notes", client=client).run().sources_read == 2
+
+
+def test_a_waiting_lesson_is_listed_once_and_counted_when_it_is_applied():
+    failed_twice()
+    free_pass(review=True, is_model_due=True)
+    session("in/5.jsonl", "user: Build table 5.", FAILS, WORKS, day="2026-03-05")
+    free_pass(review=True, is_model_due=True)
+    assert len(Store("notes").pending()) == 1
+    Store("notes").apply()
+    free_pass(is_model_due=True)
+    assert [fact.sessions for fact in Store("notes").facts()] == [3]
+
+
+def test_a_run_waits_for_a_free_pass(monkeypatch):
+    def slowly(*arguments):
+        is_running.set()
+        time.sleep(1)
+
+    failed_twice()
+    is_running, thread = threading.Event(), threading.Thread(target=free_pass, args=(False, True))
+    monkeypatch.setattr(mistakes, "learn", slowly)
+    thread.start()
+    assert is_running.wait(30)
+    assert main(["run", "in", "--store", "notes"]) == 0
+    thread.join()
+
+
+def test_a_dream_reads_what_the_pass_archived_after_the_agent_has_deleted_it():
+    old = session("in/old.jsonl", "user: The port is 80.")
+    free_pass(is_model_due=True)
+    old.unlink()
+    session("in/new.jsonl", "user: Hello.", day="2026-05-01")
+    assert Dream("in", store="notes", client=Platform(model).client()).run().failures == []
+    assert "The port is 80." in [fact.text for fact in Store("notes").facts()]
 
 
 @pytest.mark.parametrize("review", [False, True], ids=["undone", "declined"])
@@ -285,6 +355,11 @@ def test_hooks_from_the_last_release_serve_the_context_and_send_nothing(machine)
     assert machine.asked == []
     machine.install()
     assert "||" not in settings.read_text()
+    assert "again" not in machine.status()
+    assert "failing" not in machine.fire("SessionStart")
+    age(next(machine.store.glob(".dream/scanned-*")), 1)
+    machine.fire("Stop")
+    assert "; applied" in wait_for_dream(machine.store)
 
 
 def test_a_hook_is_one_command_that_starts_with_no_quote(machine):

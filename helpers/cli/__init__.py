@@ -28,6 +28,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--tidy": {"action": "store_true", "help": "also merge and recheck the existing notes"},
     "--if-due": {"action": "store_true", "help": "run only after 24 hours, and 5 new sessions or 3 days"},
     "--background": {"action": "store_true", "help": "return at once, and dream in a process of its own"},
+    "--route": {"metavar": "DIR", "help": "take the sources and settings that `dream install` saved in this folder"},
     "agent": {"choices": ["claude-code", "codex"]},
     "--remove": {"action": "store_true", "help": "take the hooks and the MCP server out again"},
     "--rounds": {"type": int, "default": 1, "metavar": "N", "help": "passes over open questions and thin pages"},
@@ -53,7 +54,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 _RECIPE = "sources --store --engine --budget --instructions --project --estimate --review --again --json"
 COMMANDS = {
-    "run": ("dream transcripts into notes", f"{_RECIPE} --notes --tidy --if-due --background"),
+    "run": ("dream transcripts into notes", f"{_RECIPE} --notes --tidy --if-due --background --route"),
     "backtest": (
         "replay your logs, and count the repeated mistakes that a memory would have had a remedy for",
         "sources --engine --budget --project --json",

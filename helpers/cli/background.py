@@ -5,6 +5,7 @@ import re
 import sys
 import zlib
 from argparse import Namespace
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ..core.errors import UsageError
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
     from .route import Route
 
 LOG = os.path.join(".dream", "reports", "background.log")  # among the reports, which `forget` clears
-PASS_LOG = os.path.join(".dream", "reports", "free-pass.log")
-OUTDATED = "hooks from 0.2.0 send nothing to a model; run `dream install` again"
+PASS_LOG = os.path.join(".dream", "reports", "free-pass{}.log")  # one for each schedule
+OUTDATED = f"hooks from 0.2.0 send nothing to a model; {due.INSTALL_AGAIN}"
 
 
 def is_due(store: str, sources: list[str], as_json: bool) -> bool:
@@ -36,18 +37,18 @@ def say_not_due(reason: str, as_json: bool) -> None:
         print(json.dumps(report | {"estimate_usd": 0, "cost_usd": 0}))
 
 
-def after_turn(folder: str, route: "Route", keys: dict[str, str], has_ended: bool) -> None:
-    """Start the installed dream if it is due, or else the free pass. `keys` are the owner's that the session holds."""
-    schedule = _schedule(route.sources)
+def after_turn(folder: str, route: "Route", has_ended: bool) -> None:
+    """Start the installed dream if it is due, or else the free pass."""
+    schedule = schedule_of(route.sources)
     # A session without the owner's key only reports that, once a day, and leaves the dream to the next that has it.
-    own = schedule if keys.keys() == route.own_keys.keys() else f"{schedule}-keyless"
+    own = schedule if os.environ.keys() >= route.own_keys.keys() else f"{schedule}-keyless"
     if not has_ended and not due.why_not_due(route.store, route.sources, own):
         for name in {own, f"{schedule}-keyless"}:
             due.stamp(route.store, f"dreamed{name}")  # now, so that one which fails is not tried after every turn
-        _detach(".cli.worker", [folder, "dream"], os.environ | keys, os.path.join(route.store, LOG), folder)
+        _detach(".cli.worker", [folder, "dream"], os.path.join(route.store, LOG), folder)
     elif has_ended or not due.is_recent(route.store, f"passed{schedule}"):  # some sessions stay open for days
         due.stamp(route.store, f"passed{schedule}")
-        _detach(".cli.worker", [folder, "pass"], dict(os.environ), os.path.join(route.store, PASS_LOG), folder)
+        _detach(".cli.worker", [folder, "pass"], os.path.join(route.store, PASS_LOG.format(schedule)), folder)
 
 
 def start(arguments: Namespace, argv: list[str]) -> int:
@@ -64,29 +65,30 @@ def start(arguments: Namespace, argv: list[str]) -> int:
         if arguments.engine != "offline" or "COOKBOOK_ENV_FILE" in os.environ:  # that file may hold exclusions
             environ[REFUSAL] = OUTDATED
     try:
-        if not (arguments.if_due and due.why_not_due(store, sources, _schedule(sources))):
-            due.stamp(store, f"dreamed{_schedule(sources)}")
+        if not (arguments.if_due and due.why_not_due(store, sources, schedule_of(sources))):
+            due.stamp(store, f"dreamed{schedule_of(sources)}")
             words = [word for word in argv if word not in ("--background", "--if-due")]
-            _detach("", words, environ, os.path.join(store, LOG), ".")
+            _detach("", words, os.path.join(store, LOG), ".", environ)
     except OSError as error:
         print(f"dream: no dream this time: {error}", file=sys.stderr)  # as a failure, it would show after every turn
     return 0
 
 
-def _schedule(sources: list[str]) -> str:
+def schedule_of(sources: list[str]) -> str:
     return f"-{zlib.crc32(os.fsencode(os.pathsep.join(sources))):08x}"
 
 
-def _detach(module: str, argv: list[str], environ: dict[str, str], log: str, folder: str) -> None:
+def _detach(module: str, argv: list[str], log: str, folder: str, environ: Mapping[str, str] = os.environ) -> None:
     import subprocess
     from pathlib import Path
 
     package = Path(__file__).parents[1]
     os.makedirs(os.path.dirname(log), 0o700, exist_ok=True)
-    with open(log, "wb") as output:
+    with open(log, "ab") as output:  # an earlier process may still write here, and the last line must be the latest
+        output.truncate(0)
         subprocess.Popen(
             [sys.executable, "-P", "-m", package.name + module, *argv],
-            env=environ | {"PYTHONPATH": str(package.parent)},  # with -P, this is the package that runs
+            env={**environ, "PYTHONPATH": str(package.parent)},  # with -P, this is the package that runs
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=output,

@@ -5,7 +5,7 @@ import sqlite3
 import sys
 from argparse import Namespace
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from ..core.types import Skipped
 from ..memory import nights
 from ..memory.store import DISPOSABLE, Store, is_damage, list_hits
 from .background import is_due, say_not_due
+from .route import Route
 
 if TYPE_CHECKING:
     from ..dream import Dream
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 LONGEST_DIFF = 200  # lines
 SHOWN_EXTRAS = ("joined", "restored", "size_ratio", "search_by_meaning", "report")
+# With no store named, these use the installed one. None of them sends text anywhere, or erases it.
+FINDS_STORE = ("status", "apply", "undo", "move", "search", "why", "context", "lint", "check")
 
 
 def dispatch(arguments: Namespace) -> int:
@@ -35,14 +38,30 @@ def dispatch(arguments: Namespace) -> int:
     if arguments.command in ("context", "search", "why", "ask") and is_off():
         say("dream: COOKBOOK_OFF is set, so this session has no memory")
         return 0
+    if getattr(arguments, "route", None):
+        route = Route.load(Path(arguments.route).expanduser())
+        route.enter()
+        route.check(needs_keys=True)
+        arguments.sources, arguments.review = arguments.sources or route.sources, arguments.review or route.review
     named = {field.name for field in fields(Settings)} - {"sources", "since"}
     try:
         with watch_night(arguments):
             settings = Settings.load(**{name: value for name, value in vars(arguments).items() if name in named})
+            if arguments.command in FINDS_STORE and not settings.store:
+                settings = with_installed_store(settings)
             return globals()[f"do_{arguments.command}"](arguments, settings) or 0
     except sqlite3.Error as error:
         advice = "; the next `dream run` rebuilds it from the notes" if is_damage(error) else ""
         raise DreamError(f"the store's database could not be used: {error}{advice}") from error
+
+
+def with_installed_store(settings: Settings) -> Settings:
+    from .status import installed
+
+    stores = sorted({one["store"] for one in installed()})
+    if len(stores) > 1:
+        raise UsageError(f"choose {' or '.join(stores)} with --store")
+    return replace(settings, store="".join(stores), store_id="")  # this folder's platform store may be another's
 
 
 def watch_night(arguments: Namespace) -> AbstractContextManager[None]:
@@ -181,9 +200,8 @@ def do_context(arguments: Namespace, settings: Settings) -> None:
 
 
 def do_status(arguments: Namespace, settings: Settings) -> None:
-    from .status import as_text, installed, status
+    from .status import as_text, status
 
-    settings = settings.changed(store=settings.store or next((one["store"] for one in installed()), ""))
     state = status(open_store(settings), settings)
     out_either(arguments, state, as_text(state))
 
@@ -289,7 +307,7 @@ def do_fetch(arguments: Namespace, settings: Settings) -> None:
 def do_install(arguments: Namespace, settings: Settings) -> None:
     from .install import install, remove
 
-    out(remove(arguments.agent) if arguments.remove else install(arguments.agent, settings, arguments.review))
+    out(remove(arguments.agent) if arguments.remove else install(arguments, settings))
 
 
 def do_mcp(arguments: Namespace, settings: Settings) -> None:

@@ -59,11 +59,11 @@ def _keep_out(event: Json, installed: Path | None) -> None:
 def _take_route(installed: Path, name: str) -> None:
     """Leave the session's environment for the saved one, and note that this hook ran."""
     route = Route.load(installed)
-    keys = route.enter()
+    route.enter()
     if name in ENDS:
         from .background import after_turn
 
-        after_turn(str(installed), route, keys, has_ended=name == "SessionEnd")
+        after_turn(str(installed), route, has_ended=name == "SessionEnd")
     with suppress(OSError):
         (installed / f"{name}.ran").touch()
 

@@ -8,18 +8,22 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass, fields, replace
+from argparse import Namespace
+from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import tomlkit
 
+from ..core.environment import env_file
 from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.types import Json
-from ..memory import due
+from ..memory import due, nights
 from ..memory.store import Store
+from ..sources.files import excluded_folders
 from ..workflow.client import choose_engine, model_client
 from .background import LOG
 from .hooks import ENDS
@@ -29,6 +33,8 @@ DEFAULT_STORE = "~/agent-memory"
 SERVER = "dream"
 HOOK_MODULE, SERVER_MODULE = f"{__package__}.hooks", f"{__package__}.mcp_server"
 TIMEOUT = 10  # seconds after which the agent stops waiting for a hook
+OPTIONS = ("store", "budget_usd", "project")
+KEPT = ("store", "exclude", "redact", "user_from", "budget_usd")  # from the last install, unless this one sets them
 
 
 @dataclass(frozen=True)
@@ -77,27 +83,37 @@ def codex() -> Agent:
 AGENTS = {"claude-code": claude_code, "codex": codex}
 
 
-def install(name: str, settings: Settings, review: bool) -> str:
+def install(arguments: Namespace, settings: Settings) -> str:
     """Save the settings, and add our hooks and MCP server. Return what was changed, and what will happen now."""
-    agent, python = AGENTS[name](), Path(sys.executable).as_posix()
+    agent, python = AGENTS[arguments.agent](), Path(sys.executable).as_posix()
+    hooks_file, mcp_file, route_file = map(SettingsFile, (agent.hooks_file, agent.mcp_file, agent.saved / FILE))
+    last = Route(**route_file.values) if route_file.values else None
+    given = {_variable(name): value for name in OPTIONS if (value := getattr(arguments, name))}
+    variables = _kept(last, *hooks_file.old_install()) | settings.environ | given
+    settings = settings.changed(**{name: variables.get(_variable(name)) for name in KEPT})
     path = Path(settings.store or DEFAULT_STORE).expanduser().resolve()
     if agent.saved.resolve().is_relative_to(path):
         raise UsageError(f"the store may not hold the agent's settings in {agent.saved.parent}; choose another folder")
     # With -I, Python ignores the session's folder and its PYTHONPATH.
     if subprocess.run([python, "-I", "-c", f"import {HOOK_MODULE}, filelock"], capture_output=True).returncode:
         raise UsageError("the hooks need the package in a virtual environment: in one, run pip install .")
-    settings = replace(settings, store=str(path), engine=choose_engine(settings, model_client(settings)).name)
-    route = Route.choose(list(map(str, agent.transcripts)), review, _variables(settings))
+    client = model_client(settings)
+    settings = settings.changed(store=path, engine=choose_engine(settings, client).name)
+    variables |= {"COOKBOOK_STORE": settings.store, "COOKBOOK_ENGINE": settings.engine}
+    route = Route.choose(list(map(str, agent.transcripts)), arguments.review or bool(last and last.review), variables)
     command = " ".join(map(_quoted, [python, "-I", "-m", HOOK_MODULE, agent.saved.as_posix()]))
     hooks = {event: _group(command, tools) for event, tools in (agent.events | dict.fromkeys(ENDS, "")).items()}
     server = {"command": python, "args": ["-I", "-m", SERVER_MODULE, str(agent.saved)], **agent.mcp_options}
     server = server if find_spec("mcp") else {}
 
-    hooks_file, mcp_file, notes = SettingsFile(agent.hooks_file), SettingsFile(agent.mcp_file), []
     hooks_file.set_hooks(hooks)
+    notes = []
     if not mcp_file.set_server(agent.mcp_section, server):
         notes.append(f"{agent.mcp_file} has another MCP server named {SERVER}, which was left as it is.")
-    Store(path, create=True).refresh()
+    store = Store(path, create=True)
+    store.refresh()
+    if settings.exclude:
+        store.update_policy(excluded_folders(settings.exclude))
     for folder in agent.transcripts:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     if settings.store_id:
@@ -106,17 +122,18 @@ def install(name: str, settings: Settings, review: bool) -> str:
         notes.append('For search from inside the agent, run pip install ".[mcp]" and then this command again.')
     if route.own_keys:
         notes.append(
-            f"{' and '.join(route.own_keys)} was not copied, so only a session that has the same value starts a dream."
-            " To dream after any session, move it from your environment to .env and install again."
+            f"No copy was made of {' or '.join(route.own_keys)}, so only a session with the same value starts a"
+            " dream. To dream after any session, move it from your environment to .env and install again."
         )
-    route_file = SettingsFile(agent.saved / FILE)
-    route_file.set_all(vars(route))
+    route_file.set_all(vars(route), last.lines() if last else set(), route.lines())
     changed = (route_file.save() + hooks_file.save() + mcp_file.save()).strip()
-    run = [python, "-m", __name__.partition(".")[0], "run", *route.sources, "--store", str(path)]
-    run += ["--engine", settings.engine, "--budget", f"{settings.budget_usd:g}"]
-    run += ["--project", settings.project] if settings.project else []
-    now = f"To dream now, or with --estimate to see the cost first:\n  {shlex.join(run)}{' --review' if review else ''}"
-    terms = _terms(agent, settings, review)
+    if nights.drop(path, due.INSTALL_AGAIN):  # those dreams never began, so they put off no other
+        for stamp in store.private.glob("dreamed-*"):
+            stamp.unlink()
+    run = [python, "-I", "-m", __name__.partition(".")[0], "run", "--route", agent.saved.as_posix()]
+    now = f"To dream now, or with --estimate to see the cost first:\n  {' '.join(map(_quoted, run))}"
+    url = client.base_url if client and settings.engine != "claude-code" else os.environ.get("ANTHROPIC_BASE_URL", "")
+    terms = _terms(agent, settings, route.review, str(url))
     return "\n\n".join([changed or "The settings were already up to date.", terms, now, *notes, agent.last_step])
 
 
@@ -130,14 +147,16 @@ def remove(name: str) -> str:
     return f"{changed}\nYour notes stay where they are." if changed else "There was nothing to remove."
 
 
-def _variables(settings: Settings) -> dict[str, str]:
-    """Return the variables that give these settings, the arguments included."""
-    variables = dict(settings.environ)
-    for field in fields(settings):
-        name, value = f"COOKBOOK_{field.name.upper()}", getattr(settings, field.name)
-        if field.name != "environ" and (value != field.default or name in variables):  # a default may yet change
-            variables[name] = str(value)
-    return variables
+def _kept(last: Route | None, old_folder: str, old_store: str) -> dict[str, str]:
+    """Return the variables that carry over from the last install. An empty one in the environment clears it."""
+    if old_folder and Path(old_folder, ".env").is_file() and Path(old_folder, ".env") != env_file():
+        raise UsageError(f"the old hooks use the .env in {old_folder}; install from there, or with --remove first")
+    saved = last.own | last.from_file if last else {"COOKBOOK_STORE": old_store}
+    return {name: saved[name] for name in map(_variable, KEPT) if saved.get(name) and name not in os.environ}
+
+
+def _variable(setting: str) -> str:
+    return f"COOKBOOK_{setting.upper()}"
 
 
 def _quoted(word: str) -> str:
@@ -150,9 +169,11 @@ def _group(command: str, tools: str = "") -> Json:
     return {"matcher": tools} | hooks if tools else hooks
 
 
-def _terms(agent: Agent, settings: Settings, review: bool) -> str:
+def _terms(agent: Agent, settings: Settings, review: bool, url: str) -> str:
     store, left_out = Path(settings.store), f", except {settings.exclude}" if settings.exclude else ""
-    sent = "Passages from those transcripts go to Claude, with secrets redacted."
+    patterns = f" and the patterns in {settings.redact}" if settings.redact else ""
+    address = re.sub(r"(?<=//).*@|\?.*", "", url) or "Claude"  # without any credential in it
+    sent = f"Passages from those transcripts go to {address}, with secrets{patterns} redacted."
     spent = f"At most ${settings.budget_usd:.2f} a dream. One that would cost more does not start."
     if settings.engine == "offline":
         sent = "Dreams run on this machine and call no model. To use Claude, put a key in .env and install again."
@@ -181,29 +202,35 @@ class SettingsFile:
         self._before = path.read_bytes() if path.exists() else b""
         try:
             self._text = self._before.decode("utf-8-sig")
-            self._values = tomlkit.parse(self._text) if self._is_toml else json.loads(self._text.strip() or "{}")
+            self.values = tomlkit.parse(self._text) if self._is_toml else json.loads(self._text.strip() or "{}")
         except ValueError as error:
             raise DreamError(f"{path} could not be read, so nothing was changed: {error}") from error
-        self._expect(self._values, dict, "the file")
+        self._expect(self.values, dict, "the file")
 
-    def set_all(self, values: Json) -> None:
-        if values != self._values:
-            self._values, self.changes = values, ["the settings for hooks and background dreams, with no credential"]
+    def set_all(self, values: Json, old_lines: set[str], new_lines: set[str]) -> None:
+        if values != self.values:
+            self.values, self.changes = values, ["the settings for hooks and background dreams, with no credential"]
+            self.changes += [f"{'+' if line in new_lines else '-'} {line}" for line in sorted(old_lines ^ new_lines)]
+
+    def old_install(self) -> tuple[str, str]:
+        """Return the folder and the store of hooks from 0.2.0, each empty if there is none."""
+        after = dict(pairwise(self.our_hooks().get("Stop", [])))
+        return after.get("cd", ""), after.get("--store", "")
 
     def our_hooks(self) -> dict[str, list[str]]:
-        """Return the words of our hook for each event that has one."""
+        """Return the words of our hook for each event that has one. Hooks of the wrong shape are refused."""
         found = {}
-        for event, groups in self._values.get("hooks", {}).items():
-            for hook in (hook for group in groups for hook in group.get("hooks", [])):
-                if _is_our_hook(hook):
+        for event, groups in self._expect(self.values.get("hooks", {}), dict, "hooks").items():
+            for group in self._expect(groups, list, f"hooks.{event}"):
+                hooks = self._expect(group, dict, f"each of hooks.{event}").get("hooks", [])
+                for hook in filter(_is_our_hook, self._expect(hooks, list, "its hooks")):
                     found[event] = shlex.split(hook["command"])
         return found
 
     def set_hooks(self, wanted: dict[str, Json]) -> None:
         """Make these our only hooks: for each event, one group."""
-        events = self._expect(self._values.get("hooks", {}), dict, "hooks")
-        for event in dict.fromkeys([*wanted, *events]):
-            groups = self._expect(events.get(event, []), list, f"hooks.{event}")
+        for event in dict.fromkeys([*wanted, *self.our_hooks()]):
+            groups = self.values.get("hooks", {}).get(event, [])
             new, kept = wanted.get(event), list[Json]()
             for group in groups:
                 is_up_to_date = new and group == new and new not in kept
@@ -216,7 +243,7 @@ class SettingsFile:
 
     def _without_our_hooks(self, group: Json, event: str) -> list[Json]:
         """Return the group without our hooks, or no group if it held only those."""
-        hooks = self._expect(self._expect(group, dict, f"each of hooks.{event}").get("hooks", []), list, "its hooks")
+        hooks = group.get("hooks", [])
         others = [hook for hook in hooks if not _is_our_hook(hook)]
         self.changes += [f"- {event}: {hook['command']}" for hook in hooks if hook not in others]
         if others == hooks:
@@ -225,7 +252,7 @@ class SettingsFile:
 
     def set_server(self, section: str, wanted: Json) -> bool:
         """Add our MCP server, or with {} remove it. Return False if another program has its name."""
-        old = self._expect(self._values.get(section, {}), dict, section).get(SERVER)
+        old = self._expect(self.values.get(section, {}), dict, section).get(SERVER)
         if old is not None and not (
             isinstance(old, dict) and _is_our_program([old.get("command"), *old.get("args", [])])
         ):
@@ -242,13 +269,13 @@ class SettingsFile:
 
     def _put(self, section: str, name: str, value: object) -> None:
         """Set one entry of a section. An empty value deletes the entry, and the section if it has no other."""
-        entries = self._values.setdefault(section, tomlkit.table(True) if self._is_toml else {})
+        entries = self.values.setdefault(section, tomlkit.table(True) if self._is_toml else {})
         if value:
             entries[name] = value
         else:
             del entries[name]
         if not entries:
-            del self._values[section]
+            del self.values[section]
 
     def save(self) -> str:
         """Replace the file in one step, and return our changes. The lines around them may hold keys."""
@@ -270,10 +297,10 @@ class SettingsFile:
     def _dumped(self) -> str:
         """With the indentation, line ends and ending that the file had."""
         if self._is_toml:
-            text = tomlkit.dumps(self._values)
+            text = tomlkit.dumps(self.values)
         else:
             indent = re.search(r"(?m)^[ \t]+", self._text)
-            text = json.dumps(self._values, indent=indent[0] if indent else 2, ensure_ascii=False)
+            text = json.dumps(self.values, indent=indent[0] if indent else 2, ensure_ascii=False)
         text = text.encode(errors="backslashreplace").decode().rstrip()  # half an emoji goes back to its JSON escape
         if "\r\n" in self._text:
             text = re.sub(r"\r?\n", "\r\n", text)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..core.environment import REFUSAL, SAVED, env_file, is_committed, read_file
 from ..core.text import digest
+from ..memory.due import INSTALL_AGAIN
 
 FOLDER, FILE = "dreaming-cookbook", "route.json"
 SYSTEM = "PATH|PATHEXT|HOME|USER|LOGNAME|USERPROFILE|(LOCAL)?APPDATA|XDG_CONFIG_HOME|SYSTEMROOT|TEMP|LANG|LC_ALL|TZ"
@@ -26,7 +27,7 @@ class Route:
     sources: list[str]
     review: bool
     own: dict[str, str]  # the installer's variables, without credentials
-    from_file: dict[str, str]  # what its `.env` and arguments added, without credentials
+    from_file: dict[str, str]  # what its `.env` and arguments added, which `claude -p` must not inherit
     own_keys: dict[str, str]  # a hash of each credential in its environment, by which a session's is recognised
     file_keys: list[str]  # the names of those in the `.env`
     file: str
@@ -55,12 +56,20 @@ class Route:
     def load(cls, folder: Path) -> "Route":
         return cls(**json.loads((folder / FILE).read_bytes()))
 
-    def enter(self) -> dict[str, str]:
-        """Replace this process's environment with the saved one. Return those of the owner's keys that it held."""
+    def lines(self) -> set[str]:
+        """Return what a person would want to hear has changed."""
+        variables = self.own | self.from_file
+        lines = {f"{name}={value}" for name, value in variables.items() if not re.fullmatch(SYSTEM, name)}
+        lines.update(f"{name}, from the session's environment" for name in self.own_keys)
+        lines.update(f"{name}, from {self.file}" for name in self.file_keys)
+        return lines | {"--review"} if self.review else lines
+
+    def enter(self) -> None:
+        """Replace this process's environment with the saved one. Of its keys, only the owner's stay."""
         held = {name: os.environ.get(name, "") for name in self.own_keys}
+        keys = {name: key for name, key in held.items() if digest(key, size=32) == self.own_keys[name]}
         os.environ.clear()
-        os.environ.update(self.own | {SAVED: json.dumps(self.from_file)})
-        return {name: key for name, key in held.items() if digest(key, size=32) == self.own_keys[name]}
+        os.environ.update(self.own | keys | {SAVED: json.dumps(self.from_file)})
 
     def check(self, needs_keys: bool) -> None:
         """Fetch the credentials from the `.env`. If one is missing or a setting has changed, make any run refuse."""
@@ -68,13 +77,11 @@ class Route:
         now = read_file(file, interpolate=True) if file.is_file() else {}
         found |= {name: now[name] for name in self.file_keys if needs_keys and name in now}
         if now and _hash_of(file) != self.file_hash:
-            found[REFUSAL] = f"the settings in {file} have changed; run `dream install` again to dream with them"
+            found[REFUSAL] = f"the settings in {file} have changed; {INSTALL_AGAIN} to dream with them"
         for name in [*self.own_keys, *self.file_keys] if needs_keys else ():
             if name not in found and name not in os.environ:
                 where = "the session's environment" if name in self.own_keys else file
-                found[REFUSAL] = (
-                    f"the installed {name} is not in {where}; keep it in .env and run `dream install` again"
-                )
+                found[REFUSAL] = f"the installed {name} is not in {where}; keep it in .env and {INSTALL_AGAIN}"
         os.environ[SAVED] = json.dumps(found)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from ..core.errors import DreamError
+from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.types import MODEL, RULES, Json
 from ..memory import nights
@@ -16,27 +16,38 @@ from ..memory.recall.lessons import DAYS_KEPT, effects
 from ..memory.store import Store
 from ..sources.files import excluded_folders, find_files, is_inside
 from ..workflow import refused_sources
-from .background import OUTDATED
+from .background import OUTDATED, PASS_LOG, schedule_of
 from .install import AGENTS, SettingsFile
 from .route import Route
 
 SPEND_DAYS = 30
 STOPPED = "it was killed, or left unfinished"
+UNENDED = "it is waiting or running, or was killed"
 
 
 def installed() -> list[Json]:
-    """Return each agent that has our hooks, with its store and when each hook last ran."""
+    """Return each agent that has our hooks, with its store, when each hook last ran and how the free pass ended."""
     found = []
     for name, make in AGENTS.items():
         with suppress(DreamError, OSError, ValueError, TypeError, AttributeError):  # broken settings run no hooks
             agent = make()
-            hooks = SettingsFile(agent.hooks_file).our_hooks()
-            old = [words[words.index("--store") + 1] for words in hooks.values() if "--background" in words]
-            stamps = {event: agent.saved / f"{event}.ran" for event in ([] if old else hooks)}
-            ran = {event: _time(file.stat().st_mtime) if file.exists() else None for event, file in stamps.items()}
-            store = old[0] if old else Route.load(agent.saved).store
-            found.append({"agent": name, "store": store, "outdated": bool(old), "last_ran": ran})
+            file = SettingsFile(agent.hooks_file)
+            store, ran, ending = file.old_install()[1], {}, None
+            if not (is_outdated := bool(store)):
+                route = Route.load(agent.saved)
+                ran = {event: _changed(agent.saved / f"{event}.ran") for event in file.our_hooks()}
+                store, ending = route.store, _ending(Path(route.store, PASS_LOG.format(schedule_of(route.sources))))
+            found.append({"agent": name, "store": store, "outdated": is_outdated, "last_ran": ran, "free_pass": ending})
     return found
+
+
+def _changed(file: Path) -> str | None:
+    return _time(file.stat().st_mtime) if file.exists() else None
+
+
+def _ending(log: Path) -> str | None:
+    """Return the last line of a free pass's log, which is "done" or else its error."""
+    return [UNENDED, *log.read_text("utf-8", "replace").splitlines()][-1] if log.exists() else None
 
 
 def status(store: Store, settings: Settings) -> Json:
@@ -47,7 +58,11 @@ def status(store: Store, settings: Settings) -> Json:
             night.ending, night.failures = Ending.FAILED, [STOPPED]
     failed, waiting = nights.failing(over), store.waiting()
     recent = [night for night in history if time.time() - night.started < SPEND_DAYS * 86400]
-    exclude = [*excluded_folders(settings.exclude), *read_policy(store.path)["exclude"]]
+    exclude, policy_fault = excluded_folders(settings.exclude), None
+    try:
+        exclude += read_policy(store.path)["exclude"]
+    except UsageError as error:
+        policy_fault = str(error)
     backlog = _unread(store, set(waiting.read if waiting else ()), exclude)
     return {
         "store": str(store.path),
@@ -56,6 +71,8 @@ def status(store: Store, settings: Settings) -> Json:
         "backlog": backlog | {"new_files": _new_files(store, history, exclude)},
         "waiting_review": len(waiting.changes) if waiting else 0,
         "refused": refused_sources(store),
+        "skipped_projects": sorted({project for _, project in store.state.skipped.get()}),
+        "policy_fault": policy_fault,
         "failed_nights": len(failed),
         "failures": list(dict.fromkeys(failure for night in reversed(failed) for failure in night.failures)),
         "lessons": [effect._asdict() for effect in effects(store)],
@@ -115,6 +132,10 @@ def as_text(state: Json) -> str:
     ]
     if state["refused"]:
         lines.append(f"Refused by the model, until you run with --again: {', '.join(state['refused'])}")
+    if state["skipped_projects"]:
+        lines.append(f"Projects skipped, until you list them in policy.json: {', '.join(state['skipped_projects'])}")
+    if state["policy_fault"]:
+        lines.append(f"No run can start: {state['policy_fault']}")
     if state["lessons"]:
         lines.append(f"Sessions that were served each lesson in {DAYS_KEPT} days, and that failed before and since it:")
         lines.append("  served  before  since  lesson")
@@ -122,5 +143,7 @@ def as_text(state: Json) -> str:
     for one in state["hooks"]:
         lines.append(f"Hooks in {one['agent']}" + (f": {OUTDATED}" if one["outdated"] else " last ran:"))
         lines += [f"  {event}: {when or 'never'}" for event, when in one["last_ran"].items()]
+        if one["free_pass"]:
+            lines.append(f"  Last free pass: {one['free_pass']}")
     lines.append(f"Failed runs since the last good one: {state['failed_nights']}")
     return "\n".join(lines + [f"  {failure}" for failure in state["failures"]])

@@ -18,7 +18,6 @@ from .route import Route
 
 def work(folder: Path, job: str) -> None:
     route = Route.load(folder)
-    route.check(needs_keys=job == "dream")
     while True:
         try:
             with FileLock(folder / f"{job}.waiting", timeout=0), FileLock(Path(route.store, ".dream/lock"), mode=0o600):
@@ -27,11 +26,12 @@ def work(folder: Path, job: str) -> None:
             return  # the one that is waiting will read this session too
         with suppress(BusyError):  # another run was quicker
             if job == "dream":
-                dispatch(parse(["run", *route.sources, *(["--review"] if route.review else [])]))
+                dispatch(parse(["run", "--route", str(folder)]))
             else:
+                route.check(needs_keys=False)
                 settings = Settings.load()
                 free = FreePass(route.sources, settings=replace(settings, engine="offline", store_id=""))
-                out(free.learn(route.review, is_model_due=settings.engine != "offline"))
+                out(free.learn(route.review, is_model_due=settings.engine != "offline"), "done")
             return
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..core.changeset import Changeset
+from ..core.types import Flag
 from . import Dream, mistakes
 
 
@@ -10,13 +11,17 @@ class FreePass(Dream):
     def learn(self, review: bool, is_model_due: bool) -> str:
         """Write or hold what is new, and return the diff. Where a model reads the store, that is only lessons."""
         store = self.store
-        with store.lock():
+        with store.turnstile, store.lock():  # other writers wait for it, since it is short
             jobs, waiting = self.read(), store.waiting()
             if is_model_due or store.archive.built_with_model() or store.state.plans:
                 # A review has one reader's level for all that it has read, so adding to it would lower a model's.
                 read = [] if review or waiting else [key for job in jobs for key in job.new]
                 changeset = replace(waiting or Changeset(level=self.level), changes=[], pages=[], read=read)
                 mistakes.learn(self, jobs, changeset)
+                # A lesson that waits is not listed again for each new session; it is counted once it is applied.
+                lessons = [change.fact for change in waiting or () if Flag.MISTAKE in change.fact.flags]
+                cited = {evidence.key for lesson in lessons for evidence in lesson.evidence}
+                changeset.changes = [one for one in changeset if cited.isdisjoint(e.key for e in one.fact.evidence)]
             else:
                 changeset = self.organize()
             changeset = self._what_is_left(changeset, set(changeset.read))

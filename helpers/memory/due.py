@@ -8,6 +8,7 @@ from itertools import islice
 
 HOURS_BETWEEN_DREAMS, MINUTES_BETWEEN_SCANS, NEW_SESSIONS = 24, 10, 5
 LONGEST_WAIT_DAYS = 3  # fewer sessions are read after this, since agents delete their old transcripts
+INSTALL_AGAIN = "run `dream install` again"  # in the failure of a dream that cannot start until then
 _NOT_SESSIONS = ("subagents", "tool-results", "memory")
 
 

@@ -63,7 +63,19 @@ def history(store: str | Path) -> list[Night]:
 def record(store: str | Path, night: Night) -> None:
     """Add the night, or replace what was recorded of it before."""
     night.failures = list(dict.fromkeys(night.failures))[:MOST_FAILURES]
-    nights = [*(other for other in history(store) if other.started != night.started), night]
+    _save(store, [*(other for other in history(store) if other.started != night.started), night])
+
+
+def drop(store: str | Path, cause: str) -> bool:
+    """Take out the nights whose failure holds this text, now that it is mended. Return True if there were any."""
+    nights = history(store)
+    others = [night for night in nights if cause not in " ".join(night.failures)]
+    if others != nights:
+        _save(store, others)
+    return others != nights
+
+
+def _save(store: str | Path, nights: list[Night]) -> None:
     path = Path(store, FILE)
     draft = path.with_suffix(f".{os.getpid()}")
     with suppress(OSError):  # as on a full disk, where the run's own error matters more

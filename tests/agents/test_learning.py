@@ -33,7 +33,8 @@ def passages(agent):
 
 
 def test_a_dream_learns_the_workaround(agent):
-    agent.session("Build the tables.", "./build.sh", "TZ=UTC ./build.sh")
+    for _ in range(2):
+        agent.session("Build the tables.", "./build.sh", "TZ=UTC ./build.sh")
     dream("run", agent.transcripts, "--engine", "offline")
     assert "TZ=UTC ./build.sh" in dream("context")
 
