@@ -154,14 +154,6 @@ def test_managed_pull_writes_only_safe_notes_and_push_spares_the_rest(pair, tmp_
     assert unfit < pair.there.files().keys()
 
 
-def test_a_secret_that_was_pulled_leaves_that_memorys_old_versions(pair):
-    pair.there.put("a.md", f"- one\n- {SECRET}\n")
-    pair.there.put("not a note.txt", SECRET)
-    pair.pull(), pair.push()
-    texts = [version["content"] for version in pair.there.versions.values() if version["path"] in ("/a.md", None)]
-    assert texts == [NOTES["a.md"], None, "- one\n- [REDACTED]\n"]
-
-
 @pytest.mark.parametrize("theirs", [None, "format 1\nmodel abc\n"])
 def test_managed_ledger_keeps_what_was_forgotten(pair, theirs):
     pair.edit({".dream-ledger": "format 1\nforgot 123\n"})

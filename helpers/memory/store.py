@@ -94,13 +94,19 @@ class Store(Catalog):
 
         return FileLock(self.private / "lock", timeout=0, mode=0o600)
 
+    @cached_property
+    def turnstile(self) -> Any:
+        """A lock that writers pass on their way in, so that they wait for a free pass, which holds it."""
+        return type(self._lock)(self.private / "turnstile", mode=0o600)
+
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Be the one writer, and first finish any changeset or forget that is due. A crash releases the lock."""
         if self.scratch:
             raise DreamError(f"the store at {self.path} is read-only")
         try:
-            self._lock.acquire()
+            with self.turnstile:
+                self._lock.acquire()
         except TimeoutError:
             raise BusyError(f"another run is writing to {self.path}") from None
         try:
@@ -113,8 +119,10 @@ class Store(Catalog):
             self._lock.release()
 
     def _try_lock(self) -> None:
-        with suppress(DreamError), self.lock():  # if a run holds it, that run does what is due
-            pass
+        if self.scratch:
+            return
+        with suppress(DreamError, TimeoutError), self.turnstile.acquire(0), self.lock():
+            pass  # if a run holds it, that run does what is due
 
     def refresh(self, user: str | None = None) -> set[str]:
         """Catch up with the Markdown and with any forget that a pull brought, as `NoteCopy.catch_up` describes."""

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -43,7 +42,8 @@ def push(store: Store, client: anthropic.Anthropic, store_id: str) -> Json:
 
 def scrub(store: Store, client: anthropic.Anthropic, store_id: str) -> Json:
     """After a local `forget`: leave no memory and no old version on the platform that holds the text."""
-    report, forgotten = push(store, client, store_id), store.forgotten
+    report, api = push(store, client, store_id) | {"redacted": 0}, client.beta.memory_stores
+    forgotten = store.forgotten
     is_forgotten = forgotten.found_in
     with explained(f"forgetting in {store_id}, which may still hold the text,"):
         # A push does not reach what was never pulled, was edited there, or could not be sent.
@@ -58,18 +58,12 @@ def scrub(store: Store, client: anthropic.Anthropic, store_id: str) -> Json:
                 if name not in there:
                     there = there | {name: _change(client, store_id, name, None, kept)}
                 _change(client, store_id, path, memory, None if is_forgotten(path) else kept)
-        return report | {"redacted": _redact_versions(client, store_id, is_forgotten)}
-
-
-def _redact_versions(client: anthropic.Anthropic, store_id: str, holds: Callable[[str], bool], **only: Any) -> int:
-    """Redact the old versions whose path or text `holds` something, and return how many there were."""
-    api, count = client.beta.memory_stores.memory_versions, 0
-    for version in list(api.list(store_id, view="full", **only)):
-        path = version.path or ""
-        if (holds(path) or holds(version.content or "")) and not is_ledger(path.lstrip("/")):
-            api.redact(version.id, memory_store_id=store_id)
-            count += 1
-    return count
+        for version in list(api.memory_versions.list(store_id, view="full")):
+            holds_it = is_forgotten(version.path or "") or is_forgotten(version.content or "")
+            if holds_it and not is_ledger((version.path or "").lstrip("/")):
+                api.memory_versions.redact(version.id, memory_store_id=store_id)
+                report["redacted"] += 1
+    return report
 
 
 def _sha(text: str | None) -> str | None:
@@ -218,8 +212,6 @@ class _Sync:
                 return self.tell(
                     "conflicts", path, "it changed there during the push, or its path is taken; push again"
                 )
-        if path in self.remote and _sha(self.base(path)["text"]) != self.sha_there(path):  # redacted as it came in
-            _redact_versions(self.client, self.store_id, lambda old: redact(old) != old, memory_id=self.remote[path].id)
         if memory:
             self.remote[path] = memory
         else:

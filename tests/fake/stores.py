@@ -120,8 +120,7 @@ def delete(platform, call, store_id, id):
 
 @route("GET", "memory_stores/*/memory_versions", beta=BETA)
 def list_versions(platform, call, store_id):
-    versions, memory_id = reversed(find(platform.stores, store_id).versions.values()), call.query.get("memory_id")
-    return listing([version for version in versions if memory_id in (None, version["memory_id"])], call)
+    return listing(reversed(find(platform.stores, store_id).versions.values()), call)
 
 
 @route("POST", "memory_stores/*/memory_versions/*/redact", beta=BETA)
