@@ -85,8 +85,7 @@ def test_the_python_examples(monkeypatch, capsys):
 
 
 def test_the_readmes_diff_is_real():
-    Dream(SAMPLE / "week-1", store="notes").run()
-    diff = Dream(SAMPLE, store="notes").run().diff
+    diff = Dream(SAMPLE / "week-1", store="notes").run().diff
     real = re.sub(r"; shown[^)]*?(; in [2-9] sessions)?(; confirmed [^;]*)?; source [^)]*", r"\1", diff).splitlines()
     assert set(blocks("README.md", "diff")[0].splitlines()) <= set(real)
 

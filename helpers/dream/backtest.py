@@ -84,10 +84,8 @@ class Backtest:
         return {name: getattr(self, name) for name in totals} | asdict(self)
 
     def summary(self) -> str:
-        return (
-            f"For {self.covered} of the {self.repeats} repeats, the session would have started with a remedy."
-            f" For {self.unsolved}, no remedy was ever agreed on."
-        )
+        covered = f"For {self.covered} of the {self.repeats} repeats, the session would have started with a remedy."
+        return f"{covered} For {self.unsolved}, no remedy was ever agreed on." if self.unsolved else covered
 
     def text(self) -> str:
         days = [night.day for night in self.nights if night.day]
