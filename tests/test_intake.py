@@ -99,6 +99,32 @@ def test_unnamed_text_is_withdrawn_in_a_clone_or_when_its_file_is_gone(gone):
     assert "50 euros" not in Store("notes").context(user="lee")
 
 
+@needs_git
+@pytest.mark.parametrize("name", ["team.md", "renamed.md"])
+@pytest.mark.parametrize("is_clone", [False, True])
+def test_a_withdrawn_note_comes_back_for_good_once_it_is_named(is_clone, name):
+    opened("chats", "0.2.0").apply()
+    (note,) = [fact.note for fact in Store("notes").facts(everyone=True) if "50 euros" in fact.text]
+    git("notes", "init")
+    dream()
+    commit("notes")
+    if is_clone:
+        shutil.rmtree("notes/.dream")
+    Path("in/team.md").rename(f"in/{name}")
+    for _ in range(3):
+        keyless(notes=f"in/{name}")
+        assert Store("notes").context(user="lee").count("50 euros") == 1
+    facts = Store("notes").facts(history=True, everyone=True)
+    assert [fact.note for fact in facts if "50 euros" in fact.text] == [note]
+
+
+def test_a_deleted_file_in_a_named_folder_is_still_the_teams_word():
+    opened("chats", "0.2.0").apply()
+    os.remove("in/team.md")
+    dream(notes="in")
+    assert "50 euros" in Store("notes").context(user="lee")
+
+
 def test_notes_that_a_teammate_named_stay_in_a_clone():
     keyless(write("team.md", RULE))
     shutil.rmtree("notes/.dream")
@@ -235,6 +261,43 @@ def test_a_private_repository_with_the_teams_name_is_skipped(store, remote):
     assert current(Store(store)) == current(Store(store), "shop") == ["The host is elm.", PORT]
 
 
+@needs_git
+@pytest.mark.parametrize("change", ["subfolder", "worktree", "remote"])
+def test_the_stores_own_repository_stays_admitted(change):
+    shop = folder = repository("shop", "acme/shop")
+    write("shop/notes/policy.json", '{"projects": ["shop"]}')
+    commit("shop")
+    if change == "worktree":
+        git("shop", "worktree", "add", folder := f"{shop}-hotfix")
+    session("in/a.jsonl", f"user: {PORT}", cwd=folder)
+    dream("in", "shop/notes")
+    if change == "worktree":
+        git("shop", "worktree", "remove", folder)
+    if change == "remote":
+        git("shop", "remote", "set-url", "origin", "git@example.org:newco/market.git")
+    session("in/b.jsonl", f"user: {THEME}", cwd=f"{shop}/deleted" if change == "subfolder" else folder)
+    assert skipped(dream("in", "shop/notes")) == []
+    assert current(Store("shop/notes"), "shop") == [PORT, THEME]
+
+
+@needs_git
+def test_a_run_may_name_the_stores_own_repository():
+    session("in/a.jsonl", f"user: {PORT}", cwd=repository("shop", "acme/shop"))
+    write("shop/notes/policy.json", '{"projects": ["webstore"]}')
+    dream("in", "shop/notes", project="webstore")
+    assert current(Store("shop/notes"), "webstore") == [PORT]
+
+
+@needs_git
+def test_in_ci_each_teammates_clone_is_known_by_its_name():
+    repository("ci/shop", "acme/shop")
+    write("ci/shop/notes/policy.json", '{"projects": ["shop"]}')
+    session("in/a.jsonl", f"user: {PORT}", cwd="/home/ann/code/shop")
+    session("in/b.jsonl", f"user: {THEME}", cwd="/Users/bob/src/shop")
+    assert skipped(dream("in", "ci/shop/notes")) == []
+    assert current(Store("ci/shop/notes"), "shop") == [PORT, THEME]
+
+
 def test_of_two_repositories_with_a_listed_name_neither_is_taken_until_one_is_admitted():
     write("notes/policy.json", '{"projects": ["shop"]}')
     session("in/a.jsonl", f"user: {PORT}", cwd="/home/ann/work/shop")
@@ -258,8 +321,11 @@ def test_an_end_users_session_must_be_in_one_of_the_projects_too():
     assert current(Store("notes")) == [PORT]
 
 
-@pytest.mark.parametrize(("then", "names"), [("/home/ann/diary", ["diary"]), ("/home/ann/shop/tax", []), ("/tmp", [])])
-def test_a_session_that_moves_to_another_project_is_skipped(then, names):
+@pytest.mark.parametrize(
+    "then", ["/home/ann/diary", "/home/ann/shop/tax", "/tmp", "/tmp/build-3", "/home/ann/.claude/skills/x", "/usr/lib"]
+)
+def test_a_session_that_moves_to_another_project_is_skipped(then):
+    names = ["diary"] if "diary" in then else []
     write("notes/policy.json", '{"projects": ["shop"]}')
     later = session("in/a.jsonl", f"user: {THEME}", cwd=then, day="2026-03-03").read_text()
     write("in/a.jsonl", session("in/a.jsonl", "user: Hello.").read_text() + later)

@@ -11,6 +11,7 @@ from .types import Fact, Grade
 
 RETIRED = re.compile(r" — (superseded|withdrawn) (\d{4}-\d\d-\d\d|undated)(?: by)?: (.*)")
 DISPUTE = re.compile(r"- (?:Unsettled since|Doubted on) \S+: “(.*?)”(?: versus “(.*)”)?\s*$")
+UNNAMED = "its source is not among the team's notes"  # why a fact waits in history
 MOVED_BY_HAND = " — withdrawn undated: it was moved to History by hand"  # how such a line reads; never written
 _TAGGED = re.compile(f"(.*){TAG.pattern}(.*)")
 BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")

@@ -55,6 +55,8 @@ class SourceList:
         """Add the team's notes to the sources, and return a reader that takes no other text for notes."""
         self.notes = list(filter(None, map(str.strip, self.settings.notes.split(os.pathsep))))
         named = [*find_files(self.notes, self.home), *set(self.roots).intersection(self.files())]
+        folders = [Path(path).expanduser().resolve() for path in self.notes]
+        named += [one.path for one in store.documents.all() if is_inside(one.path, folders)]  # deleted ones too
         self.named = {name_of(file) for file in named if file.suffix.lower() in TEXT}
         notes = self.named.union(store.state.named_notes.get())
         return replace(TranscriptReader.from_settings(self.settings, self.exclude), notes=notes)

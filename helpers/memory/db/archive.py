@@ -153,6 +153,11 @@ class Archive:
         query = f"SELECT name FROM {_HOLDS} WHERE path IN {EACH}"
         return set(map(digest, self.db.column(query, json.dumps(self.state.named_notes.get()))))
 
+    def named_texts(self) -> list[str]:
+        """Return the passages of the files that were named here as the team's notes."""
+        query = f"SELECT text FROM passages WHERE source IN (SELECT source FROM holds WHERE path IN {EACH})"
+        return self.db.column(query, json.dumps(self.state.named_notes.get()))
+
     def unread(self, paths: Iterable[str], level: int, is_excluded: Callable[[str], bool]) -> list[list[Passage]]:
         """For each source in these parcels, the passages that no reader of this level has read.
 

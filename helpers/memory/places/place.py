@@ -138,8 +138,8 @@ def remote_of(url: str) -> str:
 
 
 def checkout_of(folder: str) -> Checkout:
-    """The repository that holds this folder, if the folder is on this machine."""
-    if not os.path.isabs(folder) or not os.path.isdir(folder):
+    """The repository that holds this folder, or held it before it was deleted, if that is on this machine."""
+    if not os.path.isabs(folder):
         return Checkout()
     try:
         path = Path(folder).resolve()

@@ -1,6 +1,7 @@
 """Decides which sessions a shared store takes, before any of them is archived. docs/teams.md gives the rules."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PureWindowsPath
@@ -13,12 +14,15 @@ from ..places.place import Place, is_holder, plain_path
 from .move import homes_of
 from .writer import Writer
 
+_SCRATCH = re.compile(r"^(?:/private)?/tmp/|/\.")  # a temporary folder, or a tool's hidden one
+
 
 class Admission:
     """One run's gate. `named` is the project that the run files under."""
 
     def __init__(self, writer: Writer, named: str) -> None:
         self.archive, self.ledger, self.state = writer.archive, writer.ledger, writer.state
+        self.named = named
         self.own = writer.catalog.own_projects(named)  # empty if the store takes any
         self.home = place_at(str(writer.folder.path.parent))
         self.projects: dict[str, str] = {}  # of the folders that were let in
@@ -36,9 +40,11 @@ class Admission:
         """Return the parcels without the sessions that ran in any other project, and record those as skipped."""
         if not self.own:
             return parcels
-        places: dict[tuple[str, str], Place] = {}
+        archived = self.archive.projects.places()
+        gone = [place for place in archived if place.checkout and not os.path.isdir(place.folder)]
+        places = {(place.folder, ""): place for place in gone}  # git can no longer say whose worktrees they were
         visits = [(parcel, [(one, _visited(one, places)) for one in parcel.sources]) for parcel in parcels]
-        refused = self._refused([*self.archive.projects.places(), *places.values()]) if places else {}
+        refused = self._refused([*dict.fromkeys([*archived, *places.values()])]) if places else {}
         kept = []
         for parcel, sources in visits:
             names = (name for _, visited in sources for place in visited for name in refused.get(place, ()))
@@ -60,22 +66,27 @@ class Admission:
         """Return the places that are not let in, each with a name for it and any of ours that it is a rival for."""
         groups, refused = group(places), {}
         claims = [self._claims(members) for members in groups]
-        here, at_home = self.ledger.seen("admitted"), self._claims([self.home]) if self.home.checkout else []
-        ties = here | self.ledger.read()["tied"]
-        held = {self._project_in(tie) for tie in ties if tie in here or "@" in tie}
-        ties = ties.union(*(ties_of(name, [self.home]) for name in at_home))
+        ties = self.ledger.seen("admitted") | self.ledger.read()["tied"]
+        at_home = self._claims([self.home]) if self.home.checkout else []
+        held = {self._project_in(tie) for tie in ties if "@" in tie}.union(at_home)
+        ties = ties.union(*(ties_of(name, [self.home]) | _home_ties(name, [self.home]) for name in at_home))
         tied = [self._tied(members, ties) for members in groups]
+        wanted = [(members, {*names, project}) for members, names, project in zip(groups, claims, tied, strict=True)]
         for members, names, project in zip(groups, claims, tied, strict=True):
-            # A folder that is not on this machine, as in CI, may be a clone of the store's own repository.
-            is_known = any(place.remote or os.path.isdir(place.folder) for place in members)
-            free = [name for name in names if name not in {*held, *tied, *(at_home if is_known else ())}]
-            project = project or next((name for name in free if sum(name in other for other in claims) == 1), "")
+            if _is_known(members):
+                free = [name for name in names if name not in held]
+            else:
+                free = [name for name in names if ties.isdisjoint(_home_ties(name, members))]
+            rivals = {name for other, its in wanted if names and _are_rivals(members, other) for name in its}
+            project = project or next((name for name in free if name not in rivals), "")
+            if self._holds_the_store(members) and not any(self.named in its for _, its in wanted):
+                project = project or self.named
             if project:
-                self.ledger.remember({"admitted": ties_of(project, members)})
+                self.ledger.remember({"admitted": ties_of(project, members) | _home_ties(project, members)})
                 self.projects.update((place.folder, project) for place in members)
             else:
                 name = main_project(members) or next(name for name in names_for(members) if name not in self.own)
-                refused.update(dict.fromkeys(members, [name, *free]))
+                refused.update(dict.fromkeys(members, [name, *(one for one in free if one not in tied)]))
         return refused
 
     def _claims(self, members: list[Place]) -> list[str]:
@@ -87,15 +98,35 @@ class Admission:
     def _tied(self, members: list[Place], ties: set[str]) -> str:
         """Return the project of ours that this repository was filed under, here or in another clone."""
         filed = {self._by_hash.get(digest(name), "") for place in members for name in place.projects}
-        if any(place.remote or place.checkout for place in members):  # then a path cannot outrank a remote
+        # Where git has spoken, a path cannot outrank a remote. But the store's own repository may be renamed.
+        if any(place.remote or place.checkout for place in members) and not self._holds_the_store(members):
             by_remote = {self._project_in(tie) for tie in ties if "@" in tie}
             ties = {tie for tie in ties if "@" in tie or self._project_in(tie) not in by_remote}
         marks = {tie.partition(":")[2] for tie in ties_of("", members)}
         filed.update(self._project_in(tie) for tie in ties if tie.partition(":")[2] in marks)
         return max(filed, default="")
 
+    def _holds_the_store(self, members: list[Place]) -> bool:
+        return any(place.checkout and place.checkout == self.home.checkout for place in members)
+
     def _project_in(self, tie: str) -> str:
         return self._by_hash.get(tie.partition(":")[0], "")
+
+
+def _is_known(members: list[Place]) -> bool:
+    """Whether more than its path is known of a repository. In CI, a teammate's folder is only a path."""
+    return any(place.remote or os.path.isdir(place.folder) for place in members)
+
+
+def _home_ties(project: str, places: list[Place]) -> set[str]:
+    """Return hashes which say that the owners of these places have their clone of the project."""
+    return {f"{digest(project)}:~{digest(place.home)}" for place in places if place.home}
+
+
+def _are_rivals(one: list[Place], other: list[Place]) -> bool:
+    """Whether these are two repositories. A mere path in someone else's home may be their clone of the other."""
+    homes = {place.home for place in one}.intersection(place.home for place in other)
+    return one is not other and (bool(homes) or (_is_known(one) and _is_known(other)))
 
 
 def _visited(source: Source, places: dict[tuple[str, str], Place]) -> list[Place]:
@@ -105,7 +136,7 @@ def _visited(source: Source, places: dict[tuple[str, str], Place]) -> list[Place
         if not PureWindowsPath(folder).anchor:
             folder = os.path.normpath(os.path.join(source.folder, folder))
         is_below = start and f"{plain_path(folder)}/".startswith(f"{start}/")
-        if not is_below and not is_holder(plain_path(folder)):
+        if not is_below and _may_be_a_project(places.get((folder, "")) or place_at(folder)):
             keys.append((folder, ""))
     if source.folder or source.repository:
         keys.append((source.folder, source.repository))
@@ -114,3 +145,9 @@ def _visited(source: Source, places: dict[tuple[str, str], Place]) -> list[Place
         place.on_branch |= any(passage.branch not in ("", "HEAD") for passage in source.passages[:1])
         place.files.update(source.files if place.folder == source.folder else ())
     return [places[key] for key in keys]
+
+
+def _may_be_a_project(place: Place) -> bool:
+    """Whether a folder that a session went into is a repository, or is gone and may have been one."""
+    path = plain_path(place.folder)
+    return not is_holder(path) and bool(place.checkout or not (os.path.isdir(place.folder) or _SCRATCH.search(path)))

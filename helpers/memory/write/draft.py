@@ -11,6 +11,7 @@ from ...core.lines import (
     DISPUTE,
     MOVED_BY_HAND,
     RETIRED,
+    UNNAMED,
     Retirement,
     as_field,
     as_text,
@@ -148,6 +149,9 @@ class Draft(Layout):
         note = self.note_for(fact.project, fact.note)
         line = format_line(replace(fact, source=_cited(fact, note)))
         note.add(line)
+        for old in self.catalog.history(fact.id):
+            if old.by == UNNAMED:
+                self.open(old.fact.note).replace(old.line, None)
         self._lines[fact.id] = note.path, line
         self._cite(fact.id, fact)
         self.counts["added"] += 1

@@ -6,7 +6,7 @@ It decides from the Markdown alone, so every clone reaches the same result, with
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from ...core.lines import DISPUTE, MOVED_BY_HAND, Retirement, last_day, retag
+from ...core.lines import DISPUTE, MOVED_BY_HAND, UNNAMED, Retirement, last_day, retag
 from ...core.trust import is_hearsay, is_unverified, trusted
 from ...core.types import Fact, Flag, Grade
 from ..notes.note import CONFLICTS, Note, is_index
@@ -92,6 +92,8 @@ def _outdates(
     is_same_line = any((entry.fact.time, entry.fact.source) == (old.time, old.source) for entry in entries)
     if retirement.line.endswith(MOVED_BY_HAND):
         return last_known <= last_day(old)
+    if retirement.by == UNNAMED:  # it may have been named since, and if not, the next run withdraws it again
+        return False
     if last_known > retirement.day or _came_back(retirement, history):
         return False
     if not retirement.successor:  # a document that was removed may have been put back
