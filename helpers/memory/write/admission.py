@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 
 from ...core.text import digest
@@ -15,6 +15,25 @@ from .move import homes_of
 from .writer import Writer
 
 _SCRATCH = re.compile(r"^(?:/private)?/tmp/|/\.")  # a temporary folder, or a tool's hidden one
+
+
+@dataclass(eq=False)
+class Repository:
+    places: list[Place]
+    claims: list[str]  # those of our projects whose name it could have
+    tied: str  # the one that it was filed under before
+
+    @property
+    def is_known(self) -> bool:
+        """Whether more than its path is known. In CI, a teammate's folder is only a path."""
+        return any(place.remote or os.path.isdir(place.folder) for place in self.places)
+
+    def is_rival(self, other: "Repository", name: str) -> bool:
+        """Whether both want this name. A mere path in someone else's home may be their clone of the other."""
+        if other is self or name not in (*other.claims, other.tied):
+            return False
+        homes = {place.home for place in self.places}.intersection(place.home for place in other.places)
+        return bool(homes) or (self.is_known and other.is_known)
 
 
 class Admission:
@@ -64,30 +83,34 @@ class Admission:
 
     def _refused(self, places: list[Place]) -> dict[Place, list[str]]:
         """Return the places that are not let in, each with a name for it and any of ours that it is a rival for."""
-        groups, refused = group(places), {}
-        claims = [self._claims(members) for members in groups]
         ties = self.ledger.seen("admitted") | self.ledger.read()["tied"]
-        at_home = self._claims([self.home]) if self.home.checkout else []
-        held = {self._project_in(tie) for tie in ties if "@" in tie}.union(at_home)
-        ties = ties.union(*(ties_of(name, [self.home]) | _home_ties(name, [self.home]) for name in at_home))
-        tied = [self._tied(members, ties) for members in groups]
-        wanted = [(members, {*names, project}) for members, names, project in zip(groups, claims, tied, strict=True)]
-        for members, names, project in zip(groups, claims, tied, strict=True):
-            if _is_known(members):
-                free = [name for name in names if name not in held]
+        held = {self._project_in(tie) for tie in ties if "@" in tie}
+        for name in self._claims([self.home]) if self.home.checkout else []:
+            ties |= ties_of(name, [self.home]) | _home_ties(name, [self.home])
+            held.add(name)
+        found = [Repository(members, self._claims(members), self._tied(members, ties)) for members in group(places)]
+        refused: dict[Place, list[str]] = {}
+        for one in found:
+            if one.is_known:
+                free = [name for name in one.claims if name not in held]
             else:
-                free = [name for name in names if ties.isdisjoint(_home_ties(name, members))]
-            rivals = {name for other, its in wanted if names and _are_rivals(members, other) for name in its}
-            project = project or next((name for name in free if name not in rivals), "")
-            if self._holds_the_store(members) and not any(self.named in its for _, its in wanted):
-                project = project or self.named
-            if project:
-                self.ledger.remember({"admitted": ties_of(project, members) | _home_ties(project, members)})
-                self.projects.update((place.folder, project) for place in members)
+                free = [name for name in one.claims if ties.isdisjoint(_home_ties(name, one.places))]
+            if project := one.tied or self._first_project(one, free, found):
+                self.ledger.remember({"admitted": ties_of(project, one.places) | _home_ties(project, one.places)})
+                self.projects.update((place.folder, project) for place in one.places)
             else:
-                name = main_project(members) or next(name for name in names_for(members) if name not in self.own)
-                refused.update(dict.fromkeys(members, [name, *(one for one in free if one not in tied)]))
+                name = main_project(one.places) or next(name for name in names_for(one.places) if name not in self.own)
+                contested = set(free).difference(other.tied for other in found)
+                refused.update(dict.fromkeys(one.places, [name, *contested]))
         return refused
+
+    def _first_project(self, one: Repository, free: list[str], found: list[Repository]) -> str:
+        """Return the project for a repository that has none yet: a free name that no other wants, or the run's."""
+        for name in free:
+            if not any(one.is_rival(other, name) for other in found):
+                return name
+        is_wanted = any(self.named in (*other.claims, other.tied) for other in found)
+        return self.named if self._holds_the_store(one.places) and not is_wanted else ""
 
     def _claims(self, members: list[Place]) -> list[str]:
         """Return those of our projects whose name a repository could have. A remote's name outranks its folder's."""
@@ -113,20 +136,9 @@ class Admission:
         return self._by_hash.get(tie.partition(":")[0], "")
 
 
-def _is_known(members: list[Place]) -> bool:
-    """Whether more than its path is known of a repository. In CI, a teammate's folder is only a path."""
-    return any(place.remote or os.path.isdir(place.folder) for place in members)
-
-
 def _home_ties(project: str, places: list[Place]) -> set[str]:
     """Return hashes which say that the owners of these places have their clone of the project."""
     return {f"{digest(project)}:~{digest(place.home)}" for place in places if place.home}
-
-
-def _are_rivals(one: list[Place], other: list[Place]) -> bool:
-    """Whether these are two repositories. A mere path in someone else's home may be their clone of the other."""
-    homes = {place.home for place in one}.intersection(place.home for place in other)
-    return one is not other and (bool(homes) or (_is_known(one) and _is_known(other)))
 
 
 def _visited(source: Source, places: dict[tuple[str, str], Place]) -> list[Place]:
