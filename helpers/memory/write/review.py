@@ -138,11 +138,13 @@ def _from_other_sources(review: Review, read: set[str]) -> dict[int, Change]:
 
 
 def _joined(old: Changeset, new: Changeset) -> Changeset:
-    also_read = set(old.read) - set(new.read)
+    read, also_read = set(new.read), set(old.read) - set(new.read)
+    # A mark ends with its passage's key, and the later reading decides.
     return replace(
         new,
         pages=[page for page in old.pages if page not in new.pages] + new.pages,
         read=[*new.read, *sorted(also_read)],
         level=min(old.level, new.level) if also_read else new.level,
         spent=sorted({*old.spent, *new.spent}),
+        save={name: value for name, value in old.save.items() if name.rpartition(" ")[2] not in read} | new.save,
     )
