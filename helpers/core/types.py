@@ -192,7 +192,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Reply:
-    """An engine's answer to a task. `stop` is the API's stop reason, or "error" with the cause in `text`."""
+    """An engine's answer to a task. `stop` is the API's stop reason, or how it failed, with the cause in `text`."""
 
     task: str
     text: str

@@ -13,7 +13,7 @@ from ..core.settings import Settings
 from ..core.text import pack, shorten
 from ..core.types import MODEL, RULES, Fact, Json, Passage
 from ..engines.prices import NoPrice, expected
-from ..engines.runner import Engine, Failure, Progress, Reason, Runner
+from ..engines.runner import ATTEMPTS, Engine, Failure, Progress, Reason, Runner
 from ..engines.task import Answer, Task
 from ..jobs import Job, name_sources
 from ..jobs.prompts import Prompts
@@ -30,8 +30,9 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PARTS = 8  # of a refused task: more would repeat the prompt more often, and fewer would take more rounds
+PARTS = 8  # of a failed task: more would repeat the prompt more often, and fewer would take more rounds
 REFUSED = "refused "  # among the store's attempts, before the key of a passage behind what was set aside
+FAILED = "failed "  # likewise, for the number of runs in which it failed alone
 Batches = Callable[[list[list[Passage]]], list[Job]]  # makes the jobs that read these sources
 
 
@@ -91,8 +92,9 @@ class Workflow:
         self.night = nights.this_night()
         self.night.sources = [name_of(root) for root in self.intake.roots]
         self._reread: set[str] = set()  # with `again`, the store cannot tell what this run has applied
-        self._set_aside: set[str] = set()  # keys of the passages behind what every model refused
-        self._put_off: set[str] = set()  # and behind what the larger one has yet to see, which stay unread
+        self._set_aside: set[str] = set()  # keys of the passages behind what was refused or given up on
+        self._put_off: set[str] = set()  # and behind what else failed alone, which stay unread
+        self._failed_runs: dict[str, int] = {}  # to be saved among the attempts, even if the changes wait for review
 
     def run(self, review: bool = False) -> Report:
         """Run the phases in turn and apply their changes, or with `review` hold them for `dream apply`."""
@@ -122,9 +124,9 @@ class Workflow:
     def take_in(self, reader: Reader) -> list[list[Passage]]:
         """Start a run: archive what is new in the sources. Returns each source's unread passages."""
         if self.report.state != RunState.ESTIMATED:  # the last run is over, and the next has a budget of its own
-            self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={})
+            self.runner = replace(self.runner, threads=[], replies={}, failures={}, malformed={}, answered=set())
         if self.again:
-            self.runner.forget_refusals()
+            self.runner.forget_failures()
         team.use(self.settings.redact)  # other settings may have been loaded in this process since
         self._new_report()
         if nights.is_watched():  # otherwise reading may be for an estimate alone, which is no night
@@ -174,17 +176,17 @@ class Workflow:
             self.report.extra["estimate_with_model_usd"] = round(cost(Engine()), 6)
 
     def run_jobs(
-        self, jobs: list[Job], batches: Batches, bare: Callable[[Job], list[Job]] = lambda job: []
+        self, jobs: list[Job], batches: Batches, smaller: Callable[[Job], list[Job]] = lambda job: []
     ) -> list[tuple[Job, Any]]:
         """Return each job that is done with, and its reply. Refuses if the estimate is over budget.
 
-        `bare` returns a job without its background, or nothing if it has none.
+        `smaller` returns the jobs to try when one is not divided by its new passages, if there are any.
         """
         saved = {job.task.id for job in jobs if self.runner.has_reply(job.task)}
         jobs = [job for job in jobs if job.task.id in saved or self._is_open(job)]
         if any(job.task.id not in saved for job in jobs):
             self.runner.afford(self.report.estimate_usd)
-        plans = self.store.state.plans
+        plans, pieces = self.store.state.plans, dict[str, Job]()  # the pieces of one source, or of a comparison
 
         def save_plan(job: Job) -> Task:
             if not self.offline and job.new and job.task.id not in plans and self._is_open(job):
@@ -194,21 +196,26 @@ class Workflow:
                     "facts": {str(number): asdict(fact) for number, fact in job.facts.items()},
                     "new": job.new,
                 }
+            job.task.keys = job.new or [passage.key for passage in job.passages.values() if job.compared]
             return job.task
 
-        def split(job: Job, is_refused: bool) -> list[Job]:
+        def split(job: Job, is_suspect: bool) -> list[Job]:
             del plans[job.task.id]
-            parts = divide(job.new_by_source())
-            if not (parts or is_refused):  # only its length is a reason to cut up one source
-                parts = [[passages] for passages in divide(job.new_passages())]
-            return [part for sources in parts for part in batches(sources)] or bare(job)
+            if parts := divide(job.new_by_source()):
+                return [part for sources in parts for part in batches(sources)]
+            cuts = [] if is_suspect or job.task.id in pieces else divide(job.new_passages())  # it may be too long
+            made = [part for passages in cuts for part in batches([passages])] or smaller(job)
+            pieces.update({part.task.id: part for part in made})
+            return made
 
-        answered, refused = self.run_each(jobs, save_plan, split=split)
-        for job, failure in refused:
+        answered, left = self.run_each(jobs, save_plan, split=split)
+        failures = self.runner.failures  # a comparison is made only once, so what is left of it is skipped
+        left += [(job, failures.pop(id)) for id, job in pieces.items() if job.compared and id in failures]
+        for job, failure in left:
             if job.new:
                 self.leave_out(job.task.about, job.new, failure)
             else:  # it only looks again at what other jobs read
-                self.report.notices.append(f"one {job.task.role} task was skipped: {failure.why}")
+                self.report.notices.append(f"the {job.task.role} skipped {job.task.about}: {failure.why}")
             if failure.reason == Reason.REFUSED or not job.new:
                 answered.append((job, job.task.shape.model_validate(job.task.empty_reply())))
         return answered
@@ -218,13 +225,14 @@ class Workflow:
         items: Sequence[Item],
         task_for: Callable[[Item], Task[Answer]],
         optional: bool = False,
-        split: Callable[[Any, bool], Sequence[Any]] = lambda items, is_refused: divide(items),
+        split: Callable[[Any, bool], Sequence[Any]] = lambda items, is_suspect: divide(items),
         are_parts: bool = False,
     ) -> tuple[list[tuple[Item, Answer]], list[tuple[Item, Failure]]]:
-        """Run a task for each item, in parallel. Returns the items that got a valid reply, and those that were refused.
+        """Run a task for each item, in parallel. Returns the items that got a valid reply, and those that failed alone.
 
-        A refused item gives way to the parts that `split` makes of it, until it has none. One that is too long does so
-        only once, as each try may be billed. Any other failure fails the run, unless the tasks are `optional`.
+        A failed item gives way to the parts that `split` makes of it, until it has none. It does so only once while
+        nothing shows that the fault is its own. Any other failure fails the run, unless the tasks are `optional`.
+        `split` is told if the item is suspect: refused, or failed alone in an earlier run.
         """
         tasks = [task_for(item) for item in items]
         if not tasks and self.runner.threads:
@@ -238,28 +246,41 @@ class Workflow:
                 replies = self.runner.run(tasks)
             finally:
                 self._record_night()
-        answered, refused, parts = [], [], list[Item]()
+        answered, left, divided, parts = [], [], [], list[Item]()
         failures = dict(self.runner.failures)
         for item, task in zip(items, tasks, strict=True):
             if task.id in replies:
                 answered.append((item, replies[task.id]))
                 continue
-            failure = failures[task.id]
+            failure, keys = failures[task.id], [FAILED + key for key in task.keys or [task.id]]
+            runs = min(self.store.state.attempts.get(key, 0) for key in keys)
             is_refused = failure.reason in (Reason.REFUSED, Reason.REFUSED_ONCE)
-            may_split = is_refused or (failure.reason == Reason.TOO_LONG and not are_parts)
-            smaller = split(item, is_refused) if may_split else []
-            parts += smaller
-            if is_refused and not smaller:
-                refused.append((item, failure))
-            if is_refused or smaller or optional:
-                self.runner.excuse(task)
+            is_plain = is_refused or task.role in self.runner.answered  # so it is no outage or wrong setting
+            is_own = failure.reason != Reason.ERROR and (is_plain or runs > 0 or failure.is_saved)
+            may_split = is_own or (failure.reason == Reason.FAILED and not are_parts)
+            smaller = split(item, is_refused or runs > 0) if may_split else []
+            if smaller:
+                parts += smaller
+                divided.append((task, failure))
+            elif is_own:
+                if is_plain or not self._failed_runs:  # with nothing to go by, a run blames one item at most
+                    self._failed_runs |= dict.fromkeys(keys, runs + 1)
+                    if runs + 1 >= ATTEMPTS:  # it is now as final as a refusal
+                        failure.reason = Reason.REFUSED
+                        self.runner.remember(task, failure)
+                left.append((item, failure))
+            if is_own or smaller or optional:
+                self.runner.failures.pop(task.id, None)
         later = self.run_each(parts, task_for, optional, split, are_parts=True) if parts else ([], [])
-        return answered + later[0], refused + later[1]
+        for task, failure in divided:
+            if any(later) and (task.role in self.runner.answered or self._failed_runs):
+                self.runner.remember(task, failure)
+        return answered + later[0], left + later[1]
 
     def leave_out(self, name: str, keys: Iterable[str], failure: Failure) -> None:
-        """Report a refused item. The passages with these keys stay unread, unless every model has refused it."""
+        """Report an item that failed alone. The passages with these keys stay unread, unless the failure is final."""
         if failure.reason == Reason.REFUSED:
-            self.report.set_aside[name] = f"it was refused ({failure.why})"
+            self.report.set_aside[name] = f"it got no answer ({failure.why})"
             self._set_aside.update(keys)
         else:
             self.runner.failures[name] = Failure(f"{name}: {failure.why}")
@@ -297,8 +318,9 @@ class Workflow:
         spent = [f"plan:{id}" for id in sorted(done)] + [f"reply:{job.task.id}" for job in found.retried]
         attempts = {state.attempts.prefix + key: count for key, count in found.attempts.items()}
         attempts |= {state.attempts.prefix + REFUSED + key: 1 for key in self._set_aside}
-        if not self.offline:  # what is read again is no longer set aside, unless it was refused again
-            spent += [state.attempts.prefix + REFUSED + key for key in read if REFUSED + key in state.attempts]
+        if not self.offline:  # what is read again loses its marks, unless it failed again
+            marks = (mark + key for key in read for mark in (REFUSED, FAILED))
+            spent += [state.attempts.prefix + mark for mark in marks if mark in state.attempts]
         if not (self.runner.failures or self.offline or self.store.waiting()):  # a review needs its replies again
             spent += [f"reply:{id}" for id in state.replies if id in done or id not in state.plans]
         return Changeset(read=read, level=self.level, spent=spent, save=attempts | (save or {}), **parts)
@@ -319,6 +341,7 @@ class Workflow:
             hold = (review or self.store.waiting() is not None) and bool(changeset.changes)
             is_shown = review and not nights.this_night().unattended
             outcome = self.store.hold(changeset, is_shown) if hold else self.store.commit(changeset)
+            self.store.state.attempts.update(self._failed_runs)
             report.diff, report.counts = outcome.diff, outcome.counts
             report.state = RunState.WAITING if hold and self.store.waiting() else RunState.APPLIED
             self._reread |= unread
