@@ -10,7 +10,7 @@ from helpers.core.types import Flag
 from helpers.memory.hook import Hook
 
 from .fake import Platform
-from .making import current, dream, model, numbered, session, verdicts, write
+from .making import current, dream, numbered, session, verdicts, write
 
 RULE = "Add a changelog entry with each change."
 FIRST, SECOND = "put it in the changelog too", "you forgot the changelog"
@@ -116,10 +116,11 @@ def test_end_users_and_unnamed_visitors_are_never_compared():
     assert night() == []
 
 
-def test_a_failed_comparison_is_tried_again_and_the_analyzer_is_not_paid_twice():
+def test_an_unsent_comparison_is_tried_again_and_the_analyzer_is_not_paid_twice(monkeypatch):
     two_nights()
-    report = dream(answer=lambda system, *rest: "nonsense" if ACROSS in system else model(system, *rest))
-    assert report.failures
+    with monkeypatch.context() as patch:
+        patch.setattr("helpers.engines.runner.Engine.worst_case", lambda _, task: 99 * (task.role == "repeat-finder"))
+        assert "budget" in dream().failures[0]
     roles = [thread.role for thread in dream(answer=REPEAT).threads]
     assert "transcript-analyzer" not in roles and current(Store("notes")) == [RULE]
 

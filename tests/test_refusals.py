@@ -1,4 +1,4 @@
-"""A refusal or a timeout costs one item at most, is named, and is paid for once."""
+"""A task that fails by its own content costs one item at most, which is named and in the end set aside."""
 
 import json
 import shutil
@@ -9,6 +9,7 @@ import pytest
 
 from helpers import Store, Wiki
 from helpers.engines.messages import Messages
+from helpers.jobs.prompts import Prompts
 from helpers.workflow import refused_sources
 
 from .fake import Platform
@@ -89,9 +90,8 @@ def test_a_larger_model_that_cannot_be_asked_stops_no_night(options, why):
     report = dream(platform=refusing("verdicts"), **options)
     assert why in report.failures[0]
     assert (current(Store("notes")), report.cost_usd < 0.05) == ([GOOD], True)
-    assert bool(report.set_aside) == (why == "404")
     dream()
-    assert (TOUCHY in current(Store("notes"))) == (why != "404")
+    assert TOUCHY in current(Store("notes"))
 
 
 @pytest.mark.parametrize("fault", [(529, "overloaded"), (500, "down"), (504, "late"), (400, "low credit balance")])
@@ -148,7 +148,7 @@ def test_a_refused_earlier_turn_sinks_no_later_one():
 
 
 @pytest.mark.parametrize("new", [1, 2])
-def test_a_refused_comparison_goes_without_the_earlier_messages_or_is_a_notice(new):
+def test_a_refused_earlier_message_is_found_and_left_out_of_later_comparisons(new):
     dream(platform=refusing("checks"))
     shutil.copytree("notes", "clone", ignore=shutil.ignore_patterns(".dream"))
     said = ["The suite is slow.", "The log is short."][:new]
@@ -156,15 +156,18 @@ def test_a_refused_comparison_goes_without_the_earlier_messages_or_is_a_notice(n
         session(f"in/new{number}.jsonl", f"user: {text}", day="2026-03-04")
     report = dream(store="clone", platform=refusing("checks"))
     assert (report.failures, set(current(Store("clone")))) == ([], {GOOD, *said})
-    assert ["repeat-finder" in notice for notice in report.notices] == [True] * (new == 1)
-    assert dream(store="clone", platform=refusing("checks")).threads == []
+    assert [notice.partition(":")[0] for notice in report.notices] == ["the repeat-finder skipped touchy"]
+    session("in/next.jsonl", "user: The zone is east.", day="2026-03-05")
+    report = dream(store="clone", platform=(platform := refusing("checks")))
+    assert [one.role for one in report.threads].count("repeat-finder") == 1
+    assert "exploit" not in str(platform.requests)
 
 
 def test_again_retries_a_refusal_from_a_night_that_also_failed():
-    def failing(system, prompt, schema):
+    def malformed(system, prompt, schema):
         return "{" if "verdicts" in schema["properties"] else model(system, prompt, schema)
 
-    report = dream(platform=refusing("checks", answer=failing))
+    report = dream(platform=refusing("checks", answer=malformed))
     assert report.failed_tasks and report.set_aside
     assert dream("in/touchy.jsonl", again=True).failures == []
     assert current(Store("notes")) == [TOUCHY]
@@ -265,5 +268,105 @@ def test_a_task_that_times_out_is_split(sessions_of, monkeypatch):
 
     report = dream("long", platform=Platform(slow))
     assert set(current(Store("notes"))) == set(said)
-    assert len(report.failures) == len(sessions_of) - 1  # two sessions are compared too, which holds back neither
+    assert report.failures == []
     assert len(timed_out) == len(set(timed_out)) > 0
+
+
+def failing(phase, fault, word="exploit"):
+    """A platform on which each request of a phase that holds a word ends in an HTTP error or a bad reply."""
+
+    def answer(system, prompt, schema):
+        if phase not in schema["properties"] or word not in prompt:
+            return model(system, prompt, schema)
+        if fault == "malformed":
+            return "{"
+        if fault == "max_tokens":
+            return "word " * 50_000
+        raise Refused(fault, "blocked")
+
+    return Platform(answer)
+
+
+@pytest.mark.parametrize("review", [False, True])
+@pytest.mark.parametrize("fault", [400, 500, 504, "malformed", "max_tokens"])
+@pytest.mark.parametrize("phase", PHASES)
+def test_whatever_fails_alone_holds_back_nothing_and_is_set_aside_in_the_third_run(phase, fault, review, monkeypatch):
+    monkeypatch.setattr("helpers.engines.pool.ACCEPTED_SECONDS", 0)
+    for words in ("tried again next run", "tried again next run", "set aside"):
+        (failure,) = dream(platform=failing(phase, fault), review=review).failures
+        assert words in failure and "touchy" in failure
+        assert current(Store("notes")) == ([] if review else [GOOD])
+    dream(platform=(platform := failing(phase, fault)), review=review)
+    assert platform.requests == []
+    Store("notes").apply()
+    assert (current(Store("notes")), refused_sources(Store("notes"))) == ([GOOD], ["touchy"])
+    dream(again=True)
+    assert (current(Store("notes")), refused_sources(Store("notes"))) == ([TOUCHY, GOOD], [])
+
+
+@pytest.mark.parametrize("fault", [400, 500, "malformed"])
+@pytest.mark.parametrize("phase", PHASES)
+def test_an_outage_or_a_wrong_setting_sets_nothing_aside(phase, fault):
+    for _ in range(4):
+        report = dream(platform=failing(phase, fault, word=""))
+        assert report.failed_tasks and not report.set_aside
+    assert (dream().failures, current(Store("notes"))) == ([], [TOUCHY, GOOD])
+
+
+def test_a_bad_session_holds_back_none_that_come_on_later_nights():
+    said = [GOOD]
+    for name in ("suite", "log", "zone"):
+        said.append(f"The {name} is fine.")
+        session(f"in/{name}.jsonl", f"user: {said[-1]}", day="2026-03-04")
+        dream(platform=failing("checks", 400))
+        assert current(Store("notes")) == sorted(said)
+    assert refused_sources(Store("notes")) == ["touchy"]
+
+
+def test_only_the_bad_turn_of_a_session_waits_and_a_review_pays_for_no_split_task_again():
+    session("in/touchy.jsonl", "user: The suite is slow.", f"user: {TOUCHY}", "user: The log is short.")
+    for _ in range(4):
+        dream(platform=(platform := failing("checks", 400)), review=True)
+    assert platform.requests == []
+    Store("notes").apply()
+    assert current(Store("notes")) == ["The log is short.", GOOD, "The suite is slow."]
+
+
+@pytest.mark.parametrize("fault", [(400, "Invalid model name"), (403, "Forbidden"), (404, "no such model")])
+@pytest.mark.parametrize("phase", PHASES)
+def test_without_the_larger_model_a_refusal_is_paid_for_once_and_set_aside(phase, fault):
+    refused = []
+
+    def refuses(name, text, schema):
+        if name == LARGE:
+            raise Refused(*fault)
+        if is_refused := "exploit" in text and phase in schema["properties"]:
+            refused.append(text)
+        return is_refused
+
+    platform = Platform(model)
+    platform.refuses = refuses
+    dream(platform=platform)
+    refused.clear()  # an analyzer and a repeat-finder may have had the same text
+    reports = [dream(platform=platform) for _ in range(3)]
+    assert [(len(one.failures), len(one.set_aside)) for one in reports] == [(1, 0), (1, 1), (0, 0)]
+    assert (refused_sources(Store("notes")), len(refused)) == (["touchy"], len(set(refused)))
+
+
+@pytest.mark.parametrize("again", [False, True])
+def test_a_review_that_is_added_to_keeps_what_was_set_aside_until_it_is_read(again):
+    dream(platform=refusing("checks"), review=True)
+    session("other/new.jsonl", "user: The suite is slow.", cwd="/home/ann/other")
+    dream("in/touchy.jsonl" if again else "other", again=again, review=True)
+    Store("notes").apply()
+    assert refused_sources(Store("notes")) == ([] if again else ["touchy"])
+
+
+def test_a_comparison_that_keeps_failing_is_a_notice_and_holds_nothing_back():
+    def answer(system, prompt, schema):
+        return "{" if system == comparing else model(system, prompt, schema)
+
+    comparing = Prompts({}, "").system("repeats")
+    report = dream(answer=answer)
+    assert (report.failures, current(Store("notes"))) == ([], [TOUCHY, GOOD])
+    assert [notice.startswith("the repeat-finder skipped") for notice in report.notices] == [True, True]

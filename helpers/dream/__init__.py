@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from ..core.changeset import Changeset
-from ..engines.runner import Reason
 from ..engines.task import Task
 from ..jobs import Job
 from ..workflow import Workflow, verify
@@ -36,11 +35,13 @@ class Dream(Workflow):
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
         jobs = self._result_of(self.read, jobs)
         comparisons = repeats.comparisons(self, jobs)  # these look across sessions, for what people said again
-        answered = self.run_jobs([*jobs, *comparisons], partial(analysis.batches, self), partial(analysis.bare, self))
+        answered = self.run_jobs(
+            [*jobs, *comparisons], partial(analysis.batches, self), partial(analysis.smaller, self)
+        )
         found = analysis.check_replies(self, answered)
-        errors = {id for id, failure in self.runner.failures.items() if failure.reason == Reason.ERROR}
-        failed = {key for job in comparisons if job.task.id in errors for key in job.compared}  # these stay unread
-        return self._keep(self.analyze, found.without([job for job in found.jobs if failed.intersection(job.new)]))
+        # What could not be sent for comparison, as when the budget ran out, stays unread.
+        unsent = {key for job in comparisons if job.task.id in self.runner.failures for key in job.compared}
+        return self._keep(self.analyze, found.without([job for job in found.jobs if unsent.intersection(job.new)]))
 
     def verify(self, found: Findings | None = None) -> Findings:
         """A second reader says whether each fact's passages support it, and whose word it rests on."""

@@ -1,8 +1,9 @@
 """The analyzers' phase: packs unread sessions into jobs with the known facts that bear on them, and checks replies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Literal
 
 from ..core.dates import instant
@@ -105,16 +106,20 @@ def make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
     return job
 
 
-def bare(work: Workflow, job: Job) -> list[Job]:
-    """Return the job without known facts and without earlier or later passages, if it had any and has work left."""
+def smaller(work: Workflow, job: Job) -> list[Job]:
+    """Return a comparison's two halves, or another job without known facts and earlier or later passages."""
+    sessions = list(grouped(job.passages.values(), lambda passage: passage.source).values())
+    if job.compared and (middle := len(sessions) // 2):
+        return [_with_only(work, job, chain(*half)) for half in (sessions[:middle], sessions[middle:])]
+    has_background = len(job.new) < len(job.passages) or job.facts
+    return [_with_only(work, job, skimmed(job.new_passages()))] if job.new and has_background else []
+
+
+def _with_only(work: Workflow, job: Job, passages: Iterable[Passage]) -> Job:
     keys = job.compared or set(job.new)
-    own = [passage for passage in job.passages.values() if passage.key in keys]
-    has_work = job.new or len({passage.source for passage in own}) > 1
-    if not has_work or (len(own) == len(job.passages) and not job.facts):
-        return []
-    made = make_job(work, [(passage, NEW) for passage in skimmed(own)], [])
+    made = make_job(work, [(passage, NEW if passage.key in keys else EARLIER) for passage in passages], [])
     task = replace(job.task, prompt=made.task.prompt, about=made.task.about)
-    return [replace(job, task=task, passages=made.passages, facts={})]
+    return replace(job, task=task, passages=made.passages, facts={})
 
 
 def _known(store: Store, passages: list[Passage]) -> list[Fact]:

@@ -8,7 +8,7 @@ from ..core.types import Flag, Passage
 from ..core.users import is_user_key
 from ..jobs import Job, weight, within
 from ..sources.transcripts.condense import cut
-from ..workflow import Workflow, refused_sources
+from ..workflow import FAILED, Workflow
 from ..workflow.findings import Findings
 from .analysis import EARLIER, KNOWN_FACTS, NEW, make_job
 
@@ -22,13 +22,13 @@ def comparisons(work: Workflow, jobs: list[Job]) -> list[Job]:
     new = (passage for job in jobs for passage in job.new_passages())
     typed = [one for one in new if one.speaker == "person" and not is_user_key(one.project)]  # end users give no rules
     chats = not work.store.has_users()  # where there are end users, a chat may be anyone's
-    found, refused = [], refused_sources(work.store)
+    found, marks = [], set() if work.again else set(work.store.state.attempts)
     for project, own in grouped(typed, lambda passage: passage.project).items():
         waiting = {passage.key for passage in own}
         history = work.store.archive.typed(project, [*waiting], work.intake.is_excluded, chats)
-        history = [replace(one, text=cut(one.text, LONGEST)) for one in history]
+        history = [replace(one, text=cut(one.text, LONGEST)) for one in history if FAILED + one.key not in marks]
         for part in pack([one for one in history if one.key in waiting], weight, NEW_BYTES):
-            earlier = {gist(one.text): one for one in history if one.key not in waiting and one.source not in refused}
+            earlier = {gist(one.text): one for one in history if one.key not in waiting}
             shown = {one.key for one in (*part, *_likeliest([*earlier.values()], part))}
             messages = [one for one in history if one.key in shown]
             if len({one.source for one in messages}) > 1:

@@ -96,5 +96,6 @@ class Batch(Engine):
             yield metered(role, model, item.result.message.usage, about, self.discount)
             yield reply_in(item.result.message, item.custom_id)
         else:
-            cause = item.result.error.error.message if item.result.type == "errored" else "not run"
-            yield Reply(item.custom_id, f"batch item {item.result.type}: {cause}", "error")
+            is_run = item.result.type == "errored"
+            cause = item.result.error.error.message if is_run else "not run"
+            yield Reply(item.custom_id, f"batch item {item.result.type}: {cause}", "failed" if is_run else "error")

@@ -64,7 +64,7 @@ class ClaudeCode(Pooled):
         if result.get("stop_reason") == "max_tokens" or result.get("api_error") == "max_output_tokens":
             return usage, Reply(task.id, "", "max_tokens")
         if usage.input_tokens:  # it was paid for, so it counts as an attempt
-            return usage, Reply(task.id, one_line(text), "error")
+            return usage, Reply(task.id, one_line(text), "failed")
         if result.get("api_error_status"):
             raise failure(result["api_error_status"], text)
         raise DreamError(f"Claude Code could not run: {one_line(text)}")

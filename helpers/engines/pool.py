@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from ..core.errors import DreamError
 from ..core.types import Reply, Usage
-from .runner import Engine, NoModel, Remote, Results, one_line
+from .runner import Engine, Remote, Results, one_line
 from .task import Task
 
 FIRST_WIDTH = 4
@@ -49,8 +49,7 @@ def failure(status: int, message: str, retry_after: float | None = None) -> Drea
     if status == 402 or any(words in message.lower() for words in _NO_MONEY):
         return DreamError(f"the API refused the run: {one_line(message)}. Add credit or raise the spend limit")
     if status in _ADVICE:
-        kind = NoModel if status == 404 or (status == 403 and "model" in message.lower()) else DreamError
-        return kind(f"the API refused the run: {one_line(message)}. {_ADVICE[status]}")
+        return DreamError(f"the API refused the run: {one_line(message)}. {_ADVICE[status]}")
     if status in (429, 529):
         return Setback(Trouble.BUSY, message, retry_after)
     if status in (504, 524):
@@ -141,7 +140,7 @@ class Pooled(Engine):
     def _recover(self, setback: Setback, task: Task, left_at: float, queue: deque[Task]) -> Results:
         """A request that was turned away cost nothing, so it queues again without using up one of its attempts."""
         if setback.trouble in (Trouble.REQUEST, Trouble.TIMEOUT):
-            yield Reply(task.id, str(setback), "timeout" if setback.trouble == Trouble.TIMEOUT else "error")
+            yield Reply(task.id, str(setback), "timeout" if setback.trouble == Trouble.TIMEOUT else "failed")
             return
         if setback.trouble == Trouble.LOST:  # a proxy's time limit looks like this too, but does not strike at once
             yield Reply(task.id, str(setback), "timeout" if time.monotonic() - left_at > ACCEPTED_SECONDS else "lost")
@@ -157,5 +156,6 @@ class Pooled(Engine):
             raise DreamError(f"the rate limit or overload did not lift: {setback}. The next run picks up from here")
         if setback.trouble == Trouble.UNREACHABLE:
             raise DreamError(f"Claude could not be reached: {setback}")
+        stop = "error" if len(queue) > FIRST_WIDTH else "failed"  # so many at once are an outage
         while queue:
-            yield Reply(queue.popleft().id, str(setback), "error")
+            yield Reply(queue.popleft().id, str(setback), stop)

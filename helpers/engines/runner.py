@@ -18,27 +18,24 @@ from .task import Answer, Task
 
 ATTEMPTS = 3
 REFUSALS = ("refusal", "model_context_window_exceeded")  # the same request would end the same way
-_REFUSED = "refused "  # among the saved replies, so that a refusal too is paid for once
+_FAILED = "failed "  # among the saved replies, so that a failure too is paid for once
 Progress = Callable[[str, int, int], None]  # role, tasks done, tasks in all
 Remote = MutableMapping[str, Json]  # what an engine has started on the platform; it survives a kill
 Results = Generator[Reply | Usage, None, None]
 
 
 class Reason(Enum):
-    ERROR = auto()
-    TOO_LONG = auto()  # it ran out of time or room, which a smaller task might not
+    ERROR = auto()  # the task is not at fault, as when the budget ran out
+    FAILED = auto()  # it may be at fault, by its length or its content
     REFUSED_ONCE = auto()  # and the larger model gave no answer, which it may on another night
-    REFUSED = auto()  # by the last model that there is to ask
+    REFUSED = auto()  # by the last model that there is to ask, or given up on
 
 
 @dataclass
 class Failure:
     why: str
     reason: Reason = Reason.ERROR
-
-
-class NoModel(DreamError):
-    """The model does not exist for this account."""
+    is_saved: bool = False  # an earlier run found it to be the task's own
 
 
 def one_line(message: object) -> str:
@@ -85,6 +82,7 @@ class Runner:
     replies: dict[str, Json] = field(default_factory=dict)  # all that this runner has seen, by task id
     failures: dict[str, Failure] = field(default_factory=dict)  # of the tasks that have no reply, by task id
     malformed: dict[str, list[str]] = field(default_factory=dict)  # items left out of a good reply, by task id
+    answered: set[str] = field(default_factory=set)  # the roles that a model has answered in this run
     early: dict[str, Reply] = field(default_factory=dict)  # resumed replies that a later phase may ask for
 
     @property
@@ -98,13 +96,16 @@ class Runner:
     def has_reply(self, task: Task) -> bool:
         return task.id in self.replies or task.id in self.saved_replies
 
-    def forget_refusals(self) -> None:
-        for key in [key for key in self.saved_replies if key.startswith(_REFUSED)]:
-            del self.saved_replies[key]
+    def remember(self, task: Task, failure: Failure) -> None:
+        """Save a failure, so that the task is not sent to the same model again."""
+        self.saved_replies[self._key(task)] = {"why": failure.why, "reason": failure.reason.name}
 
-    def excuse(self, task: Task) -> None:
-        """Let this task's failure not count."""
-        self.failures.pop(task.id, None)
+    def _key(self, task: Task) -> str:
+        return f"{_FAILED}{task.id} {self.larger_model}"
+
+    def forget_failures(self) -> None:
+        for key in [key for key in self.saved_replies if key.startswith(_FAILED)]:
+            del self.saved_replies[key]
 
     def discard(self, task: Task) -> None:
         """Let go of a reply, so that the task is sent again when it next comes up."""
@@ -114,21 +115,23 @@ class Runner:
     def run(self, tasks: Sequence[Task[Answer]]) -> dict[str, Answer]:
         """Return the valid replies by task id. Why any other task has none is in `failures`."""
         self.replies.update({task.id: self.saved_replies[task.id] for task in tasks if task.id in self.saved_replies})
-        keys = {task.id: f"{_REFUSED}{task.id} {self.larger_model}" for task in tasks if task.id not in self.replies}
-        saved = {id: self.saved_replies[key] for id, key in keys.items() if key in self.saved_replies}
-        self.failures.update({id: Failure(refusal["why"], Reason.REFUSED) for id, refusal in saved.items()})
-        # A retry may change a task's model, but keeps its id.
-        by_id = {task.id: copy(task) for task in tasks if task.id not in saved}
-        self._send(by_id)
-        retried = {task.id: task for task in self._refused(by_id) if task.model != self.larger_model}
-        if retried and self.larger_model:
-            self._ask_larger(retried)
-        for task in self._refused(by_id):
-            self.saved_replies[keys[task.id]] = {"why": self.failures[task.id].why}
+        fresh, refused = {}, {}
+        for task in map(copy, tasks):  # a retry may change a task's model, but keeps its id
+            saved = None if task.id in self.replies else self.saved_replies.get(self._key(task))
+            if not saved:
+                fresh[task.id] = task
+            elif Reason[saved["reason"]] == Reason.REFUSED_ONCE:
+                refused[task.id] = task
+            else:
+                self.failures[task.id] = Failure(saved["why"], Reason[saved["reason"]], is_saved=True)
+        self._send(fresh)
+        failed = (id for id in fresh if id in self.failures)
+        refused |= {id: fresh[id] for id in failed if self.failures[id].reason == Reason.REFUSED}
+        if larger := {id: task for id, task in refused.items() if self.larger_model not in ("", task.model)}:
+            self._ask_larger(larger)
+        for id in refused.keys() & self.failures.keys():
+            self.remember(refused[id], self.failures[id])
         return {task.id: self._parse(task, self.replies[task.id]) for task in tasks if task.id in self.replies}
-
-    def _refused(self, by_id: dict[str, Task]) -> list[Task]:
-        return [by_id[id] for id, failure in self.failures.items() if id in by_id and failure.reason == Reason.REFUSED]
 
     def _ask_larger(self, by_id: dict[str, Task]) -> None:
         """Send refused tasks to the larger model. Its troubles stop no run, since the other tasks do not need it."""
@@ -137,8 +140,7 @@ class Runner:
         try:
             self._send(by_id)
         except DreamError as error:
-            reason = Reason.REFUSED if isinstance(error, NoModel) else Reason.ERROR
-            self.failures.update({id: Failure(str(error), reason) for id in by_id if id in self.failures})
+            self.failures.update({id: Failure(str(error)) for id in by_id if id not in self.replies})
         for id in by_id.keys() & self.failures.keys():
             if (failure := self.failures[id]).reason != Reason.REFUSED:
                 why = f"it was refused, and {self.larger_model} gave no answer: {failure.why}"
@@ -198,15 +200,15 @@ class Runner:
         if reply.stop in ("lost", "timeout"):  # it may have been billed, and no usage came
             cost = self.engine.worst_case(task)
             self.threads.append(Usage(task.role, task.model, 0, 0, cost, cost, f"{task.about}, reply lost"))
-            self.failures[task.id] = Failure(redact(reply.text), Reason.TOO_LONG)
+            self.failures[task.id] = Failure(redact(reply.text), Reason.FAILED)
             return reply.stop == "timeout"
-        if reply.stop == "error":
-            self.failures[task.id] = Failure(redact(reply.text))
+        if reply.stop in ("error", "failed"):
+            self.failures[task.id] = Failure(redact(reply.text), Reason[reply.stop.upper()])
             return False
         if reply.stop != "end_turn":
             if reply.stop == "max_tokens":
                 task.max_tokens *= 2
-            self.failures[task.id] = Failure(f"the model stopped with {reply.stop}", Reason.TOO_LONG)
+            self.failures[task.id] = Failure(f"the model stopped with {reply.stop}", Reason.FAILED)
             return False
         try:
             # Without structured output, as on Managed Agents, JSON may come inside a code fence.
@@ -214,10 +216,11 @@ class Runner:
             self._parse(task, value)
         except (ValueError, RecursionError) as error:
             fault = explain(error) if isinstance(error, ValidationError) else error
-            self.failures[task.id] = Failure(redact(f"malformed reply: {fault}"))
+            self.failures[task.id] = Failure(redact(f"malformed reply: {fault}"), Reason.FAILED)
             return False
         self.replies[task.id] = self.saved_replies[task.id] = value
         self.failures.pop(task.id, None)
+        self.answered.add(task.role)
         return True
 
     def _parse(self, task: Task[Answer], value: Json) -> Answer:

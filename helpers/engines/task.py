@@ -1,6 +1,6 @@
 """A task is one request to a worker: a prompt, the material to work on, and the shape of the reply."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -22,6 +22,7 @@ class Task(Generic[Answer]):
     about: str = ""  # what it reads, for the cost table
     rules: Callable[[], Json] = dict  # answers it when there is no model
     max_tokens: int = 16_000
+    keys: Sequence[str] = ()  # of the passages that it is for, which name it from run to run
 
     @property
     def schema(self) -> Json:

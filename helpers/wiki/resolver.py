@@ -80,8 +80,8 @@ class _Resolver:
     def look(self, wanted: dict[str, list[Passage]]) -> Queries:
         """File what these passages settle. Returns the queries for another look."""
         groups, again = pack(wanted, lambda question: sum(map(weight, wanted[question])), PASSAGE_BYTES // 2), {}
-        answered, refused = self.work.run_each(list(groups), lambda group: self._job(group, wanted).task)
-        for (question,), failure in refused:
+        answered, left = self.work.run_each(list(groups), lambda group: self._job(group, wanted).task)
+        for (question,), failure in left:
             self.work.leave_out(f"the question {shorten(question, 120)!r}", [], failure)
             if failure.reason == Reason.REFUSED:
                 self._log_of(question)["seen"] += [passage.key for passage in wanted[question]]

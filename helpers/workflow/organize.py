@@ -52,7 +52,7 @@ class Organized:
     pages: dict[tuple[str, str], Page] = field(default_factory=dict)  # by project and name
     dropped: list[Fact] = field(default_factory=list)
     unanswered: list[Fact] = field(default_factory=list)  # their task failed
-    put_off: list[Fact] = field(default_factory=list)  # they were refused, and the larger model has yet to see them
+    put_off: list[Fact] = field(default_factory=list)  # they failed alone, and are tried again
 
 
 @dataclass(eq=False)
@@ -83,9 +83,9 @@ class Organizer:
         groups = []
         for _, own in sorted(grouped(proposals, lambda fact: fact.project).items()):
             groups += self._groups(own, doubted)
-        answered, refused = self.work.run_each(groups, lambda group: group.task, split=self._split)
-        if refused:  # the parts could not compare their proposals with one another's
-            left_out = [(fact, failure) for group, failure in refused for fact in group.proposals.values()]
+        answered, left = self.work.run_each(groups, lambda group: group.task, split=self._split)
+        if left:  # the parts could not compare their proposals with one another's
+            left_out = [(fact, failure) for group, failure in left for fact in group.proposals.values()]
             for fact, failure in left_out:
                 self.work.leave_out_fact(fact, failure)
                 proposals.remove(fact)
@@ -121,10 +121,10 @@ class Organizer:
             groups.append(self._group(first_that_fit(known.values(), self._shown, KNOWN_BYTES), part, proposals))
         return groups
 
-    def _split(self, group: _Group, is_refused: bool) -> list[_Group]:
-        """Return smaller groups that show nothing of one another's proposals, any of which may be the refused one."""
+    def _split(self, group: _Group, is_suspect: bool) -> list[_Group]:
+        """Return smaller groups that show nothing of one another's proposals, any of which may be at fault."""
         groups, own = [], list(group.proposals.values())
-        if is_refused and len(own) == 1:  # or it may be a known fact, or a note's description
+        if is_suspect and len(own) == 1:  # or it may be a known fact, or a note's description
             bare = self._group([], own, [])
             return [] if bare.task.id == group.task.id else [bare]
         for part in divide(own):
@@ -149,6 +149,7 @@ class Organizer:
         }
         text = "\n\n".join(f"== {title}\n" + ("\n".join(rows) or "None.") for title, rows in sections.items())
         task = replace(self.blank, prompt=text, about=f"{len(own)} facts", rules=partial(self.rules, facts, first))
+        task.keys = [evidence.key for fact in own for evidence in fact.evidence]
         return _Group(task, facts, dict(enumerate(own, first)))
 
     def _shown(self, fact: Fact) -> str:

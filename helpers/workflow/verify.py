@@ -49,7 +49,7 @@ class _Claim:
         self.others: list[Passage] = []  # pieces of the turns between and after those
         self.verdict: Verdict | None = None
         self.was_asked = False  # it stays False if its task fails
-        self.refusal: Reason | None = None
+        self.left_out: Reason | None = None  # why, if it failed alone
 
 
 def _lead_in(store: Store, change: Change) -> str:
@@ -72,13 +72,13 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
     claims += [_Claim(work, Change("add", fact), is_stored=True) for fact in _due_a_verdict(work.store, tidy)]
     claims = [claim for claim in claims if claim.passages]
     _ask(work, claims)
-    _ask(work, [claim for claim in claims if claim.was_asked and not (claim.verdict or claim.refusal)], again=True)
+    _ask(work, [claim for claim in claims if claim.was_asked and not (claim.verdict or claim.left_out)], again=True)
     _repair(work, claims, found)
     result = replace(found, facts=[], checks=[], rejected=[], faulted=set(found.faulted), attempts={}, verified=True)
     for claim in claims:
-        if claim.refusal == Reason.REFUSED:
+        if claim.left_out == Reason.REFUSED:
             result.attempts[claim.fact.id] = ATTEMPTS
-        if claim.refusal or not claim.was_asked:
+        if claim.left_out or not claim.was_asked:
             continue
         if strict and not claim.verdict and not claim.is_stored:
             _reject(claim, "the verifier gave no verdict", result)
@@ -86,7 +86,7 @@ def verify(work: Workflow, found: Found, tidy: bool = False, strict: bool = Fals
             _settle(work, claim, result)
     work.report.rejected_in["verify"] = result.rejected
     # Where a verifier's task failed, the jobs behind its facts stay unread.
-    waiting = [claim.fact for claim in claims if not (claim.was_asked or claim.is_stored or claim.refusal)]
+    waiting = [claim.fact for claim in claims if not (claim.was_asked or claim.is_stored or claim.left_out)]
     return _retry_empty_jobs(work, result.without(found.jobs_behind(waiting)))
 
 
@@ -131,20 +131,22 @@ def _ask(work: Workflow, claims: list[_Claim], again: bool = False, optional: bo
     # No request holds two end users' words.
     by_user = grouped(claims, lambda claim: next((p.project for p in claim.passages if is_user_key(p.project)), ""))
     groups = [group for own in by_user.values() for group in pack(own, size, TASK_BYTES)]
-    optional = optional or again or all(claim.is_stored for claim in claims)
-    answered, refused = work.run_each(groups, lambda group: _task(work, group, again), optional, _split)
-    for (claim,), failure in refused:
-        claim.refusal = failure.reason
-        work.leave_out_fact(claim.fact, failure)
+    is_extra = optional or again
+    optional = is_extra or all(claim.is_stored for claim in claims)
+    answered, left = work.run_each(groups, lambda group: _task(work, group, again), optional, _split)
+    for (claim,), failure in left:
+        if failure.reason != Reason.FAILED or not is_extra:
+            claim.left_out = failure.reason
+            work.leave_out_fact(claim.fact, failure)
     for group, reply in answered:
         verdicts = {verdict.fact: verdict for verdict in reply.verdicts}
         for number, claim in enumerate(group, 1):
             claim.was_asked, claim.verdict = True, verdicts.get(number)
 
 
-def _split(claims: list[_Claim], is_refused: bool) -> list[list[_Claim]]:
-    """Return smaller groups, or one refused claim without the other turns, which may be all that was refused."""
-    if is_refused and len(claims) == 1 and claims[0].others:
+def _split(claims: list[_Claim], is_suspect: bool) -> list[list[_Claim]]:
+    """Return smaller groups, or one suspect claim without the other turns, which may be all that is at fault."""
+    if is_suspect and len(claims) == 1 and claims[0].others:
         claims[0].others = []
         return [claims]
     return divide(claims)
@@ -168,7 +170,8 @@ def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
         lines.append("\nAn earlier reply passed over these facts. Give each a verdict.")
     about = f"{count(len(claims), 'fact')} from {name_sources(ordered)}"
     model, system = work.settings.analyzer_model, work.prompts.system("verifier")
-    return Task("fact-verifier", model, system, "\n".join(lines), Verdicts, about)
+    keys = [passage.key for claim in claims for passage in claim.passages]
+    return Task("fact-verifier", model, system, "\n".join(lines), Verdicts, about, keys=keys)
 
 
 def _settle(work: Workflow, claim: _Claim, found: Found) -> None:
