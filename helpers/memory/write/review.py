@@ -146,5 +146,6 @@ def _joined(old: Changeset, new: Changeset) -> Changeset:
         read=[*new.read, *sorted(also_read)],
         level=min(old.level, new.level) if also_read else new.level,
         spent=sorted({*old.spent, *new.spent}),
+        fixed=sorted({*old.fixed, *new.fixed}),
         save={name: value for name, value in old.save.items() if name.rpartition(" ")[2] not in read} | new.save,
     )
