@@ -70,6 +70,7 @@ class State:
         self.attempts = Shelf[int](db, "attempts:")  # runs that have tried in vain, by fact id or passage key
         self.applied = Shelf[Json](db, "applied:")  # the latest changesets, by run, in case git discards them
         self.undone = Shelf[dict[str, list[str]]](db, "undone:")  # the ledger's marks and the lines that each undo took
+        self.passes = Shelf[tuple[str, list[str]]](db, "pass:")  # unreported ones' diffs and lessons made again, by run
         self.review = Slot[Json](db, "review", {})
         self.forgotten = Slot[Json](db, "forgotten", {})  # fingerprints of phrases, which must not travel
         self.forget_is_due = Slot[bool](db, "forget is due", False)  # something forgotten may still be here
@@ -110,6 +111,6 @@ class State:
             everything.update(save)
 
     def drop_work_in_progress(self) -> None:
-        """Delete the plans, the replies, any waiting review and the changesets that are kept for replay."""
-        for pattern in ("plan:*", "reply:*", "review", "applied:*"):
+        """Delete the plans, the replies, any waiting review and the changesets that are kept to replay or report."""
+        for pattern in ("plan:*", "reply:*", "review", "applied:*", "pass:*"):
             self.db.execute("DELETE FROM saved WHERE key GLOB ?", [pattern])

@@ -116,7 +116,7 @@ class Writer:
         marks = sorted(set().union(*read.values()))
         before = {path: self.folder.read(path) for path in new}
         with self.db:
-            del self.state.applied[str(run)]
+            del self.state.applied[str(run)], self.state.passes[str(run)]
             for kind in ("deleted", "moved"):
                 self.ledger.drop(kind, now[kind] - was[kind])
             self.state.undone[str(self.journal.reverse(run))] = {"read": marks, "lines": lines}
