@@ -136,7 +136,8 @@ def night(recipe: Recipe, given: Json) -> str:
         _, settings = choose(recipe, values.get(recipe.parameter), named, True, **options)
         store = Store(settings.store, create=True)
         try:
-            with FileLock(store.private / "nightly.lock", timeout=0):
+            # The notebook frees the store between its phases, so the hooks' runs take turns with the whole job.
+            with FileLock(store.private / "nightly.lock", timeout=0), FileLock(store.private / "turn", mode=0o600):
                 return run(notebook, given, settings.store)
         except TimeoutError:
             raise BusyError(f"another nightly run is dreaming into {store.path}") from None

@@ -18,10 +18,13 @@ from .route import Route
 
 def work(folder: Path, job: str) -> None:
     route = Route.load(folder)
+    turn = FileLock(Path(route.store, ".dream/turn"), mode=0o600)  # the nightly job holds it through all its phases
     while True:
         try:
-            with FileLock(folder / f"{job}.waiting", timeout=0), FileLock(Path(route.store, ".dream/lock"), mode=0o600):
-                pass
+            with FileLock(folder / f"{job}.waiting", timeout=0):
+                turn.acquire()  # until this process ends
+                with FileLock(Path(route.store, ".dream/lock"), mode=0o600):
+                    pass
         except Timeout:
             return  # the one that is waiting will read this session too
         with suppress(BusyError):  # another run was quicker
@@ -31,7 +34,8 @@ def work(folder: Path, job: str) -> None:
                 route.check(needs_keys=False)
                 settings = Settings.load()
                 free = FreePass(route.sources, settings=replace(settings, engine="offline", store_id=""))
-                out(free.learn(route.review, is_model_due=settings.engine != "offline"), "done")
+                out(free.learn(route.review, is_model_due=settings.engine != "offline"))
+                out("; ".join(free.report.failures) or "done")
             return
 
 
