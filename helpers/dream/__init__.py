@@ -51,8 +51,11 @@ class Dream(Workflow):
         """The organizer merges, supersedes and files the facts, and code adds the lessons of repeated mistakes."""
         found = self.verify(self._result_of(self.verify, found))  # nothing unchecked gets past, and nothing twice
         changes = organizing.organize(self, found, self.tidy)
-        mistakes.learn(self, found.jobs, changes)
+        self.report.recurred = mistakes.learn(self, changes)
         return self._keep(self.organize, changes)
+
+    def _what_is_left(self, changeset: Changeset, unread: set[str]) -> Changeset:
+        return super()._what_is_left(mistakes.still_due(self, changeset), unread)
 
     def task(self, material: str) -> Task:
         """Return the request that an analyzer would get for this material."""
