@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
@@ -11,9 +13,13 @@ import pytest
 from filelock import FileLock
 
 from helpers import Store
+from helpers.dream.free_pass import FreePass
+from helpers.memory import nights
 
 from .fake import Platform
 from .making import ROOT, current, dream, everything, model, session, write
+from .test_hooks import wait_for_dream
+from .test_route import Machine
 
 
 @pytest.fixture(autouse=True)
@@ -69,7 +75,7 @@ def test_the_sample_runs_on_the_recordings():
     done = nightly("--sample")
     assert "recorded: " in done.stdout
     headings = re.findall(r"<h[12][^>]*>(.*?)<", report_of(done).read_text())
-    assert headings[:5] == ["The notes were updated", "Cost", "Changes", "Rejections", "Repeated mistakes"]
+    assert headings[:5] == ["The notes were updated", "Cost", "Changes", "Rejections", "What the lessons did"]
     assert not Path("notes").exists()
 
 
@@ -94,3 +100,32 @@ def test_the_job_fails_rather_than_fall_back_to_rules_and_keeps_a_report(source)
     done = nightly(source)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "built with Claude" in report_of(done).read_text()
+
+
+def test_a_background_dream_waits_for_all_the_phases_of_the_job():
+    def answer(*request):
+        is_asked.set()
+        return model(*request)
+
+    pause = "import time; time.sleep(4); verified = dream.verify()"
+    write("dreaming.ipynb", Path("dreaming.ipynb").read_text().replace("verified = dream.verify()", pause))
+    is_asked = threading.Event()
+    with Platform(answer).serve() as url, ThreadPoolExecutor() as pool:
+        machine = Machine(url, None)
+        machine.said("a", "user: The port is 80.")
+        machine.env_file()
+        shutil.copy(machine.folder / ".env", ".env")
+        machine.install()
+        job = pool.submit(nightly, machine.logs, "--store", machine.store)
+        assert is_asked.wait(60)
+        machine.fire("Stop")
+        done = job.result()
+        assert "sources 0 new" in wait_for_dream(machine.store)
+    assert (done.returncode, "facts 1 added" in done.stdout) == (0, True)
+    assert [night.ending for night in nights.history(machine.store)] == ["done", "done"]
+
+
+def test_the_morning_report_shows_what_the_free_passes_wrote(source):
+    FreePass("in", store="memory", engine="offline").learn(review=False, is_model_due=False)
+    page = report_of(nightly(source)).read_text()
+    assert ["The notes were updated" in page, "Never use port 80." in page.partition("Free passes")[2]] == [True, True]

@@ -11,16 +11,18 @@ import time
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from mcp import Client, StdioServerParameters
 
 from helpers import Dream, Store
 from helpers.cli import main
+from helpers.core.errors import BusyError
 from helpers.dream import mistakes
 from helpers.dream.free_pass import FreePass
 from helpers.memory import due, nights
 
 from .fake import Platform
-from .making import everything, model, session, snapshot, write
+from .making import current, dream, everything, model, session, snapshot, write
 from .test_hooks import age, wait_for_dream
 
 DREAM = Path(sys.executable).with_name("dream")
@@ -269,6 +271,7 @@ def test_a_run_waits_for_a_free_pass(monkeypatch):
     def slowly(*arguments):
         is_running.set()
         time.sleep(1)
+        return []
 
     failed_twice()
     is_running, thread = threading.Event(), threading.Thread(target=free_pass, args=(False, True))
@@ -294,6 +297,108 @@ def test_a_lesson_that_was_turned_down_does_not_come_back_with_the_next_pass(rev
     assert "TZ=UTC" in free_pass(review, is_model_due=True)
     Store("notes").apply([]) if review else Store("notes").undo()
     assert free_pass(review, is_model_due=True) == ""
+
+
+LESSON = "`./build.sh` failed with “error: the time zone is not set”. `TZ=UTC ./build.sh` works."
+
+
+@pytest.mark.parametrize("asked", ["", "again", "redream"])
+def test_a_dream_brings_back_a_passes_undone_lesson_only_if_asked(asked):
+    failed_twice()
+    free_pass(is_model_due=True)
+    main(["undo", "--store", "notes", *["--redream"] * (asked == "redream")])
+    assert dream(again=asked == "again").sources_read == 2
+    assert current(Store("notes")) == ([LESSON] if asked else [])
+
+
+def test_an_approved_lesson_that_was_undone_comes_back_only_with_a_new_failure():
+    failed_twice()
+    free_pass(review=True, is_model_due=True)
+    store = Store("notes")
+    store.apply()
+    store.undo()
+    assert [free_pass(review=True, is_model_due=True), dream().diff, dream(tidy=True).diff] == ["", "", ""]
+    session("in/5.jsonl", "user: Build table 5.", FAILS, WORKS, day="2026-03-05")
+    assert LESSON in free_pass()
+
+
+def test_a_pass_between_organize_and_apply_leaves_one_lesson():
+    def failed(day, target):
+        fails = ("Bash", f"pytest {target}", "Exit code 127\nbash: pytest: command not found", True)
+        works = ("Bash", f"python -m pytest {target}", "5 passed")
+        session(f"in/{day}.jsonl", f"user: Test {day}.", fails, works, day=f"2026-03-0{day}")
+
+    failed(3, "tests")
+    failed(4, "tests")
+    session("in/port.jsonl", "user: The port is 80.")
+    night = Dream("in", store="notes", client=Platform(model).client())
+    assert "`python -m pytest tests` works" in str(night.organize())
+    failed(5, "-q unit")
+    free_pass(is_model_due=True)
+    night.apply()
+    lesson = "`pytest …` failed with “bash: pytest: command not found”. `python -m pytest …` works."
+    assert current(Store("notes")) == ["The port is 80.", lesson]
+
+
+def test_a_cell_that_met_a_background_dream_can_be_run_again_at_no_cost():
+    failed_twice()
+    session("in/port.jsonl", "user: The port is 80.")
+    platform = Platform(model)
+    night = Dream("in", store="notes", client=platform.client())
+    night.analyze()
+    with Store("notes").lock(), pytest.raises(BusyError, match="try again"):
+        night.verify()
+    dream(platform=platform)
+    before = snapshot("notes"), len(platform.requests)
+    night.verify()
+    assert night.apply().failures == []
+    assert (snapshot("notes"), len(platform.requests)) == before
+
+
+def test_the_next_report_alone_has_a_passes_changes_and_repeats():
+    failed_twice()
+    dream()
+    session("in/5.jsonl", "user: Build table 5.", FAILS, WORKS, day="2026-03-05")
+    diff = free_pass()
+    first, second = dream(), dream()
+    assert "in 3 sessions" in Path(first.extra["report"]).read_text()
+    assert (first.free_passes, first.recurred, second.free_passes, second.recurred) == (f"{diff}\n", [LESSON], "", [])
+
+
+def test_undo_names_its_step_and_no_report_shows_an_undone_pass(capsys):
+    session("in/port.jsonl", "user: The port is 80.")
+    dream()
+    failed_twice()
+    free_pass()
+    for step in ("free pass", "dream"):
+        main(["undo", "--store", "notes"])
+        assert f"the latest {step} was undone" in capsys.readouterr().err
+    assert dream().free_passes == ""
+
+
+def test_no_report_shows_what_was_forgotten_after_its_pass():
+    failed_twice()
+    free_pass()
+    Store("notes").forget("yarn")
+    assert b"yarn" not in everything("notes")
+    assert Dream("in", store="notes").run().free_passes == ""
+
+
+def test_status_says_that_the_pass_could_read_nothing(machine):
+    write(machine.logs / "p/new.jsonl", '{"weird": 1}\n')
+    machine.install()
+    machine.fire("SessionEnd")
+    wait_for_workers(Path.home())
+    assert "Last free pass: none of the sources could be read" in machine.status()
+
+
+def test_a_waiting_worker_that_has_the_lock_for_a_moment_turns_no_writer_away():
+    store = Store("notes", create=True)
+    look = FileLock(store.private / "lock", thread_local=False)
+    look.acquire()
+    threading.Timer(0.2, look.release).start()
+    store.write("edit", {"port.md": "The port is 80.\n"})
+    assert store.read("port.md") == "The port is 80.\n"
 
 
 def test_a_session_that_is_off_gets_nothing_and_reaches_no_store(machine, monkeypatch):

@@ -247,10 +247,12 @@ def do_undo(arguments: Namespace, settings: Settings) -> None:
     store.refresh()
     if reason := store.why_no_undo():
         raise DreamError(f"nothing was undone: {reason}")
+    _, label = store.latest_step()
     out(store.undo())
     if arguments.redream:
         store.redream()
-    say("undone; the next run reads its sources again" if arguments.redream else "undone; its sources count as read")
+    sources = "the next run reads its sources again" if arguments.redream else "its sources count as read"
+    say(f"the latest {label} was undone; {sources}")
 
 
 def do_move(arguments: Namespace, settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""The offline pass at the end of a session. It is not a night: it makes no dream less due, and leaves no record."""
+"""The offline pass at the end of a session. It is not a night: it makes no dream less due, and the next reports it."""
 
 from dataclasses import replace
 
@@ -13,11 +13,10 @@ class FreePass(Dream):
         store = self.store
         with store.turnstile, store.lock():  # other writers wait for it, since it is short
             jobs, waiting = self.read(), store.waiting()
-            if is_model_due or store.archive.built_with_model() or store.state.plans:
-                # A review has one reader's level for all that it has read, so adding to it would lower a model's.
-                read = [] if review or waiting else [key for job in jobs for key in job.new]
+            if has_model := is_model_due or store.archive.built_with_model() or bool(store.state.plans):
+                read = [key for job in jobs for key in job.new]
                 changeset = replace(waiting or Changeset(level=self.level), changes=[], pages=[], read=read)
-                mistakes.learn(self, jobs, changeset)
+                self.report.recurred = mistakes.learn(self, changeset)
                 # A lesson that waits is not listed again for each new session; it is counted once it is applied.
                 lessons = [change.fact for change in waiting or () if Flag.MISTAKE in change.fact.flags]
                 cited = {evidence.key for lesson in lessons for evidence in lesson.evidence}
@@ -27,7 +26,12 @@ class FreePass(Dream):
             changeset = self._what_is_left(changeset, set(changeset.read))
             if not changeset.changes:  # or `undo` would have a step for every session
                 return ""
-            return (store.hold(changeset, is_shown=False) if review or waiting else store.commit(changeset)).diff
+            if review or waiting:
+                # A review has one reader's level for all that it has read, so adding to it would lower a model's.
+                return store.hold(replace(changeset, read=[]) if has_model else changeset, is_shown=False).diff
+            if diff := store.commit(changeset, "free pass").diff:
+                store.state.passes[str(store.latest_step()[0])] = diff, self.report.recurred
+            return diff
 
     def _record_night(self) -> None:
         """Record nothing, or a busy day would hide the last night and its failures."""

@@ -42,6 +42,7 @@ from .write import move, review
 from .write.admission import Admission
 from .write.forget import forget
 from .write.redact_again import redact_again
+from .write.rejections import undone_mark as undone_mark
 from .write.target import DISPOSABLE, Target, find_target, from_ledger
 from .write.unfounded import withdrawals
 from .write.writer import Writer
@@ -79,6 +80,7 @@ class Store(Catalog):
         self.archive, self.documents, self.state = Archive(self._copy), Documents(db), self._copy.state
         self._catalog = Catalog(db, folder)  # the owner's, which has every user's facts
         self._writer = Writer(self._catalog, self.archive, self._views)
+        self.latest_step = self._writer.journal.latest_step
         if self._writer.journal.unfinished():
             self._try_lock()
 
@@ -106,9 +108,9 @@ class Store(Catalog):
             raise DreamError(f"the store at {self.path} is read-only")
         try:
             with self.turnstile:
-                self._lock.acquire()
+                self._lock.acquire(timeout=1)  # whoever only looks whether it is free has it for a moment
         except TimeoutError:
-            raise BusyError(f"another run is writing to {self.path}") from None
+            raise BusyError(f"another run is writing to {self.path}; try again when it has ended") from None
         try:
             self._writer.journal.carry_out()
             self._copy.refresh()
@@ -121,7 +123,7 @@ class Store(Catalog):
     def _try_lock(self) -> None:
         if self.scratch:
             return
-        with suppress(DreamError, TimeoutError), self.turnstile.acquire(0), self.lock():
+        with suppress(DreamError, TimeoutError), self.turnstile.acquire(0), self._lock, self.lock():
             pass  # if a run holds it, that run does what is due
 
     def refresh(self, user: str | None = None) -> set[str]:
@@ -150,10 +152,10 @@ class Store(Catalog):
             self._writer.journal.write(label, {}, texts)
             self._writer.journal.write("clean", {}, self._copy.ledger.texts())  # a merge may have made a part too large
 
-    def commit(self, changes: Changeset) -> Outcome:
-        """Write a run's changes, with their evidence and the record of what was read."""
+    def commit(self, changes: Changeset, label: str = "dream") -> Outcome:
+        """Write a run's changes, with their evidence and the record of what was read. An undo names it by `label`."""
         with self.lock():
-            return self._writer.commit(changes)
+            return self._writer.commit(changes, label=label)
 
     def hold(self, changes: Changeset, is_shown: bool = True) -> Outcome:
         """Keep a run's changes for review, and show what they would do. `is_shown` says that a person is looking."""
@@ -186,7 +188,7 @@ class Store(Catalog):
 
     def why_no_undo(self) -> str:
         """Return the reason that nothing can be undone now, or "" if something can."""
-        run, label = self._writer.journal.latest_step()
+        run, label = self.latest_step()
         if self.waiting():
             return "changes are waiting for review; apply or decline them first"
         if label == "forget":
@@ -199,12 +201,12 @@ class Store(Catalog):
             if reason := self.why_no_undo():
                 logging.getLogger(__name__).warning("dream: nothing was undone: %s", reason)
                 return ""
-            return self._writer.undo(self._writer.journal.latest_step()[0])
+            return self._writer.undo(self.latest_step()[0])
 
     def redream(self) -> bool:
         """Have the next run read again what was just undone. Returns False if the latest step was not an undo."""
         with self.lock():
-            latest = self._writer.journal.latest_step(undone_too=True)[0]
+            latest = self.latest_step(undone_too=True)[0]
             undos = [run for run in self.state.undone if int(run) > latest]
             if undos:
                 self._writer.redream(undos)

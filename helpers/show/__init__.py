@@ -292,6 +292,7 @@ def morning(report: Report, store: Store, results: list[Check], fold: bool = Fal
     sections = {
         "Cost": costs(report, chart=False),
         "Changes" if report.state == RunState.APPLIED else "Proposed changes": diff(report.diff, most_lines=2000),
+        "Free passes since the last run": diff(report.free_passes, most_lines=2000) if report.free_passes else View(),
         "Waiting for review: approve with dream apply": waiting(store.pending(is_shown=False)) if held else View(),
         "Rejections": rejections(report.rejected, "Nothing was rejected.", most=200),
         "What the lessons did": _lessons(report, store),
@@ -310,7 +311,7 @@ def _headline(report: Report, store: Store, failures: list[str]) -> str:
         return "Changes are waiting for your review"
     if report.state == RunState.REVIEWED:
         return "The changes have been reviewed"
-    if report.diff:
+    if report.diff or report.free_passes:
         return "The notes were updated"
     is_wiki = any(map(store.is_taken, VIEWS))  # its catalogue is rebuilt, and is not in the diff
     return "The wiki's catalogue was updated" if is_wiki and report.sources_read else "No fact changed"

@@ -322,7 +322,11 @@ class Workflow:
             report.diff, report.counts = outcome.diff, outcome.counts
             report.state = RunState.WAITING if hold and self.store.waiting() else RunState.APPLIED
             self._reread |= unread
-            if report.diff or report.rejected or report.failures:
+            for run in self.store.state.passes:
+                diff, recurred = self.store.state.passes.pop(run)
+                report.free_passes += f"{diff}\n"
+                report.recurred += [lesson for lesson in recurred if lesson not in report.recurred]
+            if report.diff or report.free_passes or report.rejected or report.failures:
                 faults = [str(fault) for fault in self.store.lint()]
                 report.extra["report"] = str(self.store.keep_report(".txt", report.text(faults)))
             self._sync("push")

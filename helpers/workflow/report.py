@@ -32,6 +32,7 @@ class Report:
     estimate_usd: float = 0.0
     threads: list[Usage] = field(default_factory=list)
     diff: str = ""
+    free_passes: str = ""  # their diffs, since the last run
     state: RunState = RunState.ESTIMATED
     extra: Json = field(default_factory=dict)
 
@@ -96,6 +97,7 @@ class Report:
             "Rejected": [f"{text!r}: {reason}" for text, reason in self.rejected],
             "Made again in spite of the lesson": self.recurred,
             "Lint": faults,
+            "Free passes since the last run": self.free_passes.splitlines(),
             "Diff": self.diff.splitlines(),
         }
         parts = ["\n".join([f"{name}:", *rows]) for name, rows in sections.items() if rows]

@@ -5,10 +5,11 @@ Read the files in this order. `calls` splits a call into steps, and `errors` fin
 never advised. `lessons` takes the change that sessions agree on, and `changes` keeps the notes in step.
 """
 
+from dataclasses import replace
+
 from ...core.changeset import Changeset
-from ...core.types import Page
+from ...core.types import RULES, Flag, Page
 from ...core.users import is_user_key
-from ...jobs import Job
 from ...workflow import Workflow
 from .calls import as_sessions, may_have_failed
 from .changes import NOTE, ProjectLessons
@@ -17,10 +18,12 @@ from .lessons import Mistakes
 RECENT = 150  # sessions; fixed, so that a night takes the same time in an archive of any size
 
 
-def learn(work: Workflow, jobs: list[Job], changeset: Changeset) -> None:
-    """Add what brings the lessons up to date, in each project that has new calls, or after a tidy in all."""
-    store, work.report.recurred = work.store, []
-    calls = [passage for job in jobs for passage in job.new_passages() if passage.call]
+def learn(work: Workflow, changeset: Changeset) -> list[str]:
+    """Add what updates the lessons of each project with new calls, or after a tidy of all. Return those made again."""
+    store, recurred = work.store, []
+    # A free pass has drawn the lessons from what it read, and a person may have undone them since.
+    unread = changeset.read if work.again else store.archive.still_unread(changeset.read, RULES)
+    calls = [passage for passage in store.archive.passages(unread) if passage.call]
     for project in sorted({call.project for call in calls}.union(store.projects() if changeset.tidy else ())):
         new = [call for call in calls if call.project == project]
         names = {call.source for call in new}
@@ -31,8 +34,19 @@ def learn(work: Workflow, jobs: list[Job], changeset: Changeset) -> None:
         lessons = ProjectLessons(store, project, sessions, set() if changeset.tidy else {call.key for call in new})
         lessons.update(found.lessons)
         changeset.changes += lessons.changes
-        work.report.recurred += lessons.recurred
+        recurred += lessons.recurred
         if lessons.changes:
             changeset.pages.append(Page(NOTE, "Calls that failed in several sessions, and what works", project))
         if store.folder.is_in_git and not is_user_key(project):  # a teammate may make the same fix
             changeset.fixed += sorted(found.marks)
+    return recurred
+
+
+def still_due(work: Workflow, changeset: Changeset) -> Changeset:
+    """Leave out the lessons that code would no longer write, as when a free pass has written its own since."""
+    lessons = [one for one in changeset if one.fact.evidence and {Flag.MISTAKE, Flag.RULE_PICKED} <= {*one.fact.flags}]
+    now = Changeset(read=changeset.read, tidy=changeset.tidy)
+    if lessons:
+        learn(work, now)
+    due = {change.fact.id for change in now}
+    return replace(changeset, changes=[one for one in changeset if one not in lessons or one.fact.id in due])

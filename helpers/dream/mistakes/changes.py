@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from ...core.dates import instant
 from ...core.signature import LEARNED_AFTER, advised_forms, failing_forms, teaches_nothing
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
-from ...memory.store import Store
+from ...memory.store import Store, undone_mark
 from .calls import Session, failed, output_of, steps_of, worked
 from .errors import error_lines
 from .lessons import Mistake, is_for
@@ -67,6 +67,8 @@ class ProjectLessons:
         fact.evidence = evidence
         if any(self.store.unwanted([replace(fact, time="", evidence=[cited]) for cited in evidence])):
             return
+        if any(undone_mark(fact) in undo["lines"] for undo in self.store.state.undone.values()):
+            return  # until a later session makes the mistake
         if not same and self._is_over(fact.text, failures, instant(failures[-1].time)):
             return
         counts = [self._count(old, failures) for old in same]
