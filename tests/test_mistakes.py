@@ -439,9 +439,9 @@ def test_teammates_who_each_made_the_same_fix_once_get_the_lesson(bobs_fix, expe
 def test_a_fix_reaches_the_ledger_from_a_review_that_waited_two_nights():
     subprocess.run(["git", "init", "-q", "notes"], check=True)
     session("in/a.jsonl", "user: Never push to main.", *CI, day="2026-03-01")
-    Dream("in", store="notes", review=True).run()
+    Dream("in", store="notes").run(review=True)
     session("more/b.jsonl", "user: Always sign your commits.", day="2026-03-02", cwd="/home/ann/blog")
-    Dream("more", store="notes", review=True).run()
+    Dream("more", store="notes").run(review=True)
     Store("notes").apply()
     assert len(Store("notes").archive.ledger.read()["fixed"]) == 1
 

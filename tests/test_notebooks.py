@@ -21,6 +21,7 @@ from helpers.show.view import set_label
 from .fake import Platform
 from .making import ROOT, current, everything, model, session, write
 
+FAILED_CHECK = re.compile(r"(?<!command )FAILED:")  # the sample's own commands fail too
 both = pytest.mark.parametrize("recipe", [DREAMING, WIKI], ids=["dreaming", "wiki"])
 
 
@@ -106,8 +107,9 @@ def test_the_committed_outputs_are_of_a_whole_recorded_run(recipe):
     cells = code_cells(committed(recipe))
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert "RECORDED" in shown_by(cells)
+    assert "\x1b" not in shown_by(cells)  # as two progress bars at once leave
     assert "the verifier found" in shown_by(cells)
-    assert "FAILED:" not in shown_by(cells)
+    assert not FAILED_CHECK.search(shown_by(cells))
 
 
 @both
@@ -145,7 +147,7 @@ def test_with_a_key_the_same_cells_run_live(platform, recipe, engine):
     shown = Reader(recipe, ENGINE=engine).run_all()
     assert f"{engine}: sources" in shown
     assert "recorded replies" not in shown
-    assert "FAILED:" not in shown
+    assert not FAILED_CHECK.search(shown)
     assert platform.leftovers() == []
 
 

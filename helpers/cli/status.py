@@ -130,7 +130,7 @@ def as_text(state: Json) -> str:
         f"Changes waiting for review: {state['waiting_review']}",
     ]
     if state["refused"]:
-        lines.append(f"Refused by the model, until you run with --again: {', '.join(state['refused'])}")
+        lines.append(f"Set aside, until you run with --again: {', '.join(state['refused'])}")
     if state["skipped_projects"]:
         lines.append(f"Projects skipped, until you list them in policy.json: {', '.join(state['skipped_projects'])}")
     if state["policy_fault"]:

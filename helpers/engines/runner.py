@@ -159,8 +159,8 @@ class Runner:
                         self.early[result.task] = result
                     elif self._settles(by_id[result.task], result):
                         del tries[result.task]
-                        if self.progress:
-                            self.progress(by_id[result.task].role, len(by_id) - len(tries), len(by_id))
+                        if self.progress:  # a phase is named after its first task
+                            self.progress(next(iter(by_id.values())).role, len(by_id) - len(tries), len(by_id))
                     elif result.stop == "lost":  # it counts double, so it is sent once more at most
                         tries[result.task] -= 1
 
