@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path

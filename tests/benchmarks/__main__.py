@@ -8,8 +8,8 @@ from importlib import import_module
 from .data import SHARED
 
 PARTS = [
+    "speed",  # first, since a child's peak memory starts at this process's
     "cost",
-    "speed",
     "hooks",
     "scale",
     "secrets",
