@@ -84,6 +84,10 @@ def stem_of(word: str) -> str:
     return word[:STEM]
 
 
+def stems_in(text: str) -> set[str]:
+    return set(map(stem_of, words(text)))
+
+
 def sentences(text: str) -> list[str]:
     """The text cut after each sentence and at each line break."""
     return _SENTENCE_END.split(text)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from ..core.text import gist, grouped, pack, stem_of, words
+from ..core.text import gist, grouped, pack, stems_in
 from ..core.types import Flag, Passage
 from ..core.users import is_user_key
 from ..jobs import Job, weight, within
@@ -39,7 +39,7 @@ def comparisons(work: Workflow, jobs: list[Job]) -> list[Job]:
 
 def _likeliest(earlier: list[Passage], new: list[Passage]) -> list[Passage]:
     """Return the earlier messages that fit: first those that share rare words with the new ones, then the latest."""
-    stems = {passage.key: set(map(stem_of, words(passage.text))) for passage in (*earlier, *new)}
+    stems = {passage.key: stems_in(passage.text) for passage in (*earlier, *new)}
     holders = Counter(stem for passage in earlier for stem in stems[passage.key])
     wanted = set().union(*(stems[passage.key] for passage in new))
 

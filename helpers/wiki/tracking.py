@@ -32,7 +32,7 @@ def take_in(work: Workflow) -> list[list[Passage]]:
             source.under = names.get(path, path.name).rpartition("/")[0]
             yield source
 
-    if faults := work.intake.emptied(store):  # or it would look as if every document had been deleted
+    if faults := work.intake.emptied(store, list(names)):  # or it would look as if every document had been deleted
         raise DreamError(f"{faults[0]}. If they are gone for good, use `dream forget` and leave the folder out")
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
     store.archive.drop_missing(work.intake.roots, set(map(name_of, names)))

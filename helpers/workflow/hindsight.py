@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from ..core.text import pieces, shorten, stem_of, words
+from ..core.text import pieces, shorten, stems_in
 from ..core.types import Fact, Passage
 from ..jobs import within
 from ..memory.store import Store
@@ -39,7 +39,7 @@ class _Session:
             if turn.speaker not in ("relay", "web"):  # outside text overturns nothing
                 texts = [shorten(turn.text, PIECE)] if turn.call else pieces(turn.text, PIECE)
                 self.pieces += [replace(turn, text=text) for text in texts]
-        self.stems = [_stems(piece.text) for piece in self.pieces]
+        self.stems = [stems_in(piece.text) for piece in self.pieces]
         self.holders = Counter(stem for stems in self.stems for stem in stems)
         doubts = {}  # of the prose; a person's turn, and the answer to it, count for two such words
         for before, piece in zip(self.pieces, self.pieces[1:], strict=False):
@@ -52,7 +52,7 @@ class _Session:
     def around(self, fact: Fact) -> list[Passage]:
         """Return, from after the fact's first quote, the turns beside its quotes, like it, or shown to all."""
         cited = sorted(self.places[one.key] for one in fact.evidence if one.key in self.places)
-        wanted, likeness, later = _stems(fact.text), {}, []
+        wanted, likeness, later = stems_in(fact.text), {}, []
         for piece, stems in zip(self.pieces, self.stems, strict=True):
             if self.places[piece.key] > cited[0] and self.places[piece.key] not in cited:
                 later.append(piece)
@@ -66,7 +66,3 @@ class _Session:
 
     def _rarity(self, stem: str) -> float:
         return math.log(len(self.pieces) / self.holders[stem] + 1) ** 2
-
-
-def _stems(text: str) -> set[str]:
-    return set(map(stem_of, words(text)))

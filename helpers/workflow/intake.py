@@ -61,9 +61,9 @@ class SourceList:
         notes = self.named.union(store.state.named_notes.get())
         return replace(TranscriptReader.from_settings(self.settings, self.exclude), notes=notes)
 
-    def emptied(self, store: Store) -> list[str]:
+    def emptied(self, store: Store, files: list[Path]) -> list[str]:
         """Name the folders that should hold sources and are empty, as a share is when it is not mounted."""
-        files, held = self.files(), store.archive.held()
+        held = store.archive.held()
         if not held and not store.facts(history=True, everyone=True):
             return []
         is_certain = not held or not (files or self.agents)  # a fresh clone cannot tell which folders were read
@@ -75,9 +75,10 @@ class SourceList:
         """Take in the sources, and return the paths under which the archive knows them. Faults go in the report."""
         store.refresh()
         store.redact_again()
-        report.problems += self.emptied(store)
+        files = self.files()
+        report.problems += self.emptied(store, files)
         archive, skipped, named = store.archive, report.sources_skipped, slug(self.settings.project)
-        files, before, gate = self.files(), archive.stamps(), store.admission(named)
+        before, gate = archive.stamps(), store.admission(named)
         if isinstance(reader, TranscriptReader):
             _name_notes(store, self.named, report)
             archive.drop_files(filter(os.path.exists, _outside_text(store)))

@@ -8,6 +8,7 @@ never advised. `lessons` takes the change that sessions agree on, and `changes` 
 from dataclasses import replace
 
 from ...core.changeset import Changeset
+from ...core.text import grouped
 from ...core.types import RULES, Flag, Page
 from ...core.users import is_user_key
 from ...workflow import Workflow
@@ -24,13 +25,14 @@ def learn(work: Workflow, changeset: Changeset) -> list[str]:
     # A free pass has drawn the lessons from what it read, and a person may have undone them since.
     unread = changeset.read if work.again else store.archive.still_unread(changeset.read, RULES)
     calls = [passage for passage in store.archive.passages(unread) if passage.call]
-    for project in sorted({call.project for call in calls}.union(store.projects() if changeset.tidy else ())):
-        new = [call for call in calls if call.project == project]
+    by_project, fixed = grouped(calls, lambda call: call.project), store.archive.ledger.read()["fixed"]
+    for project in sorted(set(by_project).union(store.projects() if changeset.tidy else ())):
+        new = by_project[project]
         names = {call.source for call in new}
         sessions = as_sessions(store.archive.calls(project, names, work.intake.is_excluded, RECENT))
         grown = [session for session in sessions if session[0].source in names]
         may_teach = changeset.tidy or any(may_have_failed(call) for session in grown for call in session)
-        found = Mistakes(sessions if may_teach else [], store.archive.ledger.read()["fixed"])
+        found = Mistakes(sessions if may_teach else [], fixed)
         lessons = ProjectLessons(store, project, sessions, set() if changeset.tidy else {call.key for call in new})
         lessons.update(found.lessons)
         changeset.changes += lessons.changes

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from ...core.text import sentences, stem_of, words
+from ...core.text import sentences, stem_of, stems_in, words
 from ...core.types import Fact, Flag
 from . import lessons
 from .audience import Audience
@@ -22,7 +22,7 @@ def for_prompt(audience: Audience, prompt: str, given: Collection[str] = ()) -> 
         prompt = f"{prompt[:LONGEST]}\n{prompt[-LONGEST:]}"
     asked, most = set(words(prompt)), max(5, int(COMMON * catalog.size()))
     near = catalog.related(prompt, audience.view, CANDIDATES, matching=True)
-    shared = set().union(*(_stems(fact.text) for fact in near))
+    shared = set().union(*(stems_in(fact.text) for fact in near))
 
     def is_rare(word: str) -> bool:
         return catalog.holders(word, audience.view, most + 1) <= most
@@ -32,7 +32,7 @@ def for_prompt(audience: Audience, prompt: str, given: Collection[str] = ()) -> 
     def is_relevant(fact: Fact) -> bool:
         if Flag.PROCEDURE in fact.flags:
             return _is_asked_for(audience, fact, prompt)
-        return len(telling & _stems(fact.text)) >= _needed(len(asked), len(_stems(fact.text)))
+        return len(telling & stems_in(fact.text)) >= _needed(len(asked), len(stems_in(fact.text)))
 
     relevant = sorted(filter(is_relevant, near), key=lambda fact: Flag.PROCEDURE not in fact.flags)
     found = {fact.id: fact for fact in (*lessons.for_text(catalog, prompt, audience.view), *relevant)}
@@ -43,8 +43,8 @@ def _is_asked_for(audience: Audience, procedure: Fact, prompt: str) -> bool:
     """Return True if a sentence of the prompt is much like a request that this procedure has answered."""
     requests = re.findall("“(.*?)”", procedure.text)
     requests += [one.quote for one in audience.catalog.evidence(procedure.id) if one.speaker == "person"]
-    for asked in map(_stems, sentences(prompt)):
-        for request in filter(None, map(_stems, requests)):
+    for asked in map(stems_in, sentences(prompt)):
+        for request in filter(None, map(stems_in, requests)):
             shared = len(asked & request)
             if shared >= MATCH * len(request) and len(asked - request) <= ASIDE * (shared - 1):
                 return True
@@ -54,7 +54,3 @@ def _is_asked_for(audience: Audience, procedure: Fact, prompt: str) -> bool:
 def _needed(in_prompt: int, in_fact: int) -> float:
     """How many telling words they must share. One is enough only for a prompt of one or two."""
     return max(1 if in_prompt <= 2 else 2, FLOOR * min(in_prompt, in_fact))
-
-
-def _stems(text: str) -> set[str]:
-    return {stem_of(word) for word in words(text)}
