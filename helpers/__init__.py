@@ -8,6 +8,7 @@ _HOMES = {
     "Settings": ".core.settings",
     "Dream": ".dream",
     "Wiki": ".wiki",
+    "Memory": ".agent",
 }
 __all__ = list(_HOMES)
 

@@ -71,7 +71,8 @@ def test_a_librarys_conversation_is_read_whole_and_once(name):
         ("person", "Thanks."),
         ("agent", "You are welcome."),
     ]
-    assert said(read(FIXTURES / name)) == expected
+    system = [("system", "You build tide tables.")] * name.startswith("lang")
+    assert said(read(FIXTURES / name)) == [expected[0], *system, *expected[1:]]
 
 
 @pytest.mark.parametrize("name", sorted(set(LIBRARY_FILES) - {"openai-agents.json"}))

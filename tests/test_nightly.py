@@ -12,8 +12,8 @@ import nbformat
 import pytest
 from filelock import FileLock
 
-from helpers import Store
-from helpers.dream.free_pass import FreePass
+from helpers import Dream, Store
+from helpers.dream.free_pass import free_pass
 from helpers.memory import nights
 
 from .fake import Platform
@@ -126,6 +126,6 @@ def test_a_background_dream_waits_for_all_the_phases_of_the_job():
 
 
 def test_the_morning_report_shows_what_the_free_passes_wrote(source):
-    FreePass("in", store="memory", engine="offline").learn(review=False, is_model_due=False)
+    free_pass(Dream("in", store="memory", engine="offline"), review=False, is_model_due=False)
     page = report_of(nightly(source)).read_text()
     assert ["The notes were updated" in page, "Never use port 80." in page.partition("Free passes")[2]] == [True, True]

@@ -18,7 +18,7 @@ from helpers import Dream, Store
 from helpers.cli import main
 from helpers.core.errors import BusyError
 from helpers.dream import mistakes
-from helpers.dream.free_pass import FreePass
+from helpers.dream.free_pass import free_pass as make_free_pass
 from helpers.memory import due, nights
 
 from .fake import Platform
@@ -213,7 +213,7 @@ def test_one_pass_and_the_dream_wait_for_the_lock_and_both_respect_review(machin
 
 
 def free_pass(review=False, is_model_due=False):
-    return FreePass("in", store="notes", engine="offline").learn(review, is_model_due)
+    return make_free_pass(Dream("in", store="notes", engine="offline"), review, is_model_due)
 
 
 def failed_twice():

@@ -139,7 +139,8 @@ FORMATS = {
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_each_format_is_known_by_its_content(name, encoding):
     path = write("log.dat", FORMATS[name].replace("\n", "\r\n").encode(encoding))
-    assert read(path) == [("person", "hi"), ("command", "$ ls\na.txt")]
+    system = [("system", "harness")] * (name == "openai")
+    assert read(path) == [("person", "hi"), *system, ("command", "$ ls\na.txt")]
 
 
 def test_chatgpt_follows_the_current_branch_and_sillytavern_skips_its_header():

@@ -17,6 +17,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "numbers": {"nargs": "*", "type": int, "metavar": "N", "help": "apply only these changes, and decline the rest"},
     "--store": {"metavar": "DIR", "help": "the folder of notes (or COOKBOOK_STORE)"},
     "--notes": {"metavar": "PATH", "action": "append", "help": "a file or folder of your team's own notes"},
+    "--outcomes": {"metavar": "FILE", "help": "a CSV or JSON Lines file of scores and feedback, by conversation id"},
+    "--task": {"metavar": "TEXT", "default": "", "help": "add what bears on this task"},
     "--engine": {"help": "messages, batch, managed, claude-code or offline (default: messages with a key)"},
     "--budget": {"metavar": "USD", "dest": "budget_usd", "help": "the most to spend (default 5)"},
     "--instructions": {"metavar": "TEXT", "help": "add to what the prompts say the memory is for"},
@@ -54,7 +56,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 _RECIPE = "sources --store --engine --budget --instructions --project --estimate --review --again --json"
 COMMANDS = {
-    "run": ("dream transcripts into notes", f"{_RECIPE} --notes --tidy --if-due --background --route"),
+    "run": ("dream transcripts into notes", f"{_RECIPE} --notes --outcomes --tidy --if-due --background --route"),
     "backtest": (
         "replay your logs, and count the repeated mistakes that a memory would have had a remedy for",
         "sources --engine --budget --project --json",
@@ -69,7 +71,7 @@ COMMANDS = {
         "text --store --engine --budget --project --user --path --using --each --estimate --csv --json",
     ),
     "why": ("show the evidence, history and use of the facts that match", "text --store --project --user --json"),
-    "context": ("print what to load into every session", "--store --project --user --limit --hook"),
+    "context": ("print what to load into every session", "--store --project --user --task --limit --hook"),
     "status": ("show the last night, spend, backlog, waiting review and failures", "--store --json"),
     "lint": ("find dead links, shared aliases, secrets, and unindexed or oversized notes", "--store --json"),
     "check": ("test what must, and must not, be current or in the context", "checks --store --json"),

@@ -104,7 +104,7 @@ def do_run(arguments: Namespace, settings: Settings) -> int:
     from ..dream import Dream
 
     sources = arguments.sources or settings.transcripts()
-    if not sources and not settings.notes and not arguments.tidy:
+    if not sources and not (settings.notes or settings.outcomes or arguments.tidy):
         raise UsageError("name some transcripts, or set COOKBOOK_SOURCES or COOKBOOK_AGENT_ID")
     was_checked = arguments.store and arguments.sources  # by `main`, before the slow imports
     if arguments.if_due and not was_checked and settings.store and not is_due(settings.store, sources, arguments.json):
@@ -196,7 +196,8 @@ def do_why(arguments: Namespace, settings: Settings) -> None:
 
 
 def do_context(arguments: Namespace, settings: Settings) -> None:
-    out(open_store(settings).context(settings.project, arguments.limit, user=arguments.user, everyone=True))
+    store = open_store(settings)
+    out(store.context(settings.project, arguments.limit, user=arguments.user, everyone=True, task=arguments.task))
 
 
 def do_status(arguments: Namespace, settings: Settings) -> None:

@@ -34,7 +34,8 @@ SERVER = "dream"
 HOOK_MODULE, SERVER_MODULE = f"{__package__}.hooks", f"{__package__}.mcp_server"
 TIMEOUT = 10  # seconds after which the agent stops waiting for a hook
 OPTIONS = ("store", "budget_usd", "project")
-KEPT = ("store", "exclude", "redact", "user_from", "budget_usd")  # from the last install, unless this one sets them
+# From the last install, unless this one sets them.
+KEPT = ("store", "exclude", "redact", "user_from", "recipe", "outcomes", "budget_usd")
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def status(store: Store, settings: Settings) -> Json:
     recent = [night for night in history if time.time() - night.started < SPEND_DAYS * 86400]
     exclude, policy_fault = excluded_folders(settings.exclude), None
     try:
-        exclude += read_policy(store.path)["exclude"]
+        exclude += read_policy(store.path).exclude
     except UsageError as error:
         policy_fault = str(error)
     backlog = _unread(store, set(waiting.read if waiting else ()), exclude)

@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 from ..core.errors import BusyError, DreamError
 from ..core.redact import redact_error
 from ..core.settings import Settings
-from ..dream.free_pass import FreePass
+from ..dream import Dream
+from ..dream.free_pass import free_pass
 from . import parse
 from .commands import dispatch, out
 from .route import Route
@@ -33,8 +34,8 @@ def work(folder: Path, job: str) -> None:
             else:
                 route.check(needs_keys=False)
                 settings = Settings.load()
-                free = FreePass(route.sources, settings=replace(settings, engine="offline", store_id=""))
-                out(free.learn(route.review, is_model_due=settings.engine != "offline"))
+                free = Dream(route.sources, settings=replace(settings, engine="offline", store_id=""))
+                out(free_pass(free, route.review, is_model_due=settings.engine != "offline"))
                 out("; ".join(free.report.failures) or "done")
             return
 

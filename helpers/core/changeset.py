@@ -8,6 +8,8 @@ from .lines import tag
 from .trust import UNVERIFIED, is_hearsay
 from .types import Change, Evidence, Fact, Flag, Grade, Json, Page
 
+KNOW_HOW = "know-how"  # the note for shared lines; a name that a model chose could hold a user's value
+
 
 @dataclass
 class Changeset:
@@ -58,11 +60,16 @@ class Pending:
 
     def __str__(self) -> str:
         scope = f"in {self.fact.project}" if self.fact.project else "in every project"
+        if self.action == "share" or Flag.SHARED in self.fact.flags:
+            scope = "for every end user"
         first = f"{self.number}. {self.action}: {self.fact.text}{tag(self.fact) if self.fact.grade else ''} {scope}"
         return "\n".join([first, *(f"     bears on: {text}" for text in self.bears_on)])
 
 
 def _approved(change: Change) -> Change:
+    if change.action == "share":
+        flags = [*change.fact.without(Flag.CANDIDATE).flags, Flag.SHARED, Flag.APPROVED]
+        return Change("add", replace(change.fact, project="", source="", note=KNOW_HOW, flags=flags))
     if not is_hearsay(change.fact):
         return change
     flags = [flag for flag in change.fact.flags if flag not in UNVERIFIED]

@@ -17,7 +17,7 @@ COOKBOOK = Path(__file__).absolute().parents[2]  # the folder that holds this pa
 
 # What any folder's file may set. A variable that is not listed here or below needs the user's own file.
 _PLAIN = """SOURCES RECORDS_DIR DOCS STORE SINCE PROJECT INSTRUCTIONS ENGINE BUDGET_USD EFFORT MODEL ANALYZER_MODEL
-    ORGANIZER_MODEL EXCLUDE REDACT USER_FROM EMBEDDING_MODEL CHECKS NOTES"""
+    ORGANIZER_MODEL EXCLUDE REDACT USER_FROM EMBEDDING_MODEL CHECKS NOTES OUTCOMES"""
 PLAIN = {f"COOKBOOK_{name}" for name in _PLAIN.split()} | {"EDGAR_USER_AGENT"}
 
 # For each provider, its keys, and the variables that a file may set for a key of its own.

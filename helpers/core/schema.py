@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
+from .errors import UsageError
 from .types import Json
 
 
@@ -56,11 +57,13 @@ def json_schema(shape: type[Shape]) -> Json:
     def plain(part: Json) -> Json:
         if "$ref" in part:
             return plain(whole["$defs"][part["$ref"].rpartition("/")[2]])
+        if "type" not in part:
+            raise UsageError(f"a reply's field must have one type, without None: {part.get('title')}")
         if part["type"] == "object":
             fields = {name: plain(field) for name, field in part["properties"].items()}
             return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
         if part["type"] == "array":
             return {"type": "array", "items": plain(part["items"])}
-        return {key: part[key] for key in ("type", "enum") if key in part}
+        return {key: part[key] for key in ("type", "enum", "description") if key in part}
 
     return plain(whole)

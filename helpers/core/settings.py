@@ -24,6 +24,7 @@ class Settings:
 
     sources: str = ""  # paths, separated as in PATH
     notes: str = ""  # the team's own notes, separated likewise
+    outcomes: str = ""  # files of grades by conversation id, separated likewise
     docs: str = ""
     store: str = ""
     engine: str = ""  # empty: messages with credentials, offline without
@@ -44,6 +45,7 @@ class Settings:
     redact: str = ""  # a file of the team's own patterns to redact
     exclude: str = ""  # folders that are never read, separated as in PATH
     formats: str = ""  # a Python file of readers
+    recipe: str = ""  # a Python file with the team's own subclass of Dream or Wiki
     user_from: str = ""  # where a chat's end user is named: a dotted field, "folder" or "file"
     checks: str = ""  # a file of regression checks, for `dream check` and the nightly job
     environ: dict[str, str] = field(default_factory=dict, repr=False)  # the environment over `.env`

@@ -9,7 +9,7 @@ UNVERIFIED = (Flag.UNVERIFIED, Flag.FROM_OUTPUT, Flag.INFERRED)
 
 def trusted(fact: Fact) -> bool:
     """The one rule for the context: a person said or approved the fact, or the agent's own work showed it."""
-    if not fact.current or Flag.DISPUTED in fact.flags or is_hearsay(fact):
+    if not fact.current or Flag.DISPUTED in fact.flags or Flag.CANDIDATE in fact.flags or is_hearsay(fact):
         return False
     return fact.grade in (Grade.SAID, Grade.SHOWN) or Flag.APPROVED in fact.flags
 
@@ -25,6 +25,6 @@ def is_unverified(fact: Fact) -> bool:
 
 def is_safe_name(path: str, facts: list[Fact]) -> bool:
     """A model chose the note's name, so it is shown only if it is one word or trusted facts hold its words."""
-    name = set(words(stem(path))) - set(words(facts[0].project))
+    name = set(words(stem(path).rpartition("/")[2])) - set(words(facts[0].project))
     known = {stem_of(word) for fact in facts for word in words(fact.text)}
     return len(name) == 1 or all(stem_of(word) in known for word in name)

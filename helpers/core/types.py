@@ -12,8 +12,10 @@ Json = dict[str, Any]
 
 # plan: written by the agent, approved by a person. relay: a subagent's prompt, a hook, the agent's own memory.
 # command, edit, web and tool are each a call together with its result.
-Speaker = Literal["person", "agent", "plan", "relay", "command", "edit", "web", "tool", "document"]
+# system: the agent's system prompt. outcome: a conversation's score, and on the next lines any feedback.
+Speaker = Literal["person", "agent", "plan", "relay", "command", "edit", "web", "tool", "document", "system", "outcome"]
 TOOLS = ("command", "edit", "web", "tool")
+FEEDBACK, EVALUATION = "feedback", "evaluation"  # outcomes' names: an end user may write the one, a grader the other
 LOST_PROJECT = "(unknown)"  # of a note that has lost its `project:`; no session is in it, so the note is hidden
 RULES, MODEL = 1, 2  # who has read a passage
 
@@ -34,6 +36,10 @@ class Flag(StrEnum):
     RULE_PICKED = "rule-picked"  # chosen by the offline rules
     MISTAKE = "mistake"  # the lesson of a failed call that keeps recurring
     PROCEDURE = "procedure"  # the calls that worked for a request
+    INFERENCE = "inference"  # worked out from what the calls showed, though no passage says it
+    CORRECTION = "correction"  # it rests on the feedback that a failed session got
+    CANDIDATE = "candidate"  # know-how from one end user's chats, which may come to be shared
+    SHARED = "shared"  # know-how from end users' chats that reaches them all
     CHAT = "chat"  # from a chat with no one end user, so it reaches neither other projects nor end users
     DISPUTED = "disputed"
     UNVERIFIED = "unverified"  # the verifier has given no verdict on it
@@ -58,6 +64,7 @@ class Passage:
     call: str = ""  # what a tool was asked; `text` starts with it and goes on with the result
     ok: bool | None = None  # whether the call succeeded; None if it has no result
     key: str = ""  # the same wherever this message is copied
+    trusted: bool = False  # the store's policy trusts what this result or feedback says
 
 
 @dataclass
@@ -76,6 +83,7 @@ class Source:
     user: str = ""  # a chat's end user, by exact id; empty for coding agents, unnamed chats and group chats
     under: str = ""  # the folder that a document is in, under the source that was named
     folders: list[str] = field(default_factory=list)  # all in which the session ran commands
+    conversation: str = ""  # the id by which a later outcome finds it
 
 
 @dataclass
@@ -145,7 +153,8 @@ def _id_of(project: str, text: str) -> str:
 class Change:
     """One operation on the notes. `targets` are the ids of the facts it bears on."""
 
-    action: Literal["add", "duplicate", "supersede", "conflict", "confirm", "doubt", "withdraw", "fold"]
+    # To share a candidate is to add it for its own user, unless a person approves the change.
+    action: Literal["add", "share", "duplicate", "supersede", "conflict", "confirm", "doubt", "withdraw", "fold"]
     fact: Fact
     targets: list[str] = field(default_factory=list)
     reason: str = "its source was changed or removed"  # for a withdrawal

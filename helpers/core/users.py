@@ -6,6 +6,7 @@ from .errors import UsageError
 from .text import digest
 
 KEY_GLOB = "user-" + "[0-9a-f]" * 16
+BACKERS = 3  # end users whose chats must back a line before it is shared
 
 
 def user_key(id: str) -> str:

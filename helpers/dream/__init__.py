@@ -1,23 +1,31 @@
 """Dreaming: finished transcripts in, true notes out. The phases of `Dream` are the whole pipeline."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..core.changeset import Changeset
+from ..core.types import Flag
 from ..engines.task import Task
 from ..jobs import Job
+from ..memory.policy import read_policy
 from ..workflow import Workflow, verify
 from ..workflow.findings import Findings
 from ..workflow.intake import Sources
-from . import analysis, mistakes, organizing, repeats
+from . import analysis, mistakes, organizing, proposals, repeats, sharing
 
 
 class Dream(Workflow):
     """`Dream(sources, store=folder).run()`. With `tidy`, it also merges and rechecks the notes already there."""
 
+    Proposal = proposals.Proposal  # a team's subclass may add fields to it
+
     def __init__(self, sources: Sources = (), tidy: bool = False, **options: Any) -> None:
         super().__init__(sources, **options)
         self.tidy = tidy
+        kinds = read_policy(self.store.path).kinds.values()
+        self._kinds = {kind.name: kind.about for kind in kinds if kind.about}
+        self._reply = proposals.Analysis if self.offline else proposals.analysis_with(self.Proposal, [*self._kinds])
         self.work = self  # notebooks say `dream.work.intake`
         self.phases = [self.read, self.analyze, self.verify, self.organize]
 
@@ -51,13 +59,20 @@ class Dream(Workflow):
     def organize(self, found: Findings | None = None) -> Changeset:
         """The organizer merges, supersedes and files the facts, and code adds the lessons of repeated mistakes."""
         found = self.verify(self._result_of(self.verify, found))  # nothing unchecked gets past, and nothing twice
-        changes = organizing.organize(self, found, self.tidy)
+        candidates = [fact for fact in found if Flag.CANDIDATE in fact.flags]
+        others = replace(found, facts=[fact for fact in found if Flag.CANDIDATE not in fact.flags])
+        shared = sharing.share(self, candidates)
+        changes = organizing.organize(self, others, self.tidy)
+        changes.changes += shared
         self.report.recurred = mistakes.learn(self, changes)
         return self._keep(self.organize, changes)
 
-    def _what_is_left(self, changeset: Changeset, unread: set[str]) -> Changeset:
-        return super()._what_is_left(mistakes.still_due(self, changeset), unread)
+    def what_is_left(self, changeset: Changeset, unread: set[str]) -> Changeset:
+        return super().what_is_left(mistakes.still_due(self, changeset), unread)
 
     def task(self, material: str) -> Task:
         """Return the request that an analyzer would get for this material."""
-        return analysis.make_task(self, material)
+        system = self.prompts.system("analyzer")
+        for name, about in self._kinds.items():
+            system += f"\nThe owner also wants facts of the kind `{name}`: {about}\n"
+        return Task("transcript-analyzer", self.settings.analyzer_model, system, material, self._reply)

@@ -1,53 +1,28 @@
 """The analyzers' phase: packs unread sessions into jobs with the known facts that bear on them, and checks replies."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Literal
 
 from ..core.dates import instant
 from ..core.evidence import Rejected
-from ..core.schema import Citation, Shape
 from ..core.text import first_that_fit, grouped, pack
 from ..core.types import Change, Evidence, Fact, Flag, Grade, Passage
-from ..engines.task import Task
+from ..core.users import is_user_key
 from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_fact, show_passages, skimmed, weight, within
 from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
-from . import offline, procedures
+from . import offline, private, procedures
+from .proposals import Analysis, Proposal, Recheck, flags_of
 
 KNOWN_FACTS, KNOWN_BYTES = 30, 8_000  # fixed, so that a task costs the same in a store of any size
 EARLIER_BYTES, LATER_BYTES = 2_000, 7_000
 NEW, EARLIER, LATER = "", " (read before)", " (later)"
+_FLAGS = {"volatile": [Flag.VOLATILE], "inference": [Flag.INFERENCE]}
 Shown = list[tuple[Passage, str]]  # each passage with one of those remarks
-
-
-class Proposal(Shape):
-    text: str
-    kind: Literal["fact", "rule", "procedure", "volatile"]
-    topic: str
-    evidence: list[Citation]
-
-
-class Recheck(Shape):
-    """What the sessions say about a known fact."""
-
-    fact: int
-    verdict: Literal["confirm", "contradict", "doubt"]
-    evidence: list[Citation]
-
-
-class Analysis(Shape):
-    facts: list[Proposal]
-    checks: list[Recheck]
-
-
-def make_task(work: Workflow, material: str) -> Task[Analysis]:
-    system = work.prompts.system("analyzer")
-    return Task("transcript-analyzer", work.settings.analyzer_model, system, material, Analysis)
 
 
 def batches(work: Workflow, unread: list[list[Passage]]) -> list[Job]:
@@ -68,11 +43,19 @@ def _weight(part: Shown) -> int:
 
 def _parts(store: Store, session: list[Passage]) -> Iterator[Shown]:
     """Each part comes with what led up to it and how the session went on, so that hindsight survives the cut."""
-    end = 0
-    for part in pack(session, weight, PASSAGE_BYTES):
+    prompts = [] if session[0].speaker == "document" else store.archive.session(session[0], "system")
+    end, system = 0, [(passage, NEW if passage in session else EARLIER) for passage in prompts]
+    session = [passage for passage in session if passage.speaker != "system"] or session
+    room = PASSAGE_BYTES - sum(map(weight, prompts))
+    for part in pack(session, weight, room):
         end += len(part)
-        earlier = within(reversed(store.archive.before(part[0], 4)), EARLIER_BYTES)[::-1]
+        if any(passage.speaker == "outcome" for passage in part):  # it may have come days later, and judges it all
+            before = skimmed([one for one in store.archive.before(part[0], -1) if one.speaker != "system"])
+            earlier = within(reversed(before), EARLIER_BYTES + room - sum(map(weight, part)))[::-1]
+        else:
+            earlier = within(reversed(store.archive.before(part[0], 4)), EARLIER_BYTES)[::-1]
         yield [
+            *system,
             *((passage, EARLIER) for passage in earlier),
             *((passage, NEW) for passage in part),
             *((passage, LATER) for passage in _hindsight(session[end:])),
@@ -80,14 +63,15 @@ def _parts(store: Store, session: list[Passage]) -> Iterator[Shown]:
 
 
 def _hindsight(rest: list[Passage]) -> list[Passage]:
-    """From the rest of a session: people's corrections first, then the agent's conclusions from the last one back."""
+    """From the rest of a session: its outcome, people's corrections, then the agent's conclusions from the last."""
     people = within((passage for passage in rest if passage.speaker == "person"), LATER_BYTES // 3)
     conclusions = [
         passage
         for passage, following in zip(rest, [*rest[1:], None], strict=False)
         if passage.speaker == "agent" and (not following or following.speaker == "person")
     ]
-    chosen = {passage.key for passage in within([*people, *reversed(conclusions)], LATER_BYTES)}
+    outcomes = [passage for passage in rest if passage.speaker == "outcome"]
+    chosen = {passage.key for passage in within([*outcomes, *people, *reversed(conclusions)], LATER_BYTES)}
     return [passage for passage in rest if passage.key in chosen]
 
 
@@ -95,15 +79,24 @@ def make_job(work: Workflow, shown: Shown, known: list[Fact]) -> Job:
     """Number the passages and the known facts, and write them out as an analyzer's task."""
     new = {passage.key for passage, remark in shown if remark == NEW}
     once_each = {passage.key: passage for passage, remark in shown if remark == NEW or passage.key not in new}
-    passages = dict(enumerate(once_each.values(), 1))
+    passages = dict(enumerate(_each_prompt_once(once_each.values()), 1))
     facts = dict(enumerate(first_that_fit(known, partial(show_fact, KNOWN_FACTS), KNOWN_BYTES), 1))
     listing = "\n".join(show_fact(number, fact, label="fact ") for number, fact in facts.items())
     remarks = {passage.key: remark for passage, remark in shown if passage.key not in new}
-    task = make_task(work, f"== Known facts\n{listing or 'None.'}\n{show_passages(passages, remarks)}")
+    task = work.task(f"== Known facts\n{listing or 'None.'}\n{show_passages(passages, remarks)}")
     task.about = name_sources(passages.values())
     job = Job(task, passages, facts, [key for key in once_each if key in new])
     task.rules = partial(offline.analyze, work.store, job)
     return job
+
+
+def _each_prompt_once(passages: Iterable[Passage]) -> Iterator[Passage]:
+    """Yield the passages, with no text in a system prompt that an earlier session had too."""
+    seen = set()
+    for passage in passages:
+        yield replace(passage, text="") if passage.text in seen else passage
+        if passage.speaker == "system":
+            seen.add(passage.text)
 
 
 def smaller(work: Workflow, job: Job) -> list[Job]:
@@ -123,12 +116,17 @@ def _with_only(work: Workflow, job: Job, passages: Iterable[Passage]) -> Job:
 
 
 def _known(store: Store, passages: list[Passage]) -> list[Fact]:
-    """What these sessions taught on earlier nights, then the facts that bear most on them."""
+    """What these sessions taught before, then the facts that bear on those that failed, then on all of them."""
     sources = dict.fromkeys(passage.source for passage in passages)
     earlier = [fact for source in sources for fact in store.learned_from(source)]
-    text = " ".join(passage.call or passage.text for passage in passages)
-    related = store.related(text, passages[0].project, KNOWN_FACTS)
-    return list({fact.id: fact for fact in (*earlier[-10:], *related)}.values())[:KNOWN_FACTS]
+    failed = {passage.source for passage in passages if passage.speaker == "outcome" and passage.ok is False}
+
+    def related(wanted: Container[str], most: int) -> list[Fact]:
+        text = " ".join(one.call or one.text for one in passages if one.source in wanted and one.speaker != "system")
+        return store.related(text, passages[0].project, most) if text else []
+
+    found = *earlier[-10:], *related(failed, KNOWN_FACTS // 2), *related(sources, KNOWN_FACTS)
+    return list({fact.id: fact for fact in found}.values())[:KNOWN_FACTS]
 
 
 def rechecks(work: Workflow) -> list[Job]:
@@ -142,10 +140,10 @@ def rechecks(work: Workflow) -> list[Job]:
     return jobs
 
 
-def _urgency(store: Store, fact: Fact) -> tuple[bool, int, str]:
-    """A sort key: the volatile and disputed first, then the much used, then the longest unconfirmed."""
+def _urgency(store: Store, fact: Fact) -> tuple[int, bool, int, str]:
+    """A sort key: what failures followed first, then the volatile and disputed, the much used and the oldest."""
     is_steady = Flag.VOLATILE not in fact.flags and Flag.DISPUTED not in fact.flags
-    return is_steady, -min(store.recalls(fact.id), 5), fact.confirmed or fact.time
+    return -store.failures_after(fact.id), is_steady, -min(store.recalls(fact.id), 5), fact.confirmed or fact.time
 
 
 def _recorded_since(store: Store, project: str, facts: list[Fact]) -> list[Passage]:
@@ -170,12 +168,18 @@ def check_replies(work: Workflow, answered: list[tuple[Job, Analysis]]) -> Findi
 
 
 def _as_fact(work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
-    fact = checked(work, job, proposal.text, proposal.evidence, rule=proposal.kind == "rule")
+    flags = [*_FLAGS.get(proposal.kind, ()), *flags_of(proposal)]
+    if proposal.kind == "general" and is_user_key(next(iter(job.passages.values())).project):
+        flags.append(Flag.CANDIDATE)
+    fact = checked(work, job, proposal.text, proposal.evidence, rule=proposal.kind == "rule", flags=flags)
     if proposal.kind == "procedure":
         fact = procedures.reduced(work.store, fact)
+    if Flag.CANDIDATE in flags:
+        private.check_is_general(work.store, fact.text, [fact])
     fact.note, fact.sessions = proposal.topic, _sessions(fact, fact.evidence)
-    if proposal.kind == "volatile":
-        fact.flags.append(Flag.VOLATILE)
+    cited = (job.passages[citation.passage] for citation in proposal.evidence)
+    if any(one.speaker == "outcome" and one.ok is False and "\n" in one.text for one in cited):
+        fact.flags.append(Flag.CORRECTION)
     if work.offline and offline.holds_everywhere(fact):  # with a model, the verifier decides this
         fact.project = ""
     if job.compared:

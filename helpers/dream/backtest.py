@@ -11,14 +11,16 @@ from ..core.errors import DreamError, UsageError
 from ..core.settings import Settings
 from ..core.text import count, grouped, slug
 from ..core.types import Json, Parcel, Skipped, Source, Usage
+from ..core.users import KEY_GLOB
 from ..engines.prices import cost_of
 from ..memory.store import Store
 from ..sources.files import parcels
 from ..sources.transcripts import TranscriptReader
 from ..workflow.intake import SourceList, Sources
 from . import Dream
+from .mistakes import mistakes_in
 from .mistakes.calls import as_sessions, failed
-from .mistakes.lessons import Mistakes, is_for
+from .mistakes.lessons import is_for
 
 SHOWN = 15  # mistakes in the text report
 
@@ -113,7 +115,7 @@ def backtest(sources: Sources, settings: Settings | None = None, client: Any = N
     """Keyless unless `engine` is given here. The budget is for all the nights together. No real store is touched."""
     with TemporaryDirectory(prefix="dream-backtest-") as scratch:
         options |= {"engine": options.get("engine") or "offline", "store": scratch}
-        settings = replace(Settings.of(settings, **options), store_id="", notes="")
+        settings = replace(Settings.of(settings, **options), store_id="", notes="", outcomes="")
         result = Backtest()
         intake = SourceList(sources, settings)
         if intake.agents:
@@ -198,12 +200,14 @@ def _final_names(dream: Dream, history: list[Source]) -> dict[str, str]:
 
 def _count(store: Store, starts: Starts, names: dict[str, str], result: Backtest) -> None:
     """With hindsight, find every mistake that was made in several sessions, and see who would have known its remedy."""
-    for project in [*store.projects(), ""]:
-        found = Mistakes(as_sessions(store.archive.calls(project)))
+    for project in [*store.projects(), "", KEY_GLOB]:
+        found = mistakes_in(project, as_sessions(store.archive.calls(project)))
         for one in found.lessons + found.unsolved():
             _, *repeats = one.group.firsts
             sessions, calls = len(one.group.firsts), len(one.group.failures)
-            mistake = Mistake(names[project], one.text, sessions, calls, len(repeats), bool(one.advice))
+            mistake = Mistake(
+                names.get(project, "End users"), one.text, sessions, calls, len(repeats), bool(one.advice)
+            )
             for failure in repeats:
                 night, context = starts.get(failure.passage.source, (result.nights[-1], []))
                 night.repeats += 1

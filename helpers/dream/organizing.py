@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..core.changeset import Changeset
 from ..core.lines import last_day
-from ..core.types import Change, Fact, Json
+from ..core.types import Change, Fact, Flag, Json
 from ..engines.task import Task
 from ..workflow import Workflow
 from ..workflow.findings import Findings
@@ -48,7 +48,7 @@ def _tidy(organizer: Organizer) -> Organized:
     facts = organizer.work.store.facts(everyone=True)
     if organizer.work.offline:
         facts = offline.comparable(facts)
-    organized = organizer.run([fact for fact in facts if fact.grade], [])
+    organized = organizer.run([fact for fact in facts if fact.grade and Flag.CANDIDATE not in fact.flags], [])
     changes = [change for change in organized.changes if change.targets]
     return replace(organized, changes=[replace(c, action="fold") if c.action == "duplicate" else c for c in changes])
 

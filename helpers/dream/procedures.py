@@ -30,6 +30,8 @@ def reduced(store: Store, fact: Fact) -> Fact:
     steps = [code.strip() for _, code in CODE.findall(fact.text)]
     if not requests or not steps or max(map(len, requests)) > LONGEST_REQUEST:
         raise Rejected("a procedure must quote a few words of a person's request, and give its calls in backticks")
+    if any(one.ok is False for call in cited for one in store.archive.session(call, "outcome")[-1:]):
+        raise Rejected("what a failed session did is no procedure")
     times = [instant(_call_behind(store, step, cited).time) for step in steps]
     if times != sorted(times):
         raise Rejected("a procedure must give its calls in the order in which they were made")

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any
 
 from ..core.evidence import Witness
 from ..core.lines import as_field
 from ..core.schema import Citation
 from ..core.text import block, grouped, shorten
 from ..core.types import Fact, Flag, Grade, Passage
+from ..core.users import is_user_key
 from ..engines.task import Task
 from ..sources.transcripts.condense import cut
 from ..sources.transcripts.shell import only_views
@@ -34,9 +36,9 @@ class Job:
     new: list[str] = field(default_factory=list)  # keys of the passages that count as read once it is applied
     compared: set[str] = field(default_factory=set)  # keys of other jobs' passages, which it sets beside earlier ones
 
-    def check(self, text: str, citations: list[Citation], rule: bool = False, literals: bool = True) -> Fact:
+    def check(self, text: str, citations: list[Citation], **options: Any) -> Fact:
         """Return a worker's proposal as a fact if these passages hold its quotes, or raise Rejected."""
-        return Witness(self.passages).check(text, [one.model_dump() for one in citations], rule, literals)
+        return Witness(self.passages).check(text, [one.model_dump() for one in citations], **options)
 
     def new_passages(self) -> list[Passage]:
         new = set(self.new)
@@ -138,7 +140,8 @@ def show_passages(passages: dict[int, Passage], remarks: dict[str, str] | None =
 def _heading(passage: Passage) -> str:
     if passage.speaker == "document":
         return _describe("document", passage.source, passage.name, passage.time[:10])
-    return _describe("session", passage.source, passage.time[:10], passage.branch and f"branch {passage.branch}")
+    user = "with an end user" if is_user_key(passage.project) else ""
+    return _describe("session", passage.source, passage.time[:10], passage.branch and f"branch {passage.branch}", user)
 
 
 @lru_cache(maxsize=64)  # a session's passages share one heading
@@ -149,7 +152,8 @@ def _describe(kind: str, *details: str) -> str:
 def _speaker(passage: Passage) -> str:
     if passage.speaker in ("person", "agent"):
         return _describe(passage.speaker, passage.name).strip()
-    return f"{passage.speaker} FAILED" if passage.ok is False else passage.speaker
+    label = f"{passage.speaker} FAILED" if passage.ok is False else passage.speaker
+    return f"{label} TRUSTED" if passage.trusted else label
 
 
 def show_fact(number: int, fact: Fact, longest: int = 500, label: str = "") -> str:
@@ -157,7 +161,7 @@ def show_fact(number: int, fact: Fact, longest: int = 500, label: str = "") -> s
     about = [fact.time[:10], fact.grade, fact.who]
     if fact.as_of:
         about.append(f"as of {fact.as_of}")
-    about += [flag for flag in (Flag.RULE, Flag.DISPUTED) if flag in fact.flags]
+    about += [flag for flag in (Flag.RULE, Flag.INFERENCE, Flag.DISPUTED) if flag in fact.flags]
     if fact.grade == Grade.STATED:
         about.append(shorten(fact.source.partition(", ")[0], 30))
     where = as_field(fact.note.removesuffix(".md"))

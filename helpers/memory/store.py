@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +15,7 @@ from ..core.changeset import Changeset, Outcome, Pending
 from ..core.dates import moment
 from ..core.errors import BusyError, DreamError, UsageError
 from ..core.redact import fingerprint
-from ..core.types import Change, Fact, Hit, Listing
+from ..core.types import Change, Fact, Flag, Hit, Listing
 from ..core.users import is_user_key, user_key
 from . import lint
 from .db import database
@@ -33,7 +33,7 @@ from .journal import Texts
 from .notes.folder import POLICY, Folder, is_ledger
 from .notes.forgotten import Forgotten
 from .notes.note import Note
-from .policy import policy_text, read_policy
+from .policy import read_policy
 from .recall import context, explain, lessons, meaning, prompt, search
 from .recall.audience import Audience
 from .recall.context import Context
@@ -244,12 +244,13 @@ class Store(Catalog):
         """Return the changes that move to history what has turned out not to be the team's word."""
         return withdrawals(self._writer)
 
-    def update_policy(self, exclude: list[str]) -> None:
-        """Add these exclusions to the policy, and write it in the layout that git can merge."""
+    def update_policy(self, exclude: Iterable[str] = (), recipes: Iterable[str] = ()) -> None:
+        """Add these entries to the policy, and write it in the layout that git can merge."""
         with self.lock():
             policy = read_policy(self.path)
-            policy["exclude"].update(exclude)
-            self.folder.put(POLICY, policy_text(policy).encode())
+            policy.exclude.update(exclude)
+            policy.recipes.update(recipes)
+            self.folder.put(POLICY, policy.text().encode())
 
     def redact_again(self) -> None:
         """Bring all that the store holds up to today's redaction, if that has changed."""
@@ -339,14 +340,26 @@ class Store(Catalog):
         folder: str | Path | None = None,
         user: str | None = None,
         everyone: bool = False,
+        task: str = "",
     ) -> str:
-        """What to load into every session of one project, or of one end user."""
+        """What to load into every session of one project, or of one end user. `task` adds what bears on it."""
         with self._reading(project, user) as outdated:
             named = project or (folder and user is None and project_here(self.db, self.projects(), folder)) or ""
             audience = Audience.at(self, named, folder, self._user(named, user, everyone), outdated)
             if query:
                 return "\n".join(context.as_lines(audience, prompt.for_prompt(audience, query)))
-            return context.at_start(audience, limit).text
+            return context.at_start(audience, limit, task).text
+
+    def trusted_notes(self, project: str = "", user: str | None = None) -> dict[str, str]:
+        """Return, by the name of their note, all the lines that such a session's context could hold."""
+        with self._reading(project, user) as outdated:
+            return context.by_note(Audience.at(self, project, None, self._user(project, user, False), outdated))
+
+    def candidates_to_share(self) -> list[Fact]:
+        """Return the end users' candidates that back no shared line yet, with their evidence, the newest first."""
+        backing = {one.key for fact in self.tagged(Flag.SHARED) for one in self.evidence(fact.id)}
+        found = explain.with_evidence(self._copy, self._catalog, self.tagged(Flag.CANDIDATE))
+        return [fact for fact in found if not backing.issuperset(one.key for one in fact.evidence)]
 
     def context_of(self, scope: str, user: str = "") -> Context:
         """Return the context and its facts in a project, or with "" a chat. `user` is an end user's key."""

@@ -10,14 +10,17 @@ import anthropic
 from ..core.dates import instant
 from ..core.redact import redact
 from ..core.text import pack
-from ..core.types import Parcel, Skipped, Source, Speaker
+from ..core.types import EVALUATION, Parcel, Skipped, Source, Speaker
 from ..sources.transcripts import name_people
 from ..sources.transcripts.condense import BRIEF
 from ..sources.transcripts.log import Log
+from ..sources.transcripts.outcomes import outcome
 from ..sources.transcripts.tools import speaker_of
 from .api import OURS, children, explained, history, words_of
 
 READERS = 4  # about the 1,200 reads a minute that the platform allows; past that, the SDK waits as it is told
+# `failed` is left out: it means that the rubric did not apply.
+_GRADES = {"satisfied": "pass", "needs_revision": "fail", "max_iterations_reached": "fail"}
 _RESULT_OF = {
     "agent.tool_result": "tool_use_id",
     "user.tool_result": "tool_use_id",
@@ -70,7 +73,8 @@ def export(
 
 def _source(session: Any, thread_id: str, events: list[Any]) -> Source:
     log = Log(thread_id or session.id, session.title or "")
-    log.delegated = bool(thread_id)
+    log.delegated, log.session.conversation = bool(thread_id), thread_id or session.id
+    log.system = "" if thread_id else session.agent.system or ""
     for resource in session.resources:
         if resource.type == "github_repository" and not log.session.repository:
             log.session.repository, log.session.folder = resource.url, resource.mount_path
@@ -95,6 +99,10 @@ def _read(log: Log, event: Any, user: Speaker) -> None:
         log.say(user, words_of(event.content))
     elif event.type == "user.define_outcome":
         log.say(user, event.description)
+    elif event.type == "span.outcome_evaluation_end" and event.result in _GRADES:
+        log.session.passages.append(
+            replace(outcome(_GRADES[event.result], event.explanation, EVALUATION), time=log.time)
+        )
     elif event.type == "agent.message" or (event.type == "agent.thread_message_sent" and log.delegated):
         log.say("agent", words_of(event.content))
     elif event.type == "agent.thread_message_received":

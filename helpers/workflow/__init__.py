@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..core.changeset import Changeset
 from ..core.errors import DreamError, UsageError
 from ..core.redact import redact, team
 from ..core.settings import Settings
 from ..core.text import pack, shorten
-from ..core.types import MODEL, RULES, Fact, Json, Passage
+from ..core.types import MODEL, RULES, Change, Fact, Json, Passage
 from ..engines.prices import NoPrice, expected
 from ..engines.runner import ATTEMPTS, Engine, Failure, Progress, Reason, Runner
 from ..engines.task import Answer, Task
@@ -23,6 +23,7 @@ from ..sources.files import Reader, name_of
 from .client import choose_engine, larger_model, model_client, sync
 from .findings import Findings, Found
 from .intake import SourceList, Sources
+from .recipe import hold_to_recipe, is_ours, load_recipe
 from .report import Report, RunState
 
 if TYPE_CHECKING:
@@ -49,6 +50,12 @@ class Workflow:
     """
 
     phases: list[Callable[..., Any]]
+    is_night = True  # a free pass is not, or a busy day would hide the last night and its failures
+
+    def __new__(cls, *inputs: Any, settings: Settings | None = None, **options: Any) -> Self:
+        """Make the team's own subclass, if the settings name a recipe, so that every way in honours it."""
+        recipe = Settings.of(settings, recipe=options.get("recipe")).recipe
+        return object.__new__(load_recipe(recipe, cls) if recipe and is_ours(cls) else cls)
 
     def __init__(
         self,
@@ -108,6 +115,10 @@ class Workflow:
                 result = phase(result)
             return self.apply(result, review)
 
+    def task(self, material: str) -> Task:
+        """Return the request that a first reader would get for this material."""
+        raise NotImplementedError
+
     def _keep(self, phase: Callable[[], Any], result: Result) -> Result:
         """Record and return a phase's result. Those of the later phases are stale now, and are dropped."""
         for later in self.phases[self.phases.index(phase) :]:
@@ -131,6 +142,7 @@ class Workflow:
         self._new_report()
         if nights.is_watched():  # otherwise reading may be for an estimate alone, which is no night
             self._record_night()
+        hold_to_recipe(self.store, type(self))
         self._sync("pull")
         if restored := self.store.restore_nights(undone_too=self.again):  # an undone night's transcripts may be gone
             self.report.extra["restored"] = dict(restored)
@@ -333,7 +345,7 @@ class Workflow:
             if report.state != RunState.ESTIMATED and not unread:
                 report.note_review(self.store.waiting() is not None)
                 return report
-            changeset = self._what_is_left(changeset, unread)
+            changeset = self.what_is_left(changeset, unread)
             malformed = [fault for faults in self.runner.malformed.values() for fault in faults]
             report.rejected_in["replies"] = [("", f"malformed: {fault}") for fault in malformed]
             report.failed_tasks = [failure.why for failure in self.runner.failures.values()]
@@ -357,15 +369,23 @@ class Workflow:
             due.stamp(str(self.store.path), "dreamed")  # failed or not, or a hook would retry, and pay, all day
         return report
 
-    def _what_is_left(self, changeset: Changeset, unread: set[str]) -> Changeset:
-        """Leave out what another run has read since the changeset was made, and what a person has refused."""
+    def allows(self, change: Change) -> bool:
+        """Return False to veto a change. A team's subclass puts its own policy here."""
+        return True
+
+    def what_is_left(self, changeset: Changeset, unread: set[str]) -> Changeset:
+        """Leave out what another run has read since the changeset was made, and what a person or a recipe refuses."""
         taken = set(changeset.read) - unread
         refused = self.store.unwanted([change.fact for change in changeset])
-        changes = []
+        changes, self.report.rejected_in["recipe"] = [], []
         for change, is_refused in zip(changeset, refused, strict=True):
             cited = {evidence.key for evidence in change.fact.evidence}
-            if not is_refused and (cited.isdisjoint(taken) or cited & unread):
+            if is_refused or (cited & taken and not cited & unread):
+                continue
+            if self.allows(change):
                 changes.append(change)
+            else:
+                self.report.rejected_in["recipe"].append((change.fact.text, f"the recipe vetoed the {change.action}"))
         return replace(changeset, changes=changes, read=[key for key in changeset.read if key in unread])
 
     def _record_night(self) -> None:
@@ -375,7 +395,8 @@ class Workflow:
         if report.state != RunState.ESTIMATED:
             night.ending = nights.Ending.FAILED if report.failures else nights.Ending.DONE
             night.summary, night.failures = report.summary(), report.failures
-        nights.record(report.store, night)
+        if self.is_night:
+            nights.record(report.store, night)
 
     def _sync(self, direction: str) -> None:
         if self.settings.store_id and not self.dry_run:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..core.lines import as_text
 from ..core.schema import Citation, Shape
@@ -28,9 +28,9 @@ class Repairs(Shape):
     repairs: list[Repair]
 
 
-def checked(work: Workflow, job: Job, text: str, citations: list[Citation], rule: bool = False) -> Fact:
+def checked(work: Workflow, job: Job, text: str, citations: list[Citation], **options: Any) -> Fact:
     """The proposal as a fact that waits for the verifier, or Rejected. The offline rules only quote, so need none."""
-    fact = job.check(text, citations, rule)
+    fact = job.check(text, citations, **options)
     fact.text = as_text(text)
     fact.flags.append(Flag.RULE_PICKED if work.offline else Flag.UNVERIFIED)
     return fact

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ..core.text import pieces, shorten, stems_in
-from ..core.types import Fact, Passage
+from ..core.types import Fact, Flag, Passage
 from ..jobs import within
 from ..memory.store import Store
 
@@ -24,19 +24,23 @@ def hindsight(store: Store, facts: list[Fact]) -> list[list[Passage]]:
         cited = store.archive.passages(one.key for one in fact.evidence if one.speaker != "document")
         for turn in cited:
             if turn.key not in sessions:
-                session = _Session([*store.archive.before(turn, -1), turn, *store.archive.after(turn, -1)])
+                session = _Session(store.archive.session(turn))
                 sessions |= dict.fromkeys(session.places, session)
         own = dict.fromkeys(sessions[turn.key] for turn in cited)
-        found.append([piece for session in own for piece in session.around(fact)])
+        found.append([piece for session in own for piece in (*session.around(fact), *session.outcomes)])
+        if own and Flag.CANDIDATE in fact.flags:  # what every user gets must not go against it
+            found[-1] += next(iter(own)).system
     return found
 
 
 class _Session:
     def __init__(self, turns: list[Passage]) -> None:
         self.places = {turn.key: at for at, turn in enumerate(turns)}
+        self.outcomes = [turn for turn in turns if turn.speaker == "outcome"]
+        self.system = [turn for turn in turns if turn.speaker == "system"]
         self.pieces: list[Passage] = []
         for turn in turns:
-            if turn.speaker not in ("relay", "web"):  # outside text overturns nothing
+            if turn.speaker not in ("relay", "web", "system", "outcome"):  # outside text overturns nothing
                 texts = [shorten(turn.text, PIECE)] if turn.call else pieces(turn.text, PIECE)
                 self.pieces += [replace(turn, text=text) for text in texts]
         self.stems = [stems_in(piece.text) for piece in self.pieces]

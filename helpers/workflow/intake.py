@@ -1,5 +1,6 @@
 """Finds what has changed among a run's sources, and puts it in the store's archive."""
 
+import csv
 import math
 import os
 from collections.abc import Sequence
@@ -8,8 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ..core.redact import redact
 from ..core.settings import Settings
-from ..core.text import slug
+from ..core.text import count, slug
 from ..core.types import Skipped
 from ..memory import nights
 from ..memory.policy import read_policy
@@ -17,6 +19,7 @@ from ..memory.store import Store
 from ..sources.files import Reader, excluded_folders, find_files, is_inside, name_of, parcels
 from ..sources.transcripts import TranscriptReader
 from ..sources.transcripts.conversations import HINT
+from ..sources.transcripts.outcomes import read_outcomes
 from ..sources.transcripts.team_notes import TEXT
 from ..sources.version import READERS
 from .client import need_client
@@ -34,6 +37,7 @@ class SourceList:
         self.paths = [source for source in named if source not in self.agents]
         self.settings, self.home = settings, Path(settings.store).expanduser().resolve()
         self.notes: list[str] = []
+        self.outcomes = find_files(list(filter(None, map(str.strip, settings.outcomes.split(os.pathsep)))), self.home)
         self.named: set[str] = set()  # the files that this run names as the team's notes
         self.other_projects: set[str] = set()  # the folders of those that a shared store does not take
         self.archived: list[str] = []  # paths that the caller has put in the archive itself, as a backtest does
@@ -45,8 +49,9 @@ class SourceList:
 
     def files(self) -> list[Path]:
         """Return the sources' files, but for those that the settings or the store's policy now exclude."""
-        self.exclude = sorted(read_policy(self.home)["exclude"].union(excluded_folders(self.settings.exclude)))
-        return find_files([*self.paths, *self.notes], self.home, self.exclude)
+        self.exclude = sorted(read_policy(self.home).exclude.union(excluded_folders(self.settings.exclude)))
+        files = find_files([*self.paths, *self.notes], self.home, self.exclude)
+        return [file for file in files if file not in self.outcomes]
 
     def is_excluded(self, folder: str) -> bool:
         return folder in self.other_projects or is_inside(folder, self.exclude)
@@ -78,6 +83,7 @@ class SourceList:
         files = self.files()
         report.problems += self.emptied(store, files)
         archive, skipped, named = store.archive, report.sources_skipped, slug(self.settings.project)
+        graded: list[str] = []
         before, gate = archive.stamps(), store.admission(named)
         if isinstance(reader, TranscriptReader):
             _name_notes(store, self.named, report)
@@ -93,6 +99,7 @@ class SourceList:
         archive.take(gate.sift(found), readers=READERS, admitted=gate.projects)
         if isinstance(reader, TranscriptReader):  # only now, since a missing file may be notes that were moved
             archive.drop_files(_outside_text(store))
+            graded = self._take_outcomes(store, report)
         report.notices += sorted({one.reason for one in skipped if one.reason.startswith(HINT)})
         skipped[:] = [one for one in skipped if not one.reason.startswith(HINT)]
         if joined := store.join_projects():
@@ -111,7 +118,23 @@ class SourceList:
             archive.projects.pin(named, [path for path in paths if path not in theirs])
             if named not in archive.projects.pinned() and store.state.skipped.get():
                 report.problems.append(f"nothing was filed under {named}, since no session's project is admitted")
-        return paths + self.archived
+        return paths + self.archived + graded
+
+    def _take_outcomes(self, store: Store, report: Report) -> list[str]:
+        """Add the later outcomes to their sessions, and return the paths of those. A faulty file adds none."""
+        paths = []
+        for file in self.outcomes:
+            try:
+                found = store.archive.add_outcomes(dict(read_outcomes(file)))  # a later row regrades an earlier one
+            except (ValueError, csv.Error) as error:
+                report.problems.append(f"no outcome was taken from {name_of(file)}: {redact(str(error))}")
+                continue
+            paths += [held[0] for held in found if len(held) == 1]
+            if left := sum(len(held) != 1 for held in found):
+                report.notices.append(
+                    f"{count(left, 'outcome')} in {name_of(file)} matched no conversation, or several"
+                )
+        return paths
 
     def _name_the_left_out(self, store: Store, own: set[str], paths: set[str], report: Report) -> None:
         """Report the skipped projects and what is held of excluded folders, and have the store remember those."""

@@ -56,6 +56,10 @@ def _lead_in(store: Store, change: Change) -> str:
     """Return what a doubt or a confirmation claims. A fact that is not trusted yet must be borne out whole."""
     if change.action == "doubt":
         return "This is wrong, or no longer holds: "
+    if Flag.CANDIDATE in change.fact.flags:
+        return "For every user: "
+    if Flag.INFERENCE in change.fact.flags:
+        return "Inferred: "
     place = store.locate(change.targets[0]) if change.action == "confirm" else None
     return "The main point of this was said or shown again: " if place and trusted(parse_line(place[1])) else ""
 
@@ -186,6 +190,9 @@ def _settle(work: Workflow, claim: _Claim, found: Found) -> None:
         _reject(claim, f"the verifier found: {verdict.problem or 'it is not supported'}", found)
         if claim.is_stored:
             found.checks.append(Change("withdraw", fact, [fact.id], "its evidence does not support it"))
+    elif Flag.CANDIDATE in fact.flags and (verdict.rests_on != "work" or verdict.holds_for == "task"):
+        found.rejected.append((claim.text, "the verifier found that the agent's work does not show it for every user"))
+        found.attempts[fact.id] = ATTEMPTS
     elif verdict.holds_for == "task" and Flag.RULE in fact.flags and not claim.is_stored:
         found.rejected.append((claim.text, "the verifier found that it was meant for that task only"))
     else:
@@ -209,8 +216,9 @@ def _reject(claim: _Claim, reason: str, found: Findings) -> None:
 
 def _grade(fact: Fact, verdict: Verdict, passages: list[Passage]) -> None:
     """Say whose word the fact rests on. What is only claimed, and not by the agent, is outside text."""
+    is_only_claimed = fact.grade == Grade.CLAIMED and Flag.UNVERIFIED in fact.flags  # by code's own check
     fact.flags = [flag for flag in fact.flags if flag not in (*UNVERIFIED, Flag.OUTSIDE)]
-    credit(fact, passages, GRADES.get(verdict.rests_on, ()))
+    credit(fact, passages, () if is_only_claimed else GRADES.get(verdict.rests_on, ()))
     is_the_agents = verdict.rests_on not in ("pasted", "outside") and any(p.speaker == "agent" for p in passages)
     if fact.grade == Grade.CLAIMED and not is_the_agents:
         fact.flags.append(Flag.OUTSIDE)
@@ -240,7 +248,7 @@ def _due_a_verdict(store: Store, tidy: bool) -> list[Fact]:
     """Return the stored facts that never got one, with evidence. `tidy` adds those that format 1 did not trust."""
     facts = []
     for fact in store.facts(everyone=True):
-        if not fact.grade or trusted(fact.without(Flag.DISPUTED)):
+        if not fact.grade or trusted(fact.without(Flag.DISPUTED).without(Flag.CANDIDATE)):
             continue
         limit = ATTEMPTS if Flag.UNVERIFIED in fact.flags else int(tidy)
         if limit and store.state.attempts.get(fact.id, 0) < limit:

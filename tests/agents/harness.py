@@ -11,8 +11,9 @@ from pathlib import Path
 from . import model
 
 PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.4"]
+SDK = "claude-agent-sdk==0.2.205"
 CACHE = Path(__file__).parents[2] / ".venv/agents"
-_OWN_ENVIRONMENT = dict(os.environ)  # npm needs the user's registry settings, which tests hide
+_OWN_ENVIRONMENT = dict(os.environ)  # npm and pip need the user's registry settings, which tests hide
 _CODEX_CONFIG = f"""model_provider = "scripted"
 check_for_update_on_startup = false
 [model_providers.scripted]
@@ -50,6 +51,18 @@ def install():
     return CACHE / "node_modules"
 
 
+def install_sdk():
+    """The folder that holds the Claude Agent SDK and what it needs, for PYTHONPATH. It is fetched once."""
+    folder = CACHE / "sdk"
+    done = folder / "installed"
+    if not done.exists() or done.read_text() != SDK:
+        shutil.rmtree(folder, ignore_errors=True)
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, SDK]
+        subprocess.run(command, env=_OWN_ENVIRONMENT, check=True)
+        done.write_text(SDK)
+    return folder
+
+
 @dataclass
 class Agent:
     """One of AGENTS, set up in `home` to talk to the scripted model and to work in the git repository `project`."""
@@ -79,11 +92,15 @@ class Agent:
 
         A step is a shell command or a (tool, input) pair. The model stays up until the command `until` succeeds.
         """
+        return self.run([self.program, *self.arguments, prompt], *steps, until=until)
+
+    def run(self, command, *steps, until="true"):
+        """Like `session`, for any command that starts the agent."""
         record = self.home / "requests.json"
         unshare = ["unshare", "--net"] if os.geteuid() == 0 else ["unshare", "--net", "--map-root-user"]
         scripted = [sys.executable, model.__file__, json.dumps(steps), record]
         waiting = ["sh", "-c", f'"$@" && until {until}; do sleep 0.2; done', "sh"]
-        command = [*unshare, *scripted, *waiting, self.program, *self.arguments, prompt]
+        command = [*unshare, *scripted, *waiting, *command]
         done = subprocess.run(command, cwd=self.project, env=self.environment, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(f"{self.name} failed:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")

@@ -91,6 +91,12 @@ def maud(folder, *arms):
     return report.json(), each(lambda case: answered(folder / "store", *case), cases)
 
 
+def airline(folder):
+    log = SHARED / "benchmarks/airline/conversations.jsonl"
+    report = Dream(log, store=folder / "store", engine="messages").run()
+    return report.json(), report.rejected, Store(folder / "store").context(limit="memory").splitlines()
+
+
 def measure():
     table = (ROOT / "docs/quality.md").read_text().partition("## Results")[2].partition("\n## ")[0]
     rows = re.findall(r"(?m)^\| (.+?) \| (.+?) \|", table)[1:]
@@ -98,7 +104,7 @@ def measure():
 
 
 if __name__ == "__main__":
-    runs = {run.__name__: run for run in (three_nights, held_out, six_nights, longmemeval, amcor, maud)}
+    runs = {run.__name__: run for run in (three_nights, held_out, six_nights, longmemeval, amcor, maud, airline)}
     if len(sys.argv) < 3 or sys.argv[1] not in runs or "//127.0.0.1:" not in os.environ.get("ANTHROPIC_BASE_URL", ""):
         raise SystemExit(f"{__doc__}\nRUN is one of {', '.join(runs)}.")
     print(json.dumps(runs[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:]), indent=1))

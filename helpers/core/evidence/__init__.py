@@ -1,10 +1,13 @@
 """Code's half of the evidence check: the quotes and literals are there. What they mean is the verifier's half."""
 
+from collections.abc import Sequence
+
 from ..dates import instant
 from ..redact import MARK
 from ..text import normalise, shorten, words
 from ..types import TOOLS, Evidence, Fact, Flag, Grade, Json, Passage
 from .literals import find_quote, literal_faults
+from .outside import is_result, repeats_a_result
 
 LONGEST_FACT, MOST_PASSAGES = 1500, 6
 MAIN_BRANCHES = ("main", "master", "trunk", "HEAD")
@@ -21,7 +24,9 @@ class Witness:
     def __init__(self, passages: dict[int, Passage]) -> None:
         self.passages = passages
 
-    def check(self, text: str, citations: list[Json], rule: bool = False, literals: bool = True) -> Fact:
+    def check(
+        self, text: str, citations: list[Json], rule: bool = False, literals: bool = True, flags: Sequence[str] = ()
+    ) -> Fact:
         """The proposal as a dated fact with the best grade that its passages allow, or Rejected."""
         if not words(text) or len(text) > LONGEST_FACT:
             raise Rejected("it is empty or too long for one line")
@@ -38,13 +43,15 @@ class Witness:
         passages = [passage for passage, _ in cited]
         if all(passage.speaker == "relay" and passage.call for passage in passages):
             raise Rejected("the agent was reading its own memory")
-        if literals and (faults := literal_faults(text, cited)):
+        if all(passage.speaker == "system" or _is_bare_score(passage) for passage in passages):
+            raise Rejected("the system prompt and a bare score teach nothing by themselves")
+        if literals and (faults := literal_faults(text, cited, is_inference=Flag.INFERENCE in flags)):
             raise Rejected("; ".join(faults[:5]))
-        fact = Fact(text, passages[0].project, max((passage.time for passage in passages), key=instant))
+        fact = Fact(text, passages[0].project, max((passage.time for passage in passages), key=instant), flags=[*flags])
         fact.evidence = [Evidence(quote, p.key, p.source, p.place, p.speaker, p.time, p.branch) for p, quote in cited]
         if rule:
             fact.flags.append(Flag.RULE)
-        credit(fact, passages, BEST_FIRST)
+        credit(fact, passages, BEST_FIRST if not rule or any(map(_may_give_rules, passages)) else ())
         return fact
 
 
@@ -54,16 +61,25 @@ def grade_of(passage: Passage) -> Grade:
         return Grade.SAID
     if passage.speaker == "document":
         return Grade.STATED
-    # What a tool fetched or read is outside text, but that the agent's call failed is its own experience.
-    is_work = passage.speaker in ("plan", "command", "edit") or (passage.speaker in TOOLS and passage.ok is False)
+    is_work = passage.speaker in ("plan", "outcome", *TOOLS) and not _is_bare_score(passage)
     return Grade.SHOWN if is_work else Grade.CLAIMED
+
+
+def _is_bare_score(passage: Passage) -> bool:
+    return passage.speaker == "outcome" and "\n" not in passage.text
+
+
+def _may_give_rules(passage: Passage) -> bool:
+    return passage.speaker not in ("outcome", "system") and not is_result(passage)
 
 
 def credit(fact: Fact, passages: list[Passage], allowed: tuple[Grade, ...]) -> None:
     """Give the fact the first of these grades that one of its passages can vouch for. With none, it is a claim."""
-    vouching = ((grade, passage) for grade in allowed for passage in passages if grade_of(passage) == grade)
-    if Flag.PROCEDURE in fact.flags:  # it holds only calls, which are the agent's work whatever they returned
-        vouching = ((Grade.SHOWN, passage) for passage in passages if passage.call and Grade.SHOWN in allowed)
+    if {Flag.PROCEDURE, Flag.INFERENCE, Flag.CANDIDATE} & {*fact.flags}:  # these are never a person's word
+        allowed = tuple(grade for grade in allowed if grade == Grade.SHOWN)
+    is_outside = Flag.PROCEDURE not in fact.flags and repeats_a_result(fact, passages)  # a procedure holds only calls
+    own = [passage for passage in passages if not is_outside or passage.speaker in ("person", "document", "plan")]
+    vouching = ((grade, passage) for grade in allowed for passage in own if grade_of(passage) == grade)
     fact.grade, main = next(vouching, (Grade.CLAIMED, passages[0]))
     fact.who = main.name if fact.grade == Grade.SAID else ""
     fact.source = place_of(main) if fact.grade == Grade.STATED else main.source

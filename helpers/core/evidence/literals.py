@@ -20,6 +20,8 @@ _ISO_DATE = re.compile(r"(?<![\w-])\d{4}-\d\d-\d\d(?![\w-])")
 _PERIOD = re.compile(r"\b(?:[QH][1-4]|[1-4][QH]|FY ?'?\d\d)(?:\d\d){0,2}\b")  # documents seldom spell these so
 _LABEL = re.compile(r"(?:[A-Za-z]+-?|[A-Z][A-Za-z]* #?|#)$")  # what makes a number a name: utf-8, Section 7, #12
 _CODE = re.compile(r"`+([^`]+)`+")
+_NAME = re.compile(r"\b[^\W\d]\w+")
+_COLUMN = re.compile(r"(\w+)\.(\w+)")
 _TOKEN = re.compile(r"[\w.~/:@<>*-]+", re.ASCII)
 _IDENTIFIER_SHAPES = re.compile(
     r"""^--?[A-Za-z]                    # a flag
@@ -58,16 +60,22 @@ def figures(text: str) -> set[str]:
     return {re.sub(r"^0+(?=\d)|^(\d+)\.0+$", r"\1", number.replace(",", "")) for number in _FIGURE.findall(text)}
 
 
-def literal_faults(text: str, cited: list[tuple[Passage, str]]) -> list[str]:
-    """Why a fact's literals are not those of its passages and quotes, in words that a model can repair it from."""
+def literal_faults(text: str, cited: list[tuple[Passage, str]], is_inference: bool = False) -> list[str]:
+    """Why a fact's literals are not those of its passages and quotes, in words that a model can repair it from.
+
+    An inference may work out a number, and put names together in new ways.
+    """
     passages = [passage for passage, _ in cited]
     code, names, prose = _split_identifiers(normalise(text))
     held = _held(passages)
+    if is_inference:
+        code, names = [], [*names, *_NAME.findall(_PLACEHOLDERS.sub(" ", " ".join(code)))]
     missing = [span for span in code if not _holds_code(span, held)]
     missing += [name for name in names if not _holds_code(name.lower(), held.lower())]  # any case, outside backticks
     faults = [f"`{name}` is not in the cited passages" for name in missing]
     faults += _date_faults(prose, passages)
-    faults += number_faults(prose_of(text, passages), cited).values()
+    if not is_inference:
+        faults += number_faults(prose_of(text, passages), cited).values()
     return list(dict.fromkeys(faults))
 
 
@@ -220,6 +228,9 @@ def _split_identifiers(text: str) -> tuple[list[str], list[str], str]:
 def _holds_code(code: str, source: str) -> bool:
     """Whether the source has this command or identifier, with any value where it has a `<placeholder>`."""
     code = code.removesuffix("()")
+    column = _COLUMN.fullmatch(code)  # SQL seldom spells out `table.column`
+    if column and re.search(rf"(?i)\b(from|join|table|table_info)\W+{column[1]}\b", source):
+        return _holds(column[2], source)
     return _holds(code, source) or _holds(_QUOTE_MARKS.sub("", code), _QUOTE_MARKS.sub("", source))
 
 

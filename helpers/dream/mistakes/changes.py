@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from ...core.dates import instant
 from ...core.signature import LEARNED_AFTER, advised_forms, failing_forms, teaches_nothing
 from ...core.types import Change, Evidence, Fact, Flag, Grade, Passage
+from ...core.users import KEY_GLOB
 from ...memory.store import Store, undone_mark
 from .calls import Session, failed, output_of, steps_of, worked
 from .errors import error_lines
@@ -23,12 +24,11 @@ class ProjectLessons:
     """Brings one project's lessons up to date with its recent sessions. `new` has the keys of tonight's calls."""
 
     def __init__(self, store: Store, project: str, sessions: list[Session], new: set[str]) -> None:
-        self.store, self.name, self.sessions, self.new = store, project, sessions, new
-        self.known = [
-            fact
-            for fact in store.facts(project, everyone=True)
-            if fact.project == project and Flag.MISTAKE in fact.flags
-        ]
+        """`project` may be KEY_GLOB, for the lessons that all end users share."""
+        self.is_shared = project == KEY_GLOB
+        self.store, self.name, self.sessions, self.new = store, "" if self.is_shared else project, sessions, new
+        own = [fact for fact in store.facts(self.name, everyone=True) if fact.project == self.name]
+        self.known = [one for one in own if Flag.MISTAKE in one.flags and (Flag.SHARED in one.flags) == self.is_shared]
         calls = [call for session in sessions for call in session]
         self.failed = sorted(filter(failed, calls), key=lambda call: instant(call.time))
         self.tonight = "\n".join(call.call for call in calls if call.key in new or not new)  # a tidy looks at all
@@ -64,7 +64,7 @@ class ProjectLessons:
         last = max(evidence, key=lambda cited: instant(cited.time))
         # It has no branch: a mistake made on one branch is as easily made on the next.
         fact = Fact(lesson.text, self.name, last.time, Grade.SHOWN, source=f"{last.source}, {last.place}", note=NOTE)
-        fact.evidence = evidence
+        fact.evidence, fact.source = evidence, "" if self.is_shared else fact.source  # it may be named after its user
         if any(self.store.unwanted([replace(fact, time="", evidence=[cited]) for cited in evidence])):
             return
         if any(undone_mark(fact) in undo["lines"] for undo in self.store.state.undone.values()):
@@ -75,7 +75,9 @@ class ProjectLessons:
         fact.sessions = max([len(latest) + lesson.elsewhere, *counts])
         learned = [flag for old in same for flag in old.flags if flag.startswith(LEARNED_AFTER)]
         fact.flags = [Flag.MISTAKE, Flag.RULE_PICKED, learned[0] if learned else f"{LEARNED_AFTER}{fact.sessions}"]
-        if not lesson.proofs:  # an agent that heeds it will never find out that the command has come to work
+        if self.is_shared:
+            fact.flags.append(Flag.SHARED)
+        elif not lesson.proofs:  # an agent that heeds it will never find out that the command has come to work
             fact.flags.append(Flag.VOLATILE)
         for old in same:
             fact.time = max(fact.time, old.time, *(one.time for one in self.store.evidence(old.id)), key=instant)
@@ -107,6 +109,8 @@ class ProjectLessons:
 
     def _is_over(self, text: str, failures: list[Passage], since: float) -> bool:
         """Return True if the failing form has worked after `since`, on each machine that is known to have failed."""
+        if self.is_shared:  # it names no failing form, so a call that works may be one that heeded it
+            return False
         failed_in = {passage.source for passage in failures}
         began = min((instant(passage.time) for passage in failures), default=since)
         earlier, later = 0, defaultdict[str, int](int)  # sessions in which it worked; the later ones by machine

@@ -59,7 +59,7 @@ class Mistakes:
 
     def unsolved(self) -> list[Mistake]:
         """Return the other failures that recur, and that are not ordinary work."""
-        recurring = [group for group in self._left if len(group.firsts) >= AGREED and not _is_ordinary(group)]
+        recurring = [group for group in self._left if len(group.firsts) >= AGREED and not is_ordinary(group)]
         found = [Mistake(group, shared_form(usual_steps(group), set())) for group in recurring]
         return [mistake for mistake in found if mistake.failures]
 
@@ -81,7 +81,7 @@ class Mistakes:
 
     def _corrected(self, group: Group) -> Mistake | None:
         """Return the lesson of the change that two sessions agree on, and half of those that had a retry."""
-        retries = [retry for retry in _retries(group) if not retry.is_edited]
+        retries = [retry for retry in retries_in(group) if not retry.is_edited]
         sessions: dict[str, dict[str, Retry]] = defaultdict(dict)  # by each part of a change
         for retry in retries:
             for part in sorted(retry.change):
@@ -114,7 +114,7 @@ class Mistakes:
         return Mistake(group, shared_form(steps, {name}), f"`{name}` does not exist here, so do not use it.")
 
 
-def _retries(group: Group) -> Iterator[Retry]:
+def retries_in(group: Group) -> Iterator[Retry]:
     return filter(None, (retry_of(failure, group.culprit(failure)) for failure in group.failures))
 
 
@@ -130,7 +130,7 @@ def _fix_mark(retry: Retry) -> str:
 
 def _marks(group: Group) -> list[str]:
     """Return the ledger's entry for each session that put this error right."""
-    fixed = {retry.passage.source: retry for retry in _retries(group) if retry.change and retry.is_proven}
+    fixed = {retry.passage.source: retry for retry in retries_in(group) if retry.change and retry.is_proven}
     return [f"{_fix_mark(retry)}:{retry.failure.passage.key[:8]}" for retry in fixed.values()]
 
 
@@ -171,9 +171,9 @@ def usual_steps(group: Group) -> list[Words]:
     return [step.words for step in max(alike.values(), key=len)]
 
 
-def _is_ordinary(group: Group) -> bool:
+def is_ordinary(group: Group) -> bool:
     """Return True for red tests, outages, looks for a file, and whatever passes after an edit or by itself."""
-    ordinary = {retry.passage.source for retry in _retries(group) if retry.is_edited or retry.is_plain}
+    ordinary = {retry.passage.source for retry in retries_in(group) if retry.is_edited or retry.is_plain}
     for failure in group.firsts:
         is_look = ABSENCE.search(failure.line) and group.culprit(failure).looks
         is_web = failure.passage.speaker == "web" and not is_command(failure.passage)

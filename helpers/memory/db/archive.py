@@ -7,6 +7,7 @@ ledger, such as `model <chain>`, which says that a reader has read that far.
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -15,9 +16,10 @@ from typing import NamedTuple
 
 from ...core.redact import fingerprint
 from ...core.text import digest
-from ...core.types import MODEL, RULES, Parcel, Passage, Source
-from ...core.users import is_user_key
+from ...core.types import EVALUATION, MODEL, RULES, TOOLS, Parcel, Passage, Source
+from ...core.users import KEY_GLOB, is_user_key
 from ..notes.forgotten import Forgotten
+from ..policy import read_policy
 from .copy import NoteCopy
 from .database import EACH
 from .intake import Intake
@@ -48,6 +50,18 @@ class Archive:
         self.db, self.copy, self.ledger, self.state = copy.db, copy, copy.ledger, copy.state
         self.projects = Projects(self.db)
 
+    @cached_property
+    def _trusted(self) -> set[str]:
+        return read_policy(self.copy.folder.path, or_default=True).trusted_tools
+
+    def _passage(self, row: Row) -> Passage:
+        passage = Passage(*row[:11])
+        if passage.ok is not None:
+            passage.ok = bool(passage.ok)
+        is_listed = passage.name in self._trusted and passage.speaker in (*TOOLS, "outcome")
+        passage.trusted = is_listed or (passage.speaker, passage.name) == ("outcome", EVALUATION)
+        return passage
+
     def stamps(self) -> dict[str, str]:
         return dict(self.db.execute("SELECT path, stamp FROM files").fetchall())
 
@@ -76,6 +90,12 @@ class Archive:
         users = [one for one in self.held() if is_user_key(one.project)] if forgotten.erased else []
         if any(forgotten.covers_session(one.project, one.began) for one in users):
             self.state.forget_is_due.set(True)
+
+    def add_outcomes(self, outcomes: Mapping[str, Passage]) -> list[list[str]]:
+        """Add outcomes to the sessions with these ids. Returns for each a path of every session that has its id."""
+        intake = Intake(self.copy, self.copy.forgotten(), "")
+        with self.db:
+            return [intake.add_outcome(id, outcome) for id, outcome in outcomes.items()]
 
     def _drop(self, path: str, but: list[int]) -> None:
         """Let go of the documents that this file held."""
@@ -180,7 +200,7 @@ class Archive:
             # But a passage that was cited here and is unread again had been removed, and its facts with it.
             read = {row["key"] for row in rows[:done] if row["level"] or not self._is_cited(row["key"])}
             known_read += read
-            found.append([_passage(row) for row in rows if row["key"] not in read])
+            found.append([self._passage(row) for row in rows if row["key"] not in read])
         if known_read:  # otherwise `status` would wait for a run, with nothing to write
             self.mark_read(known_read, level)
         self.ledger.remember({reader: relied_on & ledger[reader] for reader in READERS.values()})
@@ -251,29 +271,35 @@ class Archive:
     def passages(self, keys: Iterable[str]) -> list[Passage]:
         keys = list(keys)
         rows = {row["key"]: row for row in self.db.execute(f"{_PASSAGES} WHERE key IN {EACH}", [json.dumps(keys)])}
-        return [_passage(rows[key]) for key in keys if key in rows]
+        return [self._passage(rows[key]) for key in keys if key in rows]
 
     def before(self, passage: Passage, count: int) -> list[Passage]:
         """What came just before it in its source."""
         query = f"{_PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source AND p.seq < q.seq"
         rows = self.db.execute(f"{query} ORDER BY p.seq DESC LIMIT ?", [passage.key, count]).fetchall()
-        return [_passage(row) for row in reversed(rows)]
+        return [self._passage(row) for row in reversed(rows)]
 
-    def after(self, passage: Passage, count: int) -> list[Passage]:
-        """What came just after it."""
-        query = f"{_PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source AND p.seq > q.seq"
-        return [_passage(row) for row in self.db.execute(f"{query} ORDER BY p.seq LIMIT ?", [passage.key, count])]
+    def session(self, passage: Passage, speaker: str | None = None) -> list[Passage]:
+        """Return all of a passage's source, or one speaker's part of it."""
+        query = f"{_PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source WHERE coalesce(p.speaker = ?, 1)"
+        return [self._passage(row) for row in self.db.execute(f"{query} ORDER BY p.seq", [passage.key, speaker])]
 
     def calls(
         self, project: str, also: Iterable[str] = (), is_excluded: Callable[[str], bool] | None = None, most: int = -1
     ) -> list[list[Passage]]:
-        """Return the calls, people's turns and subagents' reports in the `most` latest sessions, and in `also`."""
+        """Return the calls, people's turns and subagents' reports in the `most` latest sessions, and in `also`.
+
+        `project` may be KEY_GLOB, for all end users.
+        """
+        scope = "GLOB ?" if project == KEY_GLOB else "= ?"
         query = f"""{_PASSAGES} WHERE (call != '' OR speaker = 'person' OR p.name = 'subagent') AND p.source IN (
-            SELECT id FROM (SELECT id FROM sources WHERE project = ?
+            SELECT id FROM (SELECT id FROM sources WHERE project {scope}
                 ORDER BY (SELECT time FROM passages WHERE source = sources.id ORDER BY seq DESC LIMIT 1) DESC LIMIT ?)
             UNION SELECT id FROM sources WHERE name IN {EACH}) ORDER BY p.source, seq"""
         sessions = _by_source(self.db.execute(query, [project, most, json.dumps(list(also))]))
-        return [list(map(_passage, rows)) for rows in sessions if not (is_excluded and is_excluded(rows[0]["folder"]))]
+        return [
+            list(map(self._passage, rows)) for rows in sessions if not (is_excluded and is_excluded(rows[0]["folder"]))
+        ]
 
     def typed(self, project: str, keys: list[str], is_excluded: Callable[[str], bool], chats: bool) -> list[Passage]:
         """Return what people typed in a project, in order: the messages with these keys, and those a model has read."""
@@ -281,7 +307,7 @@ class Archive:
             AND p.source IN (SELECT id FROM sources WHERE coalesce(project, '') = ? AND (? OR NOT {IS_CHAT}))
             ORDER BY min(time) OVER (PARTITION BY p.source), p.source, seq"""
         rows = self.db.execute(query, [MODEL, json.dumps(keys), project, chats])
-        return [_passage(row) for row in rows if not is_excluded(row["folder"])]
+        return [self._passage(row) for row in rows if not is_excluded(row["folder"])]
 
     def folders(self) -> dict[str, str]:
         """Return each session's working folder, by its name."""
@@ -295,13 +321,6 @@ class Archive:
     def size(self) -> int:
         """Bytes of source text."""
         return self.db.execute("SELECT total(length(CAST(text AS BLOB))) FROM passages").fetchone()[0]
-
-
-def _passage(row: Row) -> Passage:
-    passage = Passage(*row[:11])
-    if passage.ok is not None:
-        passage.ok = bool(passage.ok)
-    return passage
 
 
 def _by_source(rows: Iterable[Row]) -> list[list[Row]]:

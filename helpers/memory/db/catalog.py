@@ -17,7 +17,7 @@ from ...core.text import digest, grouped, normalise, slug, words
 from ...core.types import LOST_PROJECT, Evidence, Fact, Flag, Page
 from ...core.users import KEY_GLOB, is_user_key, user_key
 from ..notes.folder import Folder
-from ..policy import read_policy
+from ..policy import Policy, read_policy
 from .database import EACH, Database
 from .tokens import tokens_of
 from .view import IS_CHAT, IS_PROJECT, Reach, View, prefixes
@@ -52,7 +52,7 @@ class Catalog:
 
     def own_projects(self, *named: str) -> set[str]:
         """Return the only projects that the store takes, these `named` ones included, or none if it takes any."""
-        own = set(map(slug, read_policy(self.folder.path)["projects"]))
+        own = set(map(slug, read_policy(self.folder.path).projects))
         if own or self.folder.is_tracked():
             own.update(self.db.column(f"SELECT DISTINCT project FROM facts WHERE {IS_PROJECT}"))
         return {*own, *named} - {""} if any(own) else set()
@@ -130,29 +130,30 @@ class Catalog:
         facts = [_fact(row) for row in rows if wanted(row["text"])]
         return sorted((fact for fact in facts if Flag.MISTAKE in fact.flags), key=lambda fact: -fact.sessions)
 
-    def candidates(self, view: View, now: str) -> list[Iterable[Fact]]:
-        """A view's current facts in five groups: rules, lessons, lines with code, the rest, and an end user's own.
+    def tagged(self, flag: Flag) -> list[Fact]:
+        """Return the current facts with this flag, whoever's they are, the newest first."""
+        rows = self._seen(None, "facts", f"current AND instr(line, '; {flag}') ORDER BY time DESC")
+        return [fact for fact in map(_fact, rows) if flag in fact.flags]
+
+    def by_kind(self, view: View, now: str, policy: Policy) -> list[Iterable[Fact]]:
+        """Return a view's current facts in a group for each kind, as far as their lines' text tells it.
 
         Lessons are ordered by recurrence. The others have the lately used first and then the newest, and are parsed
         only as far as they are read.
         """
-        query = f"""SELECT row, CASE
-                WHEN {view.is_users} AND project = :own THEN 4
-                WHEN line GLOB '*; {Flag.RULE}[;)]*' THEN 0
-                WHEN line GLOB '*; {Flag.MISTAKE}*' THEN 1
-                WHEN line GLOB '*`*' THEN 2
-                ELSE 3 END
+        tags = (f"WHEN line GLOB '*; {kind.tag}[;)]*' THEN '{kind.name}'" for kind in policy.kinds.values() if kind.tag)
+        query = f"""SELECT row, CASE WHEN {view.is_users} AND project = :own THEN 'user' {" ".join(tags)}
+                WHEN line GLOB '*`*' THEN 'command' ELSE 'fact' END AS kind
             FROM facts WHERE {view.facts} AND current
             ORDER BY line GLOB '*; confirmed *' OR id IN (SELECT fact FROM uses WHERE day >= date(:now, '-90 days'))
                 DESC, time DESC, row"""
-        groups: list[list[int]] = [[], [], [], [], []]
-        for row, group in self.db.execute(query, view._asdict() | {"now": now}):
-            groups[group].append(row)
-        rules, lessons, code, rest, own = map(self._facts_at, groups)
-        return [rules, sorted(lessons, key=lambda lesson: -lesson.sessions), code, rest, own]
+        rows = grouped(self.db.execute(query, view._asdict() | {"now": now}), lambda row: row["kind"])
+        groups: dict[str, Iterable[Fact]] = {name: self._facts_at(rows[name]) for name in policy.kinds}
+        groups["lesson"] = sorted(groups["lesson"], key=lambda lesson: -lesson.sessions)
+        return list(groups.values())
 
-    def _facts_at(self, rows: list[int]) -> Iterator[Fact]:
-        for row in rows:
+    def _facts_at(self, rows: list[Row]) -> Iterator[Fact]:
+        for row, _ in rows:
             yield from map(_fact, self.db.execute("SELECT * FROM facts WHERE row = ?", [row]).fetchall())
 
     def unfiled(self) -> list[Fact]:
@@ -194,6 +195,12 @@ class Catalog:
 
     def recalls(self, id: str) -> int:
         return self.db.execute("SELECT count(*) FROM uses WHERE fact = ?", [id]).fetchone()[0]
+
+    def failures_after(self, id: str) -> int:
+        """Return how many sessions used the fact and were then graded as failures."""
+        query = """SELECT count(DISTINCT context) FROM uses JOIN sources s ON s.name = context
+            JOIN passages ON source = s.id WHERE fact = ? AND speaker = 'outcome' AND NOT ok"""
+        return self.db.column(query, id)[0]
 
     def occasions(self, id: str) -> list[Occasion]:
         query = """SELECT context, day, max(relevance) FROM (SELECT context, day, relevance FROM uses WHERE fact = ?1

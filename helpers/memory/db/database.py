@@ -11,7 +11,7 @@ from typing import Any, Self
 from ...core.errors import DreamError
 from .tokens import searchable
 
-FORMAT = 11
+FORMAT = 12
 EACH = "(SELECT value FROM json_each(?))"  # a list of any length, given as one JSON parameter
 CACHE_KB = 32_000  # a run reads its new passages several times
 WAIT_SECONDS = 60

@@ -19,6 +19,7 @@ from .database import EACH, Database
 from .reread import EarlierParse, Known, follow_quotes, user_of
 
 ROWS_AT_ONCE = 500  # the search index is flushed after each statement, so one holds many rows
+_COLUMNS = "passages(key, source, seq, level, chain, place, user, speaker, time, name, branch, ok, call, text)"
 _ROW = f"({', '.join('?' * 14)})"
 _NOTE_PATH = re.compile(r"""[^\s"'=]+\.md\b""")
 
@@ -95,7 +96,8 @@ class Intake:
         so_far, rows, user = "", [], user_of(source)
         for seq, p in enumerate(source.passages):
             key = key_of(p, known.name)
-            if p.ok is not None or p.text != p.call:  # a call still waiting for its result will change
+            # A call that waits for its result will change, and a system prompt may be added later.
+            if (p.ok is not None or p.text != p.call) and p.speaker != "system":
                 so_far = digest(so_far, key)
             if key not in self.forgotten and key not in withheld:
                 where = key, known.id, seq, levels.get(key, 0), so_far, scrub(p.place), user
@@ -103,11 +105,23 @@ class Intake:
                 rows.append((*where, *about, scrub(p.call, MARK), scrub(p.text, MARK)))
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = rows[start : start + ROWS_AT_ONCE]
-            statement = f"""INSERT INTO passages(key, source, seq, level, chain, place, user, speaker, time, name,
-                branch, ok, call, text) VALUES {", ".join([_ROW] * len(some))}
+            statement = f"""INSERT INTO {_COLUMNS} VALUES {", ".join([_ROW] * len(some))}
                 ON CONFLICT(key) DO UPDATE SET seq = excluded.seq, chain = excluded.chain, place = excluded.place
                 WHERE source = excluded.source"""
             self.db.execute(statement, list(chain(*some)))
+
+    def add_outcome(self, conversation: str, outcome: Passage) -> list[str]:
+        """Add an outcome to the end of the one session with this id. Returns a path of each session that has it."""
+        query = """SELECT path, s.id, identity, max(seq), chain, user, time FROM sources s
+            JOIN holds ON holds.source = s.id JOIN passages p ON p.source = s.id WHERE conversation = ? GROUP BY s.id"""
+        found = self.db.execute(query, [digest(conversation)]).fetchall()
+        for _, id, identity, seq, so_far, user, time in found if len(found) == 1 else ():
+            key, text = digest(identity, outcome.text, size=16), self.scrub(outcome.text, MARK)
+            where = key, id, seq + 1, 0, digest(so_far, key), "outcome", user
+            if key not in self.forgotten:
+                row = *where, "outcome", time, outcome.name, "", outcome.ok, "", text
+                self.db.execute(f"INSERT OR IGNORE INTO {_COLUMNS} VALUES {_ROW}", row)
+        return [row["path"] for row in found]
 
     def _hide_own_notes(self, source: Source) -> None:
         """What an agent read in this store's notes is not evidence for them."""
@@ -173,10 +187,11 @@ def register(db: Database, source: Source, name: str, path: str, project: str, k
     if source.user:  # whatever project the run names, and with no place by which to join one
         project, source = user_key(source.user), replace(source, folder="", repository="")
     about = [identity, source.title, source.date, json.dumps(source.parties), source.folder]
+    about.append(digest(source.conversation))
     touched = json.dumps(sorted(set(source.files))[:200])
     db.execute(
-        """UPDATE sources SET identity = ?, title = ?, date = ?, parties = ?, folder = ?, touched = ?,
-        repository = coalesce(?, repository, ''), checkout = NULL WHERE id = ?""",
+        """UPDATE sources SET identity = ?, title = ?, date = ?, parties = ?, folder = ?, conversation = ?,
+        touched = ?, repository = coalesce(?, repository, ''), checkout = NULL WHERE id = ?""",
         [*about, touched, remote_of(source.repository) or None, known.id],
     )
     if project:

@@ -12,7 +12,7 @@ Rewrite = Callable[[str], str]
 
 # Columns with these names hold hashes, times and our own fixed words. They never hold a user's text.
 CODES = {"id", "key", "fact", "identity", "chain", "stamp", "version", "time", "date", "day"}
-CODES |= {"speaker", "state", "label", "kind", "what", "reader", "user"}
+CODES |= {"speaker", "state", "label", "kind", "what", "reader", "user", "conversation"}
 # Copies of the Markdown, which follow it by themselves, tables of hashes, and vectors, which follow passages.
 DERIVED = {"notes", "facts", "generated", "ledger", "vectors"}
 

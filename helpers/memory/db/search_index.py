@@ -55,7 +55,7 @@ class SearchIndex:
     ) -> None:
         self.db = db
         self.filters = {"since": since or ("0" if until else ""), "until": until or "9"}
-        self.scope = _DAYS
+        self.scope = f"{_DAYS} AND speaker != 'system'"
         self.seen_sources = self.seen_facts = "true"
         self.is_users, self.prefixes = bool(view and view.is_users), prefixes(view)
         self.size = self._column("SELECT count(*) FROM passage_index_docsize")[0]
@@ -153,7 +153,7 @@ class SearchIndex:
     def passages(self, positions: Iterable[int]) -> dict[int, Found]:
         query = f"""SELECT value, text, s.name, time, place, p.name, speaker, project, p.key FROM json_each(:each)
             CROSS JOIN passages p ON source = value >> 32 AND seq = value & 0xffffffff
-            CROSS JOIN sources s ON s.id = source WHERE {_DAYS}"""
+            CROSS JOIN sources s ON s.id = source WHERE {_DAYS} AND speaker != 'system'"""
         return {row[0]: Found(*row) for row in self._rows(query, each=json.dumps(list(positions)))}
 
     def facts_with(self, term: Term) -> list[int]:

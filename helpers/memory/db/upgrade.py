@@ -101,6 +101,11 @@ CREATE TRIGGER vectors_outdated AFTER UPDATE ON passages WHEN old.text != new.te
     BEGIN DELETE FROM vectors WHERE passage = old.id; END;
 """
 
+ADDED_IN_FORMAT_12 = """
+ALTER TABLE sources ADD conversation TEXT;  -- a hash of the id by which a later outcome finds it
+CREATE INDEX sources_by_conversation ON sources(conversation);
+"""
+
 ADDED_IN_FORMAT_11 = f"""
 DROP TABLE strays;
 ALTER TABLE sources DROP reread;
@@ -149,6 +154,7 @@ MIGRATIONS: dict[int, Callable[[Connection], None]] = {
     1: lambda db: _run_script(db, FORMAT_1),
     10: upgrade_format_1,
     11: upgrade_format_10,
+    12: lambda db: _run_script(db, ADDED_IN_FORMAT_12),
 }
 
 

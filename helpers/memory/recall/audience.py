@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from ...core.signature import teaches_nothing
@@ -12,6 +13,7 @@ from ..db.catalog import Catalog
 from ..db.projects import project_here
 from ..db.state import State
 from ..db.view import View
+from ..policy import Policy, read_policy
 
 
 class Audience:
@@ -35,6 +37,10 @@ class Audience:
         # In a chat, the machine's account says nothing of who is talking.
         is_chat = view.is_users or (not view.project and folder is None)
         return cls(catalog, view, "" if is_chat else person_at(folder or Path.cwd()), outdated)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return read_policy(self.catalog.folder.path, or_default=True)
 
     def trusts(self, fact: Fact) -> bool:
         """A line that someone wrote without a tag counts as shown once a transcript has confirmed it."""
@@ -60,7 +66,7 @@ class Audience:
             fact.confirmed or fact.time[:10] or "undated",
             f"{grade} by {fact.who}" if fact.who and not is_users and not self._is_own(fact) else grade,
             f"in {fact.sessions} sessions" if fact.sessions else "",
-            Flag.VOLATILE if Flag.VOLATILE in fact.flags else "",
+            *(flag for flag in fact.flags if flag in (Flag.VOLATILE, Flag.INFERENCE) or ": " in flag),  # a team's field
             f"branch {fact.branch}" if fact.branch else "",
         ]
         return f"- {_reported(fact) if is_users else fact.text} ({'; '.join(filter(None, fields))})"

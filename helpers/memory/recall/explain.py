@@ -29,10 +29,7 @@ def find(copy: NoteCopy, catalog: Catalog, text: str, view: View | None) -> list
         found = [fact for fact in facts if asked <= set(words(fact.text))]
     texts, retired = {fact.text for fact in found}, {fact.id for fact in facts if not fact.current}
     found += [old.fact for old in catalog.history() if old.by in texts and old.fact.id in retired]
-    unique = {(fact.id, fact.current): fact for fact in found}.values()
-    for fact in unique:
-        fact.evidence = catalog.evidence(fact.id)
-    _add_travelling_quotes(copy, [fact for fact in unique if not fact.evidence])
+    unique = with_evidence(copy, catalog, list({(fact.id, fact.current): fact for fact in found}.values()))
     for fact in unique:
         if view and view.is_users and fact.project != view.own:  # other people's sessions may have confirmed it
             fact.evidence = [evidence for evidence in fact.evidence if evidence.speaker == "document"]
@@ -41,14 +38,17 @@ def find(copy: NoteCopy, catalog: Catalog, text: str, view: View | None) -> list
     return sorted(unique, key=lambda fact: not fact.current)
 
 
-def _add_travelling_quotes(copy: NoteCopy, facts: list[Fact]) -> None:
-    """Give the facts that were learned in another clone the quote that came with them."""
-    bare = {(line_mark(fact), wording(fact)): fact for fact in facts}
+def with_evidence(copy: NoteCopy, catalog: Catalog, facts: list[Fact]) -> list[Fact]:
+    """Give the facts their evidence. One that was learned in another clone has the quote that came with it."""
+    for fact in facts:
+        fact.evidence = catalog.evidence(fact.id)
+    bare = {(line_mark(fact), wording(fact)): fact for fact in facts if not fact.evidence}
     quotes = read_quotes(copy.folder.read(QUOTES)) if bare else []
     forgotten = copy.forgotten() if quotes else Forgotten()
     for quote in quotes:
         if (quote.mark, quote.wording) in bare and not forgotten.is_in(quote):
             bare[quote.mark, quote.wording].evidence = [quote.evidence]
+    return facts
 
 
 def describe(catalog: Catalog, facts: list[Fact], project: str, user: str | None) -> str:
@@ -108,10 +108,12 @@ def _place(fact: Fact, use: Standing, projects: list[str], shown: Callable[[str]
     if showing:
         return "in the context" if showing == projects else f"in the context of {', '.join(showing)}"
     audience = shown(projects[0])[0]
+    if Flag.CANDIDATE in fact.flags:
+        return "kept out of the context: it is a candidate for a line that is shared"
     if not audience.trusts(fact):
         return "kept out of the context: it is disputed, or neither a person nor the agent's work vouches for it"
     if audience.is_anothers_preference(fact):
         return f"kept out of your context: it follows {fact.who}"
-    if has_expired(fact, use):
+    if has_expired(audience, fact, use):
         return f"left out of the context: unused for {use.idle_days} days"
     return "left out of the context: other facts come first, or say the same"

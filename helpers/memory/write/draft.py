@@ -22,7 +22,7 @@ from ...core.lines import (
 )
 from ...core.text import grouped
 from ...core.trust import UNVERIFIED, is_hearsay, is_unverified
-from ...core.types import Change, Evidence, Fact, Flag, Grade, Page
+from ...core.types import TOOLS, Change, Evidence, Fact, Flag, Grade, Page
 from ...core.users import is_user_key
 from ..db.catalog import Catalog
 from ..notes.folder import ATTRIBUTES, Folder
@@ -58,7 +58,7 @@ class Draft(Layout):
             return
         fact = self._placed(change.fact)
         found = filter(None, map(self._current, change.targets))
-        targets = [old for old in found if self._may_touch(fact, old)]
+        targets = [old for old in found if self._may_touch(fact, old) or _is_tested(change, old)]
         if change.action not in ("confirm", "doubt", "withdraw"):
             self._propose(change, fact, targets)
             return
@@ -79,7 +79,7 @@ class Draft(Layout):
 
     def _placed(self, fact: Fact) -> Fact:
         """Return a copy of the fact: an end user's under their key, and any other chat's marked as such."""
-        chats = set() if is_user_key(fact.project) else self.catalog.chats_behind(fact)
+        chats = set() if is_user_key(fact.project) or Flag.SHARED in fact.flags else self.catalog.chats_behind(fact)
         if len(chats) == 1 and "" not in chats:
             return replace(fact, project=chats.pop(), flags=list(fact.flags))
         return replace(fact, flags=[*fact.flags, Flag.CHAT] if chats and Flag.CHAT not in fact.flags else [*fact.flags])
@@ -88,6 +88,8 @@ class Draft(Layout):
         """Whether the new fact may confirm, dispute or retire the old one."""
         if is_user_key(new.project):
             return old.project == new.project
+        if Flag.SHARED in new.flags:
+            return Flag.SHARED in old.flags
         if Flag.CHAT in new.flags and Flag.CHAT not in old.flags and self._has_users:
             return False  # where there are end users, an unnamed chat may be any visitor's
         # One project's exception does not retire what applies to all; but an adopted note names no project.
@@ -146,7 +148,7 @@ class Draft(Layout):
         return self._time(new) < self._time(old) and not _rereading(old, new)
 
     def _add(self, fact: Fact) -> None:
-        note = self.note_for(fact.project, fact.note)
+        note = self.note_of(fact)
         line = format_line(replace(fact, source=_cited(fact, note)))
         note.add(line)
         for old in self.catalog.history(fact.id):
@@ -184,11 +186,16 @@ class Draft(Layout):
             self._settle(old, doubts_only=True)
 
     def _doubt(self, old: Fact, new: Fact) -> None:
-        if instant(new.time) >= self._time(old) and not _has_no_say(new, old) and not self._disputes(old):
+        """Retire what earlier work showed and later work contradicts. Any other doubt is for a person to settle."""
+        if instant(new.time) < self._time(old) or _has_no_say(new, old):
+            return
+        day = new.time[:10] or today()
+        if old.grade == new.grade == Grade.SHOWN and _weight(old) == _weight(new) == 1:
+            self._retire(old, f"withdrawn {day}: a newer result contradicts it")
+            self.counts["withdrawn"] += 1
+        elif not self._disputes(old):
             self._dispute(
-                f"- Doubted on {new.time[:10] or today()}: “{as_text(old.text)}”",
-                old,
-                by_claim=is_hearsay(new) or _outranks(old, new),
+                f"- Doubted on {day}: “{as_text(old.text)}”", old, by_claim=is_hearsay(new) or _outranks(old, new)
             )
 
     def _withdraw(self, old: Fact, reason: str) -> None:
@@ -311,9 +318,17 @@ def _outranks(fact: Fact, other: Fact) -> bool:
     return Flag.RULE in fact.flags and _weight(fact) == 2 > _weight(other)
 
 
+def _is_tested(change: Change, old: Fact) -> bool:
+    """Return True if a call in an end user's chat has borne out, or contradicted, a line that users' chats gave."""
+    is_check = change.action in ("confirm", "doubt") and Flag.SHARED in old.flags and _weight(old) == 1
+    by_a_call = all(one.speaker in TOOLS for one in change.fact.evidence)
+    return is_check and by_a_call and change.fact.grade == Grade.SHOWN and not is_hearsay(change.fact)
+
+
 def _has_no_say(fact: Fact, over: Fact) -> bool:
-    """Outside text, and what may be, neither retires nor disputes a person's word."""
-    return is_hearsay(fact) and (Flag.OUTSIDE in fact.flags or is_unverified(fact)) and _weight(over) == 2
+    """Outside text, what may be, and an inference neither retire nor dispute a person's word."""
+    may_be_outside = is_hearsay(fact) and (Flag.OUTSIDE in fact.flags or is_unverified(fact))
+    return (may_be_outside or Flag.INFERENCE in fact.flags) and _weight(over) == 2
 
 
 def _is_better_founded(new: Fact, old: Fact) -> bool:
@@ -333,6 +348,8 @@ def _can_stand_for(old: Fact, new: Fact) -> bool:
     if Flag.CHAT in old.flags and Flag.CHAT not in new.flags:  # it would reach fewer readers
         return False
     if Flag.PROCEDURE in new.flags and Flag.PROCEDURE not in old.flags:  # its request would no longer bring it up
+        return False
+    if any(flag.startswith("kind: ") and flag not in old.flags for flag in new.flags):  # it would lose its share
         return False
     keeps_trust = is_hearsay(new) or not is_hearsay(old)
     keeps_rule = Flag.RULE in old.flags or Flag.RULE not in new.flags or not old.grade

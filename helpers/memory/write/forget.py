@@ -20,6 +20,7 @@ from ..notes.quotes import QUOTES, line_mark, mention_mark, read_quotes
 from ..notes.repair import drop_links
 from .move import homes_of
 from .target import Target
+from .unfounded import unbacked
 from .writer import Writer
 
 
@@ -61,7 +62,7 @@ def forget(writer: Writer, target: Target) -> dict[str, int]:
         texts = _cleaned_notes(writer, target)
         writer.journal.record("forget" if target.is_new else "clean", {}, texts | writer.ledger.texts())
     writer.journal.carry_out()
-    writer.commit(Changeset(), label="clean")  # writes the index and the quotes afresh
+    writer.commit(Changeset(unbacked(writer.catalog)), label="clean")  # also writes the index and the quotes afresh
     _clean_synced_copies(writer)
     compact(writer.db)
     state.forget_is_due.set(False)

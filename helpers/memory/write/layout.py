@@ -1,5 +1,8 @@
 """The notes that a changeset touches: finding, naming, describing, linking and splitting them."""
 
+from itertools import count
+from posixpath import basename, dirname, join
+
 from ...core.lines import as_field, as_text
 from ...core.markup import link, stem, targets
 from ...core.text import digest, first_that_fit, note_key, pack, shorten, slug
@@ -8,6 +11,7 @@ from ..db.catalog import Catalog
 from ..notes.folder import Folder
 from ..notes.items import CONTINUED, SEE_ALSO
 from ..notes.note import CURRENT, HISTORY, Note, is_index
+from ..policy import read_policy
 
 LARGEST_NOTE = 16_000  # bytes; past this, older lines move to continuation notes
 MOST_ALIASES, MOST_NEW_LINKS = 12, 8
@@ -16,7 +20,7 @@ MOST_ALIASES, MOST_NEW_LINKS = 12, 8
 class Layout:
     def __init__(self, folder: Folder, catalog: Catalog, pages: list[Page]) -> None:
         self.folder, self.catalog = folder, catalog
-        self.index_name = folder.index_name
+        self.index_name, self.policy = folder.index_name, read_policy(folder.path, or_default=True)
         self.pages = {note_key(page.project, page.name): page for page in pages}
         self.before: dict[str, str | None] = {}
         self.notes: dict[str, Note] = {}
@@ -44,19 +48,28 @@ class Layout:
     def _has_changed(self, note: Note) -> bool:
         return note.text.strip() != (self.before[note.path] or "").strip()
 
-    def note_for(self, project: str, name: str) -> Note:
-        """The project's note of that name or alias, made if need be."""
+    def note_of(self, fact: Fact) -> Note:
+        """Return the note for a new fact. Where its kind has a folder, it shares no note with another kind."""
+        kind, name = self.policy.kind_of(fact), fact.note
+        path = self._named.get(note_key(fact.project, slug(name) or "general"))
+        folders = {kind.folder for kind in self.policy.kinds.values()} - {""}
+        if path and dirname(path) != kind.folder and (kind.folder or dirname(path) in folders):
+            name = f"{name} {kind.name}"
+        return self.note_for(fact.project, name, kind.folder)
+
+    def note_for(self, project: str, name: str, folder: str = "") -> Note:
+        """The project's note of that name or alias, made in this folder if need be."""
         key = note_key(project, slug(name) or "general")
         path = self._named.get(key)
         if path and not self.open(path).is_binary:
             return self.open(path)
         page = self.pages.get(key) or Page(name, project=project)
-        base = "-".join(filter(None, [slug(project), key[1]]))
+        base = join(folder, "-".join(filter(None, [slug(project), key[1]])))
         path, number = f"{base}.md", 1
         while path in self._paths or self.folder.is_taken(path):
             number += 1
             path = f"{base}-{number}.md"
-        title = as_field(page.name) if page.topic else stem(path)
+        title = as_field(page.name) if page.topic else basename(stem(path))
         kind = "project" if self.index_name == "MEMORY.md" else ""
         self.notes[path] = Note.new(path, Page(title, "", project, as_field(page.topic)), kind)
         self.before[path] = None
@@ -122,10 +135,10 @@ class Layout:
         room = LARGEST_NOTE // 2 - max(0, len(note.text.encode()) - sum(len(line.encode()) for line, _ in ours))
         stay = first_that_fit(ours, lambda item: item[0], max(room, 2000))
         for part in pack(ours[len(stay) :], lambda item: len(item[0].encode()), LARGEST_NOTE * 3 // 4):
-            number = next(n for n in range(2, 10**6) if f"{stem(note.path)}-part-{n}.md" not in self._paths)
-            name, project = f"{stem(note.path)}-part-{number}", note.page.project
+            names, project = (f"{basename(stem(note.path))}-part-{n}" for n in count(2)), note.page.project
+            name = next(name for name in names if note_key(project, name) not in self._named)
             self.pages[note_key(project, name)] = Page(name, project=project, topic=note.page.topic)
-            more = self.note_for(project, name)
+            more = self.note_for(project, name, self.policy.kind_of(part[0][1]).folder)
             for line, fact in part:
                 note.move(line, more, CURRENT if fact.current else HISTORY)
             summary = _summary([fact for _, fact in part])

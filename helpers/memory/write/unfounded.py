@@ -7,7 +7,8 @@ from ...core.evidence.quotes import find_quote
 from ...core.lines import UNNAMED
 from ...core.text import digest, grouped
 from ...core.types import Change, Evidence, Fact, Flag, Grade
-from ...core.users import is_user_key
+from ...core.users import BACKERS, is_user_key
+from ..db.catalog import Catalog
 from ..db.database import EACH
 from ..db.view import IS_PROJECT
 from ..notes.quotes import QUOTES, line_mark, read_quotes
@@ -47,7 +48,7 @@ def withdrawals(writer: Writer) -> list[Change]:
     def fault(fact: Fact) -> str:
         evidence = evidence_for(fact)
         faults = [fault_in(one, fact) for one in evidence if one.speaker != "agent" or fact.grade != Grade.SAID]
-        return faults[0] if faults and all(faults) and Flag.APPROVED not in fact.flags else ""
+        return faults[0] if faults and all(faults) and not {Flag.APPROVED, Flag.SHARED} & {*fact.flags} else ""
 
     facts = [fact for fact in catalog.facts() if fact.grade and not is_user_key(fact.project) and fault(fact)]
     replaced = grouped(catalog.history(), lambda old: old.successor)
@@ -59,4 +60,14 @@ def withdrawals(writer: Writer) -> list[Change]:
         fact = replace(old, current=True, note=old.note.removesuffix(".md"), evidence=evidence_for(old))
         if fact.evidence and not fault(fact) and not writer.rejections().includes(fact):
             changes.append(Change("add", fact))
+    return changes
+
+
+def unbacked(catalog: Catalog) -> list[Change]:
+    """Return a withdrawal for each shared line that too few end users' chats still back."""
+    changes = []
+    for fact in catalog.tagged(Flag.SHARED):
+        users = catalog.chats_behind(replace(fact, evidence=catalog.evidence(fact.id)))
+        if 0 < len(users) < BACKERS and Flag.APPROVED not in fact.flags:
+            changes.append(Change("withdraw", fact, [fact.id], "too few users' chats still back it"))
     return changes

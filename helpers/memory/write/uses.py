@@ -1,10 +1,10 @@
-"""Finds the use of facts that transcripts show: an agent opening a note, or running a command that a fact holds."""
+"""Finds the use of facts that transcripts show: an agent opening a note, or calling with a fact's command or names."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from ...core.markup import CODE
-from ...core.types import Fact, Passage
+from ...core.types import Fact, Flag, Passage
 from ..db.catalog import Catalog
 from ..db.records import Use
 
@@ -14,15 +14,17 @@ Calls = dict[tuple[str, str], str]  # by session and day, one call to a line
 def uses_in(passages: list[Passage], catalog: Catalog) -> list[Use]:
     calls: dict[str, Calls] = defaultdict(lambda: defaultdict(str))
     for passage in passages:
-        if passage.call and passage.ok:
+        if passage.call and (passage.ok or (passage.ok is None and passage.speaker == "tool")):
             calls[passage.project][passage.source, passage.time[:10]] += f"{passage.call}\n"
     uses: list[Use] = []
     for project, sessions in calls.items():
         everything = "".join(sessions.values())
-        is_opened = {path: path in everything for path in catalog.pages()}
         for fact in catalog.facts(project):
-            commands = [code for _, code in CODE.findall(fact.text) if " " in code and code in everything]
-            if commands or is_opened.get(fact.note):
+            spans = [code for _, code in CODE.findall(fact.text)]
+            commands = [code for code in spans if " " in code and code in everything]
+            if {Flag.CHAT, Flag.SHARED} & {*fact.flags}:  # an agent with no shell uses fields, such as `table.column`
+                commands += [name for code in spans if len(name := code.rpartition(".")[2]) > 2 and name in everything]
+            if commands or fact.note in everything:
                 uses += _uses_of(fact, commands, sessions)
     return uses
 

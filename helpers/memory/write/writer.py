@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from ...core.changeset import Changeset, Outcome
 from ...core.lines import names_in
 from ...core.text import grouped
-from ...core.types import Change, Evidence, Fact, Listing
+from ...core.types import Change, Evidence, Fact, Flag, Listing
 from ..db.archive import READERS, Archive
 from ..db.catalog import Catalog
 from ..db.ledger import FOLLOWED, parse_ledger
@@ -93,6 +93,8 @@ class Writer:
             # Another source that confirmed a fact may be private to someone who does not share the fact's readers.
             every = *(one for _, one in new[fact.id]), *self.catalog.evidence(fact.id)
             own = (Quote.of(fact, one) for one in every if one.speaker == "document" or one.source in names_in(fact))
+            if Flag.SHARED in fact.flags:  # no user's words, but enough to notice that the line is deleted
+                own = (Quote.of(fact, replace(one, quote="", source="", place="")) for one in every)
             return next((quote for quote in own if not forgotten.is_in(quote)), None)
 
         quotes = [quote for fact in facts if (quote := known.get((line_mark(fact), wording(fact))) or quote_for(fact))]

@@ -45,6 +45,8 @@ class TranscriptReader:
         exclude, user_from = exclude or excluded_folders(settings.exclude), settings.user_from.strip()
         # The word has files read again that were read when only chats got their users.
         version = digest(code, user_from and f"user {user_from}", *exclude) if code or user_from or exclude else ""
+        if settings.outcomes:  # an earlier release kept no conversation's id
+            version = digest(version, "outcomes")
         return cls(formats, exclude, user_from, version)
 
     def __call__(self, path: Path, problems: list[str]) -> Iterator[Source]:
@@ -91,7 +93,7 @@ class TranscriptReader:
         first = list(islice(records, 20))
         format = recognise(first, [*self.formats, *FORMATS])
         records = chain(first, records)
-        name = uuid[1] if (uuid := _UUID.search(name)) else name
+        id, name = (uuid[0], uuid[1]) if (uuid := _UUID.search(name)) else (name, name)
         if format.assemble:
             records = format.assemble(Log(name, problems=problems), records)
         sessions: Iterable[Any] = ([record] for record in records) if format.whole_session else [records]
@@ -99,6 +101,7 @@ class TranscriptReader:
             sessions = conversations.split(records, self.user_from, format.whole_session)
         for number, session in enumerate(sessions, 1):
             log = Log(name if number == 1 else f"{name}-{number}", problems=problems)
+            log.session.conversation = id if number == 1 else ""
             if format.start:
                 format.start(log, path)
             if format.chat:

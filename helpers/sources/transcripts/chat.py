@@ -3,7 +3,7 @@
 from ...core.types import Json
 from . import langchain, openai_agents, pydantic_ai
 from .conversations import messages_in
-from .log import Log, data_as_text
+from .log import Log, data_as_text, text_of
 
 # One file may mix a library's messages with plain ones, so each message is recognised by itself.
 _LIBRARIES = (langchain, pydantic_ai, openai_agents)
@@ -43,5 +43,7 @@ def _plain(log: Log, message: Json) -> None:
         log.message(_ROLES[role], message.get("content") or message.get("parts") or message.get("refusal"), name)
         for call in message.get("tool_calls") or []:
             log.call(call.get("id", ""), call["function"]["name"], call["function"].get("arguments"))
-    elif role not in ("system", "developer"):
+    elif role in ("system", "developer"):
+        log.system = log.system or text_of(message.get("content"))
+    else:
         raise ValueError(f"the role {role!r} is not user, assistant, tool or system")

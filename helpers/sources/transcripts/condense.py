@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from dataclasses import replace
+from itertools import count, groupby
 
 from ...core.dates import instant
 from ...core.redact import redact, redact_output
@@ -21,11 +22,15 @@ PASSAGE = 4000  # longer prose is split, never cut
 CALL = {"command": 3000, "edit": 220, "web": 300, "tool": 400}
 WHOLE_CALL = 3000  # of any other tool, whose arguments may be all that it wrote
 RESULT = {"failed": 1000, "command": 450, "view": 160, "edit": 0, "web": 900, "tool": 900}
+DATA = 3000  # of any other tool's result, such as a schema or a record
+SYSTEM = 12_000  # of a system prompt
 ERRORS = 3000
 _LONGEST_LINE, _LONGEST_HEADER = 300, 1500
 
+RETURNED_ERROR = re.compile(r"""(?i)\s*(\w*(error|exception):|traceback \(|\{\s*["']error["']: *["'{]\s*[^\s"'}])""")
 _MEMORY = re.compile(
-    r"\bdream(__| )(search|context|why|ask|read)|(MEMORY|CLAUDE|AGENTS|_index)\.md|/mnt/memory/|memory/\S+\.md"
+    r"\bdream(__| )(search|context|why|ask|read)|(MEMORY|CLAUDE|AGENTS|_index)\.md"
+    r'|/mnt/memory/|"/memories\b|memory/\S+\.md'
 )
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+[→\t]")
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]{0,40}\d)[A-Za-z0-9+/]{300,}={0,2}")
@@ -47,8 +52,12 @@ def finish(source: Source) -> Source:
     raw, source.passages = source.passages, []
     seen_lines: set[str] = set()
     repeats: Counter[str] = Counter()
-    previous = ""
+    previous, turns = "", count(1)
     for whole in raw:
+        if whole.speaker in ("system", "outcome"):  # these leave the other passages' keys as they are
+            text = cut(_without_our_notes(_clean(whole.text)), SYSTEM)
+            source.passages.append(replace(whole, text=text, place=whole.speaker, key=digest(previous, text, size=16)))
+            continue
         reported = whole.ok  # the key rests on what the log says, not on how far it is believed
         for passage in _call(whole, source.folder, seen_lines) if whole.speaker in TOOLS else _prose(whole):
             # A copy keeps its times and a fork its lineage. With neither, only the history tells messages apart.
@@ -57,7 +66,7 @@ def finish(source: Source) -> Source:
             content = digest(scope, passage.speaker, passage.key or passage.text, str(outcome))
             repeats[content] += 1
             passage.key = previous = digest(content, str(repeats[content]), size=16)
-            passage.place = f"turn {len(source.passages) + 1}"
+            passage.place = f"turn {next(turns)}"
             source.passages.append(passage)
     source.title = _clean(source.title)
     source.repository = _clean(_CREDENTIALS.sub("", source.repository))
@@ -94,6 +103,8 @@ def _prose(passage: Passage) -> Iterator[Passage]:
 def _call(passage: Passage, folder: str, seen_lines: set[str]) -> Iterator[Passage]:
     """A call with an excerpt of its result, redacted. A subagent's report is prose, and bookkeeping is dropped."""
     use, call, result = use_of(passage.name), passage.call, passage.text
+    if passage.ok is None and use is Use.OTHER and RETURNED_ERROR.match(result):  # many logs have no field for it
+        passage.ok = False
     failed = passage.ok is False or result == DECLINED
     if use is Use.BOOKKEEPING and not failed:
         return
@@ -124,6 +135,11 @@ def _call(passage: Passage, folder: str, seen_lines: set[str]) -> Iterator[Passa
         result = _head(result)
     result = _relative(_LINE_NUMBER.sub("", result) if viewing else result, folder)
     lines = _without_base64(redact_output(call, printable(_without_our_notes(result)))).splitlines() if result else []
+    if use is Use.OTHER and limit and not failed:  # a row that repeats is part of what came back
+        header = [shorten(line, _LONGEST_HEADER) for line in lines[:1] if lines[1:]]
+        passage.text = "\n".join([passage.call, *header, cut("\n".join(lines[len(header) :]), DATA)]).strip()
+        yield passage
+        return
     lines = list(dict.fromkeys(filter(None, map(str.rstrip, lines))))
     is_table = limit and not viewing and len(lines) > 2 and any(map(_COLUMNS.match, lines[:2]))
     header = [shorten(line, _LONGEST_HEADER) for line in lines[:2]] if is_table else []

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.types import Json
-from .log import Log
+from ...core.types import Json, Passage
+from .log import Log, text_of
+from .outcomes import outcome_in
 
 HINT = "some sessions were read with no end user's id"
 FROM_PATH: dict[str, Callable[[Path], str]] = {
@@ -52,6 +53,9 @@ class Turn(NamedTuple):
     time: Any
     user: str
     hint: str = ""  # a field that may name the user
+    conversation: str = ""
+    outcome: Passage | None = None
+    system: str = ""
 
 
 def messages_in(record: Any) -> list[Any] | None:
@@ -78,21 +82,28 @@ def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[
     by_id: dict[tuple[str, str], list[Turn]] = {}
     for record in records:
         fields, messages = _fields(record), messages_in(record)
-        id, outer = str(_first(fields, _CONVERSATION)), _turn(record, fields, user_names)
+        outer = _turn(record, fields, user_names)
+        id = outer.conversation
         if whole:
             yield [outer]
             continue
         if messages is None:
-            loose.append((id, outer))
+            is_graded = isinstance(record, dict) and "outcome" in record  # a message's own `score` may be anything
+            loose.append((id, outer._replace(outcome=outcome_in(record)) if is_graded else outer))
             continue
         inner = [_turn(message, _fields(message), user_names) for message in messages]
         turns = [Turn(turn.message, turn.time, outer.user or turn.user, outer.hint or turn.hint) for turn in inner]
         if turns and not turns[0].time:
             turns[0] = turns[0]._replace(time=outer.time)
-        if id:
-            _extend(by_id.setdefault((id, outer.user), []), turns)
-        else:
-            yield turns
+        held = by_id.setdefault((id, outer.user), []) if id else []
+        _extend(held, turns)
+        if held:
+            metadata = record["metadata"] if isinstance(record.get("metadata"), dict) else {}
+            outcome = outcome_in(record) or outcome_in(metadata) or held[-1].outcome
+            system = text_of(record.get("system") or record.get("system_prompt"))
+            held[-1] = held[-1]._replace(conversation=id or str(fields.get("id", "")), outcome=outcome, system=system)
+        if not id:
+            yield held
     yield from by_id.values()
     yield from _untangle(loose)
 
@@ -101,7 +112,8 @@ def _turn(record: Any, fields: Json, user_names: list[str]) -> Turn:
     time = _first(fields, _TIME)
     if not isinstance(time, str) and time < 10**8:  # a duration, not a date
         time = ""
-    return Turn(record, time, str(_first(fields, user_names)), next(filter(_LIKE_A_USER.fullmatch, fields), ""))
+    hint = next(filter(_LIKE_A_USER.fullmatch, fields), "")
+    return Turn(record, time, str(_first(fields, user_names)), hint, str(_first(fields, _CONVERSATION)))
 
 
 def _extend(held: list[Turn], turns: list[Turn]) -> None:
@@ -161,7 +173,10 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
     def step(log: Log, turn: Any) -> None:
         before = len(log.session.passages)
         log.at(turn.time)
-        read(log, turn.message)
+        log.session.conversation = turn.conversation or log.session.conversation
+        log.outcome, log.system = turn.outcome or log.outcome, turn.system or log.system
+        if "outcome" not in turn.message or turn.message.keys() & {"role", "type"}:  # it may hold nothing else
+            read(log, turn.message)
         for passage in log.session.passages[before:]:
             if passage.speaker == "person":
                 ids.add(turn.user)

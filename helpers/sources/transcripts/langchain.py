@@ -31,7 +31,9 @@ def read(log: Log, record: Json) -> None:
         log.say("relay", text_of(content), "middleware")  # such as a summary, put in as the person's turn
     elif kind == "human":
         log.message("user", content, name)
-    elif kind != "system":
+    elif kind == "system":
+        log.system = log.system or text_of(content)
+    else:
         calls = [*(message.get("tool_calls") or []), *(message.get("invalid_tool_calls") or [])]
         repeated = _CALL_BLOCKS if calls else ()
         log.message("assistant", [block for block in blocks_of(content) if block.get("type") not in repeated], name)

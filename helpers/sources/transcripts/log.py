@@ -13,7 +13,7 @@ from ...core.dates import moment
 from ...core.types import Json, Passage, Source, Speaker
 from . import shell
 from .authors import split_turn
-from .condense import BRIEF, DECLINED, finish
+from .condense import BRIEF, DECLINED, RETURNED_ERROR, finish
 from .tools import POLLS, describe_call, only_reports, speaker_of
 
 State = TypeVar("State")
@@ -21,7 +21,6 @@ _NOT_PROSE = ("thinking", "reasoning", "image", "audio")
 _RUNNING = "(running in the background)"
 _SENDS_INPUT = re.compile(r'"(chars|data|input|text)": "[^"]')
 _STOPS = re.compile(r'\\u0003|"C-c"|"action": "kill"')
-_RETURNED_ERROR = re.compile(r"""(?i)\s*(\w*(error|exception):|traceback \(|\{\s*["']error["']: *["'{]\s*[^\s"'}])""")
 
 
 def blocks_of(content: Any) -> list[Json]:
@@ -60,6 +59,8 @@ class Log:
         self.time = self.branch = ""
         self.folder = ""  # where commands run now, if the log says that it has changed
         self.folders: set[str] = set()  # all that it has named
+        self.system = ""  # the agent's system prompt
+        self.outcome: Passage | None = None
         self.delegated = False  # in a subagent's thread, the "user" is the parent agent
         self.problems = [] if problems is None else problems
         self._waiting: dict[str, deque[Passage]] = defaultdict(deque)  # calls that share an id are answered in order
@@ -127,7 +128,7 @@ class Log:
         exited = None if only_reports(call.name if call else tool) else shell.outcome_in(text)
         if exited is not None:
             ok = exited and ok is not False
-        elif ok and _RETURNED_ERROR.match(text):
+        elif ok and RETURNED_ERROR.match(text):
             ok = False
         self.settle(id, text, ok, tool)
 
@@ -203,6 +204,12 @@ class Log:
 
     def source(self) -> Source:
         """The session, redacted and condensed."""
+        passages = self.session.passages
+        if passages and self.outcome:
+            passages.append(replace(self.outcome, time=passages[-1].time))
+        # It is kept where there is work to judge by it, and second, since a session is known by its first turn.
+        if self.system.strip() and (self.outcome or any(passage.call for passage in passages)):
+            passages.insert(1, Passage("system", self.system, passages[0].time))
         return finish(self.session)
 
     def _touch(self, path: str) -> None:

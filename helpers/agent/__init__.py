@@ -1,0 +1,80 @@
+"""What a team's own agent calls: the context before a conversation, and the log after it."""
+
+import json
+import uuid
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_jsonable_python
+
+from ..core.errors import UsageError
+from ..core.redact import redact
+from ..core.text import digest
+from ..core.types import Json
+from ..core.users import user_key
+from ..memory.store import Store
+
+if TYPE_CHECKING:
+    from .tool import MemoryTool
+
+
+class Memory:
+    """A store, and the folder of logs that is dreamed into it. Neither need exist yet, and threads may share it."""
+
+    def __init__(self, store: str | Path, logs: str | Path) -> None:
+        self.store, self.logs = Store(store, create=True), Path(logs).expanduser().resolve()
+        if self.logs.is_relative_to(self.store.path):
+            raise UsageError("keep the logs outside the store, since a dream reads nothing inside it")
+        self.logs.mkdir(0o700, parents=True, exist_ok=True)
+
+    def context(self, user: str | None = None, task: str = "") -> str:
+        """Return the text for the system prompt: what every session gets, this user's own facts, and the task's.
+
+        It has up to 9,900 bytes, and then up to five lines for the task.
+        """
+        return self.store.context(limit="hook", user=user, task=task)
+
+    def log(
+        self,
+        messages: Iterable[Any],
+        user: str | None = None,
+        outcome: Json | None = None,
+        system: Any = "",
+        id: str = "",
+    ) -> str:
+        """Log a conversation, in Anthropic's, OpenAI's or LangChain's messages, and return its id.
+
+        Logged again under the same id, only what is new is read. `outcome` has a `score`, `feedback` or both.
+        """
+        if outcome is not None and not (isinstance(outcome, dict) and outcome.keys() <= {"score", "feedback"}):
+            raise UsageError('an outcome is given as in {"score": 0, "feedback": "The total is in cents."}')
+        id = str(id) or uuid.uuid4().hex
+        record = _redacted(to_jsonable_python({"system": system, "messages": list(messages), "outcome": outcome}))
+        if not all(isinstance(one, dict) and one.keys() & {"role", "type", "parts"} for one in record["messages"]):
+            raise UsageError('each message needs a role and content, as in {"role": "user", "content": "Hello"}')
+        record |= {"conversation_id": id, "user_id": user, "created_at": datetime.now().astimezone().isoformat()}
+        file = self.logs / f"{digest(id, '' if user is None else user_key(user))}.jsonl"
+        file.touch(0o600)
+        with file.open("ab", buffering=0) as log:  # one write, so that two processes' lines do not mix
+            log.write(f"{json.dumps(record)}\n".encode())
+        return id
+
+    def tool(self, user: str | None = None) -> "MemoryTool":
+        """Return Anthropic's memory tool over what this user's sessions may be shown. It refuses every write."""
+        from .tool import MemoryTool
+
+        return MemoryTool(self.store, user)
+
+
+def _redacted(value: Any, name: str = "") -> Any:
+    """Return JSON data without its secrets. A field's name may be what marks one, and ids pair calls with results."""
+    if isinstance(value, dict):
+        return {key: _redacted(inner, key) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_redacted(inner) for inner in value]
+    if not isinstance(value, str) or name in ("id", "tool_use_id", "tool_call_id", "call_id"):
+        return value
+    label = "" if name in ("", "content", "text") else f"{name}: "
+    return redact(label + value).removeprefix(label)
