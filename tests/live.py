@@ -1,5 +1,6 @@
 """`make live`: checks against the real service what the fake can only assume. Costs under $1 and cleans up."""
 
+from .benchmarks import sql_agent as sql
 import sys
 import tempfile
 import traceback
@@ -136,12 +137,20 @@ def comparison(client):
     assert totals["with"]["failed"] <= totals["without"]["failed"]
 
 
+def sql_agent(client):
+    """A SQL agent scores higher with a dream every five sessions than with no memory."""
+    with tempfile.TemporaryDirectory() as folder:
+        arms = sql.compare(client, sql.DATABASES["held-out"], Path(folder))
+    print(*(f"  {arm}: {figures}" for arm, figures in arms.items()), sep="\n")
+    assert arms["dream"]["mean"] > arms["none"]["mean"]
+
+
 def batch(client):
     """A batch takes the same requests. It can take an hour, so it is last."""
     answers(Runner(Batch(client), 0.01), otter=task("otter"), heron=task("heron"))
 
 
-CHECKS = messages, managed, stores, mount, sessions, comparison, batch
+CHECKS = messages, managed, stores, mount, sessions, comparison, sql_agent, batch
 
 
 def main(names: list[str]) -> int:

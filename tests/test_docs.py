@@ -79,9 +79,10 @@ def test_the_python_examples(monkeypatch, capsys):
     with (platform := Platform(model)).serve() as url:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
-        exec(blocks("docs/agents.md", "python")[0], {})
+        exec(blocks("docs/own-agent.md", "python")[0], {})
     assert "British" not in platform.requests[0]["system"]  # the project's rules are not an end user's to see
     assert Dream("chats", store="other", engine="offline").read()
+    assert main([*shlex.split(blocks("docs/own-agent.md", "sh")[0])[1:], "--engine", "offline"]) == 0
 
 
 def test_the_readmes_diff_is_real():
