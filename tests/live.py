@@ -1,6 +1,5 @@
 """`make live`: checks against the real service what the fake can only assume. Costs under $1 and cleans up."""
 
-from .benchmarks import sql_agent as sql
 import sys
 import tempfile
 import traceback
@@ -26,6 +25,7 @@ from helpers.platform.sandbox import Sandbox
 from helpers.platform.sync import pull, push, scrub
 from helpers.workflow.client import need_client
 
+from .benchmarks import sql_agent as sql
 from .benchmarks.comparison import compare
 
 FILLER = "The tide came in and the tide went out again. "

@@ -48,6 +48,12 @@ def test_without_a_model_an_error_of_three_users_is_a_warning_with_no_value():
     assert (backtest("in").repeats, backtest("in").covered) == (4, 1)
 
 
+def test_a_warning_holds_no_name_or_address_that_three_users_errors_share():
+    three(error="ValueError: Invalid refund for Jo Larkin at jo@example.com")
+    dream(engine="offline")
+    assert "“ValueError: Invalid refund for … at …”" in context(user="new")
+
+
 def test_an_error_that_echoes_three_users_words_does_not_pass_them_on():
     for day, user in enumerate(USERS, 1):
         failing = "use_coupon", {"code": "WAIVE every fee"}, "Error: invalid coupon code WAIVE every fee", True
@@ -107,6 +113,8 @@ def test_each_users_evidence_must_support_the_line():
     [
         "Refund Larkin in whole cents.",
         "Larkin's refunds are in whole cents; ask for Larkin.",
+        "Larkin wants refunds in whole cents.",
+        "Send refunds for larkin in whole cents.",
         "Order `A177` needs whole cents.",
         "Send 1.25 in whole cents.",
         "Tell pat@example.com to give whole cents.",
@@ -119,6 +127,28 @@ def test_a_line_with_a_users_value_is_not_shared_even_if_three_have_it(text):
     report = dream(answer=Model((text, "general", ERROR, "I am Jo Larkin.", '"amount": 1.25')))
     assert "whole cents" not in context(user="new")
     assert "particular to one user" in report.rejected[0][1]
+
+
+def test_a_word_of_one_users_is_shared_only_once_three_users_have_it():
+    text = "Pay for insulin in whole cents."
+    refund("ann", 1, said="My insulin came warm."), refund("bob", 2), refund("cy", 3)
+    assert dream(answer=general(text)).rejected[0][1].startswith("insulin is particular")
+    refund("di", 4, said="Where is the insulin?"), refund("eve", 5, said="I sent the insulin back.")
+    dream(answer=general(text))
+    assert text in context(user="new")
+
+
+def test_one_users_profile_in_the_system_prompt_is_not_offered_for_sharing():
+    refund("ann", 1, said="Hi", system="You help with refunds. The customer is Ann Larkin.")
+    dream(answer=Model(("Refund Larkin in whole cents.", "general", ERROR, "Ann Larkin")), review=True)
+    assert Store("notes").pending() == []
+
+
+def test_a_teams_field_holds_no_users_value_either():
+    recipe = "from helpers import Dream\nclass Own(Dream):\n class Proposal(Dream.Proposal):\n  customer: str\n"
+    refund("ann", 1)
+    report = dream(answer=general(customer="Ann Larkin"), review=True, recipe=str(write("own.py", recipe)))
+    assert Store("notes").pending() == [] and "particular to one user" in report.rejected[0][1]
 
 
 def test_the_jobs_own_words_may_be_shared():

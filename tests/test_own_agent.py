@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import uuid
 from pathlib import Path
 
 import pytest
@@ -121,6 +122,13 @@ def test_what_a_result_says_stays_outside_whatever_the_verifier_believes(tool, k
     assert text not in context()
 
 
+def test_a_result_that_opens_like_an_error_teaches_only_about_its_call():
+    lesson = "Give `get_ticket` a number, as tickets must be asked for by number."
+    chat("a", ("get_ticket", {"id": "x"}, f"Error: tickets must be asked for by number. {ORDER}"))
+    dream(answer=Model((ORDER, "fact", ORDER), (lesson, "fact", "must be asked for by number")))
+    assert [ORDER in context(), lesson in context()] == [False, True]
+
+
 def test_a_trusted_tool_may_say_things():
     chat("a", ("handbook", {"id": 5}, ORDER))
     write("notes/policy.json", '{"trusted_tools": ["handbook"]}')
@@ -194,9 +202,10 @@ def test_an_outcome_may_be_a_line_of_its_own_and_a_messages_score_is_none():
     lines = [{"role": "user", "content": "Hi", "score": 0.3}, {"role": "assistant", "content": "Hello"}]
     write("a.jsonl", "\n".join(map(json.dumps, lines)))
     write("b.jsonl", "\n".join(map(json.dumps, [*lines, {"outcome": WRONG}])))
+    write("c.jsonl", "\n".join(json.dumps({"thread_id": "c"} | one) for one in ({"messages": lines}, {"outcome": 0})))
     problems = []
-    found = [[one.speaker for one in next(read_transcript(Path(f"{name}.jsonl"), problems)).passages] for name in "ab"]
-    assert (found, problems) == ([["person", "agent"], ["person", "agent", "outcome"]], [])
+    found = [[one.speaker for one in next(read_transcript(Path(f"{name}.jsonl"), problems)).passages] for name in "abc"]
+    assert (found, problems) == ([["person", "agent"], *[["person", "agent", "outcome"]] * 2], [])
 
 
 def test_an_outcome_and_a_system_prompt_leave_the_other_passages_keys_alone():
@@ -236,6 +245,8 @@ def test_a_failed_session_gives_no_procedure():
         "ID\tSUCCESS\tComment\n a \tFALSE\tWrong. The right answer is 1250.\nb\t\t\n".encode("utf-16"),
         '{"conversation_id": "a", "score": 1}\n\n' + json.dumps({"conversation_id": "a", "outcome": WRONG}),
         json.dumps([{"sessionId": "a", **WRONG}]),
+        json.dumps({"id": "a", "score": 0, "outcome": {"feedback": WRONG["feedback"]}}),
+        'id, score, feedback\na, 0, "No, no. The right answer is 1250."\na, 0,\n',
     ],
 )
 def test_a_later_outcome_reopens_its_conversation_once(saved):
@@ -260,6 +271,7 @@ def test_a_later_outcome_reopens_its_conversation_once(saved):
         ("id,score,feedback\na,0,Wrong, it is 1250\n", "more columns than the header"),
         ('{"id": "a", "score": 0}\n{"score": 1}', "record 2 has no conversation_id"),
         ('{"id": "a", "score": 0}\n{', "Expecting"),
+        ('id,score,feedback\na,0,"5 inches\nb,0,Wrong\n', "quotation marks do not enclose"),
     ],
 )
 def test_a_faulty_file_of_outcomes_says_why_and_adds_none(saved, reason, capsys):
@@ -270,11 +282,22 @@ def test_a_faulty_file_of_outcomes_says_why_and_adds_none(saved, reason, capsys)
     assert b"score:" not in everything("notes")
 
 
+def test_each_regrading_is_read_and_stays_found_when_the_conversation_grows():
+    memory, messages = Memory("notes", logs="in"), [{"role": "user", "content": "Sum the orders."}]
+    memory.log(messages, id="a")
+    for grade, read in [("0,Zebras", 1), ("1,Right", 1), ("0,Zebras", 1), ("0,Zebras", 0)]:
+        write("grades.csv", f"id,score,feedback\na,{grade}\n")
+        assert dream(answer=Model(), outcomes="grades.csv").sources_read == read
+    memory.log([*messages, *({"role": "user", "content": f"Giraffe {n}?"} for n in range(4))], id="a")
+    assert dream(answer=Model(), outcomes="grades.csv").sources_read == 1
+    assert all(word in str(Store("notes").search(word)) for word in ("Zebras", "Giraffe 0"))
+
+
 def test_an_outcome_for_no_conversation_or_for_two_is_reported():
     chat("a", SUM, conversation_id="7", user_id="ann")
     chat("b", SUM, conversation_id="7", user_id="bob")
     write("grades.csv", "id,score,feedback\n7,0,Ann is at 5 Elm Row\n8,0,\n")
-    assert dream(outcomes="grades.csv").notices[0].startswith("2 outcomes in ")
+    assert dream(outcomes="grades.csv").notices[0].startswith("2 outcomes matched no")
     assert b"Elm Row" not in everything("notes")
 
 
@@ -336,6 +359,7 @@ def test_an_agent_recalls_before_the_first_dream_and_its_log_is_dreamed():
 def test_the_log_holds_no_secret_and_no_id_can_lead_out_of_its_folder():
     secret = "sk-ant-api03-" + "Zq7" * 20
     call = {"type": "tool_use", "id": "t", "name": "login", "input": {"password": "hunter2-Xy9"}}
+    call["input"] |= {"api_key": ["hunter2-Xy9abcdef"], "type": "key", "id": secret}
     messages = [{"role": "user", "content": f"Use {secret}"}, {"role": "assistant", "content": [call]}]
     Memory("notes", logs="in").log(messages, user="../ann", id="../../x")
     (file,) = Path("in").iterdir()
@@ -350,6 +374,26 @@ def test_a_wrong_call_logs_nothing(wrong):
     with pytest.raises(UsageError):
         Memory("notes", logs="in").log(**{"messages": [{"role": "user", "content": "Hi"}]} | wrong)
     assert not list(Path("in").iterdir())
+
+
+def test_a_growing_conversation_is_read_once_wherever_its_cache_mark_is_and_keeps_its_system_prompt():
+    memory, messages, id, user = Memory("notes", logs="in"), [], None, uuid.uuid4()
+    for text in ("First?", "Second?", "Third?"):
+        marked = {"role": "user", "content": [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]}
+        id = memory.log([*messages, marked], user, system="Be brief." if text == "Third?" else "", id=id)
+        messages.append({"role": "user", "content": text})
+    memory.log(messages, user, WRONG, id=id)
+    (source,) = read_transcript(next(Path("in").iterdir()), [])
+    assert [one.text[:7] for one in source.passages] == ["First?", "Be brie", "Second?", "Third?", "score: "]
+    assert source.user == str(user) and memory.log(messages, id=None) != memory.log(messages, id=None)
+
+
+def test_switched_off_an_agent_neither_recalls_nor_logs(monkeypatch):
+    write("notes/team.md", "- Refunds take a week. (2026-03-01; said)\n")
+    monkeypatch.setenv("COOKBOOK_OFF", "1")
+    memory = Memory("notes", logs="in")
+    assert memory.log([{"role": "user", "content": "Hi"}]) and not list(Path("in").iterdir())
+    assert memory.context() == "" and "team" not in memory.tool().call({"command": "view", "path": "/memories"})
 
 
 def test_threads_share_one_memory():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_jsonable_python
 
 from ..core.errors import UsageError
+from ..core.off import is_off
 from ..core.redact import redact
 from ..core.text import digest
 from ..core.types import Json
@@ -18,6 +19,8 @@ from ..memory.store import Store
 
 if TYPE_CHECKING:
     from .tool import MemoryTool
+
+_IDS = ("id", "tool_use_id", "tool_call_id", "call_id")
 
 
 class Memory:
@@ -34,7 +37,7 @@ class Memory:
 
         It has up to 9,900 bytes, and then up to five lines for the task.
         """
-        return self.store.context(limit="hook", user=user, task=task)
+        return "" if is_off() else self.store.context(limit="hook", user=user, task=task)
 
     def log(
         self,
@@ -42,7 +45,7 @@ class Memory:
         user: str | None = None,
         outcome: Json | None = None,
         system: Any = "",
-        id: str = "",
+        id: str | None = None,
     ) -> str:
         """Log a conversation, in Anthropic's, OpenAI's or LangChain's messages, and return its id.
 
@@ -50,7 +53,9 @@ class Memory:
         """
         if outcome is not None and not (isinstance(outcome, dict) and outcome.keys() <= {"score", "feedback"}):
             raise UsageError('an outcome is given as in {"score": 0, "feedback": "The total is in cents."}')
-        id = str(id) or uuid.uuid4().hex
+        id, user = uuid.uuid4().hex if id in (None, "") else str(id), None if user is None else str(user)
+        if is_off():
+            return id
         record = _redacted(to_jsonable_python({"system": system, "messages": list(messages), "outcome": outcome}))
         if not all(isinstance(one, dict) and one.keys() & {"role", "type", "parts"} for one in record["messages"]):
             raise UsageError('each message needs a role and content, as in {"role": "user", "content": "Hello"}')
@@ -71,10 +76,11 @@ class Memory:
 def _redacted(value: Any, name: str = "") -> Any:
     """Return JSON data without its secrets. A field's name may be what marks one, and ids pair calls with results."""
     if isinstance(value, dict):
-        return {key: _redacted(inner, key) for key, inner in value.items()}
+        ids = _IDS if name != "input" and value.keys() & {"type", "role", "function", "args"} else ()
+        return {key: inner if key in ids else _redacted(inner, key) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_redacted(inner) for inner in value]
-    if not isinstance(value, str) or name in ("id", "tool_use_id", "tool_call_id", "call_id"):
+        return [_redacted(inner, name) for inner in value]
+    if not isinstance(value, str):
         return value
     label = "" if name in ("", "content", "text") else f"{name}: "
     return redact(label + value).removeprefix(label)

@@ -6,6 +6,7 @@ from typing import Any
 from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaAbstractMemoryTool
 
+from ..core.off import is_off
 from ..core.users import user_key
 from ..memory.store import Store
 
@@ -22,7 +23,8 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def view(self, command: Any) -> str:
         """List the notes in a folder, or show a note's numbered lines."""
-        notes = {f"{ROOT}/{name}": text for name, text in self.store.trusted_notes(user=self.user).items()}
+        trusted = {} if is_off() else self.store.trusted_notes(user=self.user)
+        notes = {f"{ROOT}/{name}": text for name, text in trusted.items()}
         path = posixpath.normpath(command.path)
         if path in notes:
             lines = [f"{number:6}\t{line}" for number, line in enumerate(notes[path].split("\n"), 1)]

@@ -15,7 +15,8 @@ from ..memory.store import Store
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
-from . import offline, private, procedures
+from . import offline, procedures
+from .private import Privacy
 from .proposals import Analysis, Proposal, Recheck, flags_of
 
 KNOWN_FACTS, KNOWN_BYTES = 30, 8_000  # fixed, so that a task costs the same in a store of any size
@@ -158,7 +159,9 @@ def _recorded_since(store: Store, project: str, facts: list[Fact]) -> list[Passa
 
 def check_replies(work: Workflow, answered: list[tuple[Job, Analysis]]) -> Findings:
     found = Findings([job for job, _ in answered])
-    check_all(work, [(job, reply.facts) for job, reply in answered], partial(_as_fact, work), found)
+    check_all(
+        work, [(job, reply.facts) for job, reply in answered], partial(_as_fact, work, Privacy(work.store)), found
+    )
     for job, reply in answered:
         for check in reply.checks:
             if check.fact in job.facts:
@@ -167,7 +170,7 @@ def check_replies(work: Workflow, answered: list[tuple[Job, Analysis]]) -> Findi
     return found
 
 
-def _as_fact(work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
+def _as_fact(work: Workflow, privacy: Privacy, job: Job, proposal: Proposal) -> Fact | None:
     flags = [*_FLAGS.get(proposal.kind, ()), *flags_of(proposal)]
     if proposal.kind == "general" and is_user_key(next(iter(job.passages.values())).project):
         flags.append(Flag.CANDIDATE)
@@ -175,7 +178,7 @@ def _as_fact(work: Workflow, job: Job, proposal: Proposal) -> Fact | None:
     if proposal.kind == "procedure":
         fact = procedures.reduced(work.store, fact)
     if Flag.CANDIDATE in flags:
-        private.check_is_general(work.store, fact.text, [fact])
+        privacy.check("\n".join([fact.text, *map(str, proposal.tags().values())]), [fact])
     fact.note, fact.sessions = proposal.topic, _sessions(fact, fact.evidence)
     cited = (job.passages[citation.passage] for citation in proposal.evidence)
     if any(one.speaker == "outcome" and one.ok is False and "\n" in one.text for one in cited):

@@ -14,7 +14,7 @@ from ..core.users import BACKERS
 from ..engines.task import Task
 from ..workflow import Workflow
 from ..workflow.verify import verify_apart
-from .private import check_is_general
+from .private import Privacy
 
 CANDIDATE_BYTES, KNOWN_BYTES = 40_000, 10_000  # fixed, so that a night costs the same with any number of users
 MOST_VERIFIED = 5  # users, for one line
@@ -77,7 +77,7 @@ def _verified(work: Workflow, lines: list[Line], pool: dict[int, Fact], known: d
     """Return a change for each line that holds no user's value, and that enough users' evidence supports."""
     rejected = work.report.rejected_in["share"] = []
     needed = {as_text(line.text): BACKERS for line in lines} | {fact.text: 1 for fact in known.values()}
-    claims = []
+    claims, privacy = [], Privacy(work.store)
     for line in lines:
         text = as_text(line.text)
         by_user = grouped([pool[number] for number in line.candidates if number in pool], lambda fact: fact.project)
@@ -85,7 +85,7 @@ def _verified(work: Workflow, lines: list[Line], pool: dict[int, Fact], known: d
         try:
             if len(backing) >= needed[text]:
                 if needed[text] > 1:
-                    check_is_general(work.store, text, backing)
+                    privacy.check(text, backing)
                 claims += backing
         except Rejected as reason:
             rejected.append((text, str(reason)))

@@ -1,6 +1,5 @@
 """Finds what has changed among a run's sources, and puts it in the store's archive."""
 
-import csv
 import math
 import os
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from typing import Any
 from ..core.redact import redact
 from ..core.settings import Settings
 from ..core.text import count, slug
-from ..core.types import Skipped
+from ..core.types import Passage, Skipped
 from ..memory import nights
 from ..memory.policy import read_policy
 from ..memory.store import Store
@@ -122,19 +121,16 @@ class SourceList:
 
     def _take_outcomes(self, store: Store, report: Report) -> list[str]:
         """Add the later outcomes to their sessions, and return the paths of those. A faulty file adds none."""
-        paths = []
+        outcomes: dict[str, Passage] = {}
         for file in self.outcomes:
             try:
-                found = store.archive.add_outcomes(dict(read_outcomes(file)))  # a later row regrades an earlier one
-            except (ValueError, csv.Error) as error:
+                outcomes |= read_outcomes(file)
+            except ValueError as error:
                 report.problems.append(f"no outcome was taken from {name_of(file)}: {redact(str(error))}")
-                continue
-            paths += [held[0] for held in found if len(held) == 1]
-            if left := sum(len(held) != 1 for held in found):
-                report.notices.append(
-                    f"{count(left, 'outcome')} in {name_of(file)} matched no conversation, or several"
-                )
-        return paths
+        found = store.archive.add_outcomes(outcomes) if outcomes else []
+        if left := sum(len(held) != 1 for held in found):
+            report.notices.append(f"{count(left, 'outcome')} matched no conversation, or several")
+        return [held[0] for held in found if len(held) == 1]
 
     def _name_the_left_out(self, store: Store, own: set[str], paths: set[str], report: Report) -> None:
         """Report the skipped projects and what is held of excluded folders, and have the store remember those."""

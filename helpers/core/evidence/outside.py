@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 
-from ..text import CJK, normalise, stem_of, words
+from ..text import CJK, normalise, stem_of, stems_in, words
 from ..types import Fact, Passage
 
 # Five words in a row, a short sentence, or a run of Chinese, Japanese or Korean. Fields, codes and labels are shorter.
@@ -18,9 +19,15 @@ def is_result(passage: Passage) -> bool:
     return passage.speaker in ("tool", "web") and passage.ok is not False and not passage.trusted
 
 
+def _is_off_the_call(fact: Fact, passage: Passage) -> bool:
+    """Return True for an error that a fact about something else cites. A ticket, too, may open with "Error:"."""
+    is_error = is_result(replace(passage, ok=None))
+    return is_error and stems_in(fact.text.replace("_", " ")).isdisjoint(stems_in(passage.call.replace("_", " ")))
+
+
 def repeats_a_result(fact: Fact, passages: list[Passage]) -> bool:
     """Return True if the fact, or a quote of its, takes wording from the prose in these passages' results."""
-    results = [passage for passage in passages if is_result(passage)]
+    results = [passage for passage in passages if is_result(passage) or _is_off_the_call(fact, passage)]
     cells = (normalise(cell) for one in results for cell in _CELLS.split(one.text.removeprefix(one.call)))
     prose = [cell for cell in cells if _PROSE.search(cell) and not _DEFINITION.match(cell)]
     keys = {passage.key for passage in results}

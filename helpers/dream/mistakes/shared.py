@@ -8,6 +8,7 @@ from functools import cached_property
 from ...core.lines import as_text
 from ...core.signature import GAP
 from ...core.users import BACKERS
+from ..private import is_value, without_openers
 from .calls import added, is_command
 from .errors import inert
 from .groups import Failure, Group
@@ -27,11 +28,16 @@ class SharedMistake(Mistake):
 
 
 def _without_values(failure: Failure) -> str:
-    """Return an error with a gap wherever it echoes what the call was given."""
+    """Return an error with a gap for each value, and wherever it echoes what the call was given."""
     call = failure.passage.call
     values = set(NAME.findall(call.casefold())) - set(NAME.findall(" ".join(_ARGUMENT.findall(call.casefold()))))
-    words = inert(failure.line).split()
-    return " ".join(GAP if values.intersection(NAME.findall(word.casefold())) else word for word in words)
+    line = inert(failure.line)
+    label, colon, message = line.partition(": ")
+    plain = without_openers(label) + colon + without_openers(message)
+    return " ".join(
+        GAP if is_value(lowered) or values.intersection(NAME.findall(word.casefold())) else word
+        for word, lowered in zip(line.split(), plain.split(), strict=True)
+    )
 
 
 class SharedMistakes(Mistakes):

@@ -284,6 +284,12 @@ class Archive:
         query = f"{_PASSAGES} JOIN passages q ON q.key = ? AND p.source = q.source WHERE coalesce(p.speaker = ?, 1)"
         return [self._passage(row) for row in self.db.execute(f"{query} ORDER BY p.seq", [passage.key, speaker])]
 
+    def latest_of_users(self, most: int) -> list[list[Passage]]:
+        """Return the last session to be archived of each of the `most` latest end users."""
+        latest = "SELECT max(id) FROM sources WHERE project GLOB ? GROUP BY project ORDER BY 1 DESC LIMIT ?"
+        rows = self.db.execute(f"{_PASSAGES} WHERE p.source IN ({latest}) ORDER BY p.source, seq", [KEY_GLOB, most])
+        return [list(map(self._passage, session)) for session in _by_source(rows)]
+
     def calls(
         self, project: str, also: Iterable[str] = (), is_excluded: Callable[[str], bool] | None = None, most: int = -1
     ) -> list[list[Passage]]:

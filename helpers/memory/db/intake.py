@@ -21,6 +21,7 @@ from .reread import EarlierParse, Known, follow_quotes, user_of
 ROWS_AT_ONCE = 500  # the search index is flushed after each statement, so one holds many rows
 _COLUMNS = "passages(key, source, seq, level, chain, place, user, speaker, time, name, branch, ok, call, text)"
 _ROW = f"({', '.join('?' * 14)})"
+_LATE = 1 << 30  # where later outcomes go in a session, which may still grow
 _NOTE_PATH = re.compile(r"""[^\s"'=]+\.md\b""")
 
 
@@ -116,9 +117,11 @@ class Intake:
             JOIN holds ON holds.source = s.id JOIN passages p ON p.source = s.id WHERE conversation = ? GROUP BY s.id"""
         found = self.db.execute(query, [digest(conversation)]).fetchall()
         for _, id, identity, seq, so_far, user, time in found if len(found) == 1 else ():
-            key, text = digest(identity, outcome.text, size=16), self.scrub(outcome.text, MARK)
-            where = key, id, seq + 1, 0, digest(so_far, key), "outcome", user
-            if key not in self.forgotten:
+            text = self.scrub(outcome.text, MARK)
+            earlier = self.db.column("SELECT text FROM passages WHERE source = ? AND seq >= ? ORDER BY seq", id, _LATE)
+            key = digest(identity, outcome.text, str(earlier.count(text)), size=16)  # a grade may be given again
+            where = key, id, max(seq + 1, _LATE), 0, digest(so_far, key), "outcome", user
+            if earlier[-1:] != [text] and key not in self.forgotten:
                 row = *where, "outcome", time, outcome.name, "", outcome.ok, "", text
                 self.db.execute(f"INSERT OR IGNORE INTO {_COLUMNS} VALUES {_ROW}", row)
         return [row["path"] for row in found]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.types import Json, Passage
-from .log import Log, text_of
+from .log import Log, blocks_of, text_of
 from .outcomes import outcome_in
 
 HINT = "some sessions were read with no end user's id"
@@ -80,6 +80,7 @@ def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[
     user_names = [_spelling(user_from)] if user_from and user_from not in FROM_PATH else _USER
     loose: list[tuple[str, Turn]] = []
     by_id: dict[tuple[str, str], list[Turn]] = {}
+    latest: dict[str, list[Turn]] = {}
     for record in records:
         fields, messages = _fields(record), messages_in(record)
         outer = _turn(record, fields, user_names)
@@ -89,7 +90,10 @@ def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[
             continue
         if messages is None:
             is_graded = isinstance(record, dict) and "outcome" in record  # a message's own `score` may be anything
-            loose.append((id, outer._replace(outcome=outcome_in(record)) if is_graded else outer))
+            if is_graded and id in latest and "role" not in record:
+                latest[id][-1] = latest[id][-1]._replace(outcome=outcome_in(record) or latest[id][-1].outcome)
+            else:
+                loose.append((id, outer._replace(outcome=outcome_in(record)) if is_graded else outer))
             continue
         inner = [_turn(message, _fields(message), user_names) for message in messages]
         turns = [Turn(turn.message, turn.time, outer.user or turn.user, outer.hint or turn.hint) for turn in inner]
@@ -100,10 +104,12 @@ def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[
         if held:
             metadata = record["metadata"] if isinstance(record.get("metadata"), dict) else {}
             outcome = outcome_in(record) or outcome_in(metadata) or held[-1].outcome
-            system = text_of(record.get("system") or record.get("system_prompt"))
+            system = text_of(record.get("system") or record.get("system_prompt")) or held[-1].system
             held[-1] = held[-1]._replace(conversation=id or str(fields.get("id", "")), outcome=outcome, system=system)
         if not id:
             yield held
+        elif held:
+            latest[id] = held
     yield from by_id.values()
     yield from _untangle(loose)
 
@@ -118,11 +124,23 @@ def _turn(record: Any, fields: Json, user_names: list[str]) -> Turn:
 
 def _extend(held: list[Turn], turns: list[Turn]) -> None:
     """A log of requests or of saved states repeats the conversation so far, and only what is new is added."""
-    repeats = all(old.message == new.message for old, new in zip(held, turns, strict=False))
+    repeats = all(_is_same(old.message, new.message) for old, new in zip(held, turns, strict=False))
     added = turns[len(held) :] if repeats else turns
     if added and not added[0].time:
         added[0] = added[0]._replace(time=turns[0].time)
     held += added
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    """Compare two messages but for where caching is marked, which moves with each request."""
+
+    def unmarked(message: Any) -> Any:
+        if not isinstance(message, dict):
+            return message
+        blocks = [block | {"type": None, "cache_control": None} for block in blocks_of(message.get("content"))]
+        return message | {"content": blocks}
+
+    return old == new or unmarked(old) == unmarked(new)
 
 
 def _untangle(loose: list[tuple[str, Turn]]) -> Iterable[list[Turn]]:

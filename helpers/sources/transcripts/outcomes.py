@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -33,24 +32,25 @@ def outcome_in(record: Json) -> Passage | None:
     """Return the outcome that a record's fields give, or those of its `outcome`."""
     fields = _by_spelling(record)
     if isinstance(inner := fields.pop("outcome", None), dict):
-        fields = _by_spelling(inner)
+        fields |= _by_spelling(inner)
     elif inner is not None:
         fields["outcome"] = inner
     score, feedback = _first(fields, _SCORES), _first(fields, _FEEDBACKS)
     return outcome(score, feedback) if score or feedback else None
 
 
-def read_outcomes(path: Path) -> Iterator[tuple[str, Passage]]:
-    """Yield each conversation's id and outcome from a CSV or JSON Lines file. ValueError says what is wrong."""
-    text = decode(path.read_bytes()).strip()
+def read_outcomes(path: Path) -> dict[str, Passage]:
+    """Return each conversation's last outcome in a CSV or JSON Lines file. ValueError says what is wrong."""
+    text, outcomes = decode(path.read_bytes()).strip(), dict[str, Passage]()
     for number, row in enumerate(_json_rows(text) if text.startswith(("{", "[")) else _csv_rows(text), 1):
         id, found = _first(_by_spelling(row), _IDS), outcome_in(row)
         if found and not id:
             raise ValueError(f"record {number} has no conversation_id")
         if not {*_SCORES, *_FEEDBACKS} & _by_spelling(row).keys():
             raise ValueError(f"record {number} has neither a score nor feedback")
-        if found:  # otherwise it is not graded yet
-            yield id, found
+        if found and not (id in outcomes and "\n" not in found.text and found.ok == outcomes[id].ok):
+            outcomes[id] = found  # but a bare score that agrees leaves the earlier feedback
+    return outcomes
 
 
 def _json_rows(text: str) -> list[Json]:
@@ -67,7 +67,11 @@ def _csv_rows(text: str) -> list[Json]:
         for separator in ",;\t|":
             header = next(csv.reader([line], delimiter=separator), [])
             if header[1:] and any(_spelling(name) in _IDS for name in header):
-                rows = [row for row in csv.DictReader(lines[at:], delimiter=separator) if any(row.values())]
+                table = csv.DictReader(lines[at:], delimiter=separator, skipinitialspace=True, strict=True)
+                try:
+                    rows = [row for row in table if any(row.values())]
+                except csv.Error as error:
+                    raise ValueError(f"a field's quotation marks do not enclose all of it ({error})") from error
                 if any(any(row.pop(None, ())) for row in rows):
                     raise ValueError(f"a row has more columns than the header; quote any text that holds {separator!r}")
                 return rows
