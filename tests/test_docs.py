@@ -163,7 +163,7 @@ def test_every_row_of_a_table_has_as_many_cells(page):
 
 
 def test_the_readme_links_to_every_page():
-    linked = set(re.findall(r"\]\(docs/(\w+\.md)", (ROOT / "README.md").read_text()))
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
     assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
 
 

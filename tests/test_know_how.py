@@ -97,9 +97,9 @@ def test_no_user_is_shown_anothers_evidence():
 def test_each_users_evidence_must_support_the_line():
     def answer(system, prompt, schema):
         reply = general()(system, prompt, schema)
-        is_second_look = "verdicts" in reply and "A377" in prompt and "Pay in" in prompt
+        is_second_look = "verdicts" in reply and "A377" in prompt and "Refund in" in prompt
         if "lines" in reply:
-            reply["lines"][0]["text"] = "Pay in whole cents."
+            reply["lines"][0]["text"] = "Refund in whole cents."
         return reply | {"verdicts": [reply["verdicts"][0] | {"supported": False}]} if is_second_look else reply
 
     three()
@@ -130,7 +130,7 @@ def test_a_line_with_a_users_value_is_not_shared_even_if_three_have_it(text):
 
 
 def test_a_word_of_one_users_is_shared_only_once_three_users_have_it():
-    text = "Pay for insulin in whole cents."
+    text = "Refund insulin in whole cents."
     refund("ann", 1, said="My insulin came warm."), refund("bob", 2), refund("cy", 3)
     assert dream(answer=general(text)).rejected[0][1].startswith("insulin is particular")
     refund("di", 4, said="Where is the insulin?"), refund("eve", 5, said="I sent the insulin back.")

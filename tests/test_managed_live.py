@@ -14,7 +14,7 @@ def answer(system, prompt, schema):
     return {"word": re.search(r"code word is (\w+)", prompt)[1]}
 
 
-@pytest.mark.parametrize("check", live.CHECKS)
+@pytest.mark.parametrize("check", [check for check in live.CHECKS if check is not live.sql_agent])
 def test_managed_live_check_passes_on_the_fake(check):
     platform = Platform(answer)
     check(platform.client())

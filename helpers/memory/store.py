@@ -357,7 +357,8 @@ class Store(Catalog):
 
     def candidates_to_share(self) -> list[Fact]:
         """Return the end users' candidates that back no shared line yet, with their evidence, the newest first."""
-        backing = {one.key for fact in self.tagged(Flag.SHARED) for one in self.evidence(fact.id)}
+        lines = [fact for fact in self.tagged(Flag.SHARED) if Flag.MISTAKE not in fact.flags]  # code counted those
+        backing = {one.key for fact in lines for one in self.evidence(fact.id)}
         found = explain.with_evidence(self._copy, self._catalog, self.tagged(Flag.CANDIDATE))
         return [fact for fact in found if not backing.issuperset(one.key for one in fact.evidence)]
 
