@@ -105,7 +105,7 @@ def test_text_that_matches_nothing_fails_and_keeps_the_review(store):
 @pytest.mark.parametrize(
     ("what", "written", "telling"),
     [
-        ("5550123499", "555 0123-499", "0123"),
+        ("5550123499", "555 0123-499", "555 0123"),
         ("+44 20 7946 0958", "+442079460958", "79460958"),
         ("+44 20 7946 0958", "?tel=%2B442079460958", "79460958"),
         ("jo.quill@example.org", "?next=%2Fu%3Djo.quill%40example.org", "quill"),
