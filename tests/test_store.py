@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import Dream, Store
+from helpers.core.changeset import Changeset
 from helpers.core.errors import DreamError, UsageError
 from helpers.core.lines import as_text, format_line, parse_line
 from helpers.core.merge import merge
-from helpers.core.types import Fact
+from helpers.core.types import Change, Fact, Grade
 from helpers.memory.notes.note import Note
 
 from .benchmarks.data import SHARED
@@ -55,6 +56,18 @@ def test_a_persons_bytes_survive_and_undo_restores_them():
     assert "\n" not in text.replace("\r\n", "") and Store("notes").notes()["port.md"].header.values["version"] == "3.10"
     Store("notes").undo()
     assert snapshot("notes") == before and Store("notes").undo() == ""
+
+
+@pytest.mark.parametrize("action", ["supersede", "withdraw", "doubt"])
+def test_a_line_that_a_change_names_twice_is_retired_once(action):
+    write("notes/port.md", "- The port is 70. (2026-03-01; shown)\n")
+    store = Store("notes")
+    store.refresh()
+    (old,) = store.facts()
+    new = Fact("The port is 80.", time="2026-03-02", grade=Grade.SHOWN, note="ports")
+    store.commit(Changeset([Change(action, new, [old.id, old.id])]))
+    assert old.text not in [fact.text for fact in store.facts()]
+    assert Path("notes/port.md").read_text().count(old.text) == 1
 
 
 def test_undo_keeps_what_was_written_since():

@@ -57,8 +57,8 @@ class Draft(Layout):
             self._fold(change.fact, change.targets[0])
             return
         fact = self._placed(change.fact)
-        found = filter(None, map(self._current, change.targets))
-        targets = [old for old in found if self._may_touch(fact, old) or _is_tested(change, old)]
+        found = {old.id: old for old in map(self._current, change.targets) if old}  # two may have been merged
+        targets = [old for old in found.values() if self._may_touch(fact, old) or _is_tested(change, old)]
         if change.action not in ("confirm", "doubt", "withdraw"):
             self._propose(change, fact, targets)
             return
@@ -117,8 +117,8 @@ class Draft(Layout):
         else:
             self._add(fact)
         for old in targets:
-            if new := self._current(fact.id):
-                self._weigh(self._current(old.id) or old, new, change.action == "conflict")
+            if (new := self._current(fact.id)) and (target := self._current(old.id)):
+                self._weigh(target, new, change.action == "conflict")
 
     def _fold(self, fact: Fact, into: str) -> None:
         """Merge a fact that is already in the notes with one that says the same."""
