@@ -66,6 +66,11 @@ class Passage:
     key: str = ""  # the same wherever this message is copied
     trusted: bool = False  # the store's policy trusts what this result or feedback says
 
+    @property
+    def has_feedback(self) -> bool:
+        """Return True for an outcome that says more than its score."""
+        return self.speaker == "outcome" and "\n" in self.text
+
 
 @dataclass
 class Source:

@@ -181,7 +181,7 @@ def _as_fact(work: Workflow, privacy: Privacy, job: Job, proposal: Proposal) -> 
         privacy.check("\n".join([fact.text, *map(str, proposal.tags().values())]), [fact])
     fact.note, fact.sessions = proposal.topic, _sessions(fact, fact.evidence)
     cited = (job.passages[citation.passage] for citation in proposal.evidence)
-    if any(one.speaker == "outcome" and one.ok is False and "\n" in one.text for one in cited):
+    if any(one.has_feedback and one.ok is False for one in cited):
         fact.flags.append(Flag.CORRECTION)
     if work.offline and offline.holds_everywhere(fact):  # with a model, the verifier decides this
         fact.project = ""

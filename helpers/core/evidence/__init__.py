@@ -66,7 +66,7 @@ def grade_of(passage: Passage) -> Grade:
 
 
 def _is_bare_score(passage: Passage) -> bool:
-    return passage.speaker == "outcome" and "\n" not in passage.text
+    return passage.speaker == "outcome" and not passage.has_feedback
 
 
 def _may_give_rules(passage: Passage) -> bool:

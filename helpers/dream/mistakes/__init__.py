@@ -44,10 +44,8 @@ def learn(work: Workflow, changeset: Changeset) -> list[str]:
         recurred += lessons.recurred
         if lessons.changes:
             changeset.pages.append(Page(NOTE, "Calls that failed in several sessions, and what works", lessons.name))
-        if (
-            store.folder.is_in_git and not is_user_key(project) and not lessons.is_shared
-        ):  # a teammate may make the same fix
-            changeset.fixed += sorted(found.marks)
+        if store.folder.is_in_git and not is_user_key(project) and not lessons.is_shared:
+            changeset.fixed += sorted(found.marks)  # a teammate may make the same fix
     return recurred
 
 

@@ -63,9 +63,8 @@ def _for_task(audience: Audience, shown: list[Fact], task: str) -> list[Fact]:
 def by_note(audience: Audience) -> dict[str, str]:
     """Return the lines that may be shown, by their note's name if that is safe to show."""
     notes: dict[str, list[Fact]] = {}
-    for path, facts in grouped(
-        filter(audience.admits, audience.catalog.facts(audience.view)), lambda f: f.note
-    ).items():
+    admitted = filter(audience.admits, audience.catalog.facts(audience.view))
+    for path, facts in grouped(admitted, lambda fact: fact.note).items():
         name = path if is_safe_name(path, facts) else "other.md"
         notes.setdefault("user.md" if is_user_key(facts[0].project) else name, []).extend(facts)
     return {name: "\n".join(as_lines(audience, facts)) for name, facts in notes.items()}
@@ -92,7 +91,8 @@ def _shortlist(audience: Audience, now: str, most: int) -> list[Fact]:
 
 def _ranked(audience: Audience, now: str, facts: list[Fact]) -> list[Fact]:
     scored = [(fact, standing(audience.catalog, fact, now)) for fact in facts]
-    places = {fact.id: list(audience.policy.kinds).index(audience.policy.kind_of(fact).name) for fact in facts}
+    order = list(audience.policy.kinds)
+    places = {fact.id: order.index(audience.policy.kind_of(fact).name) for fact in facts}
     scored.sort(key=lambda pair: (places[pair[0].id], -pair[1].score))
     # Light sleep: of facts that say the same, keep the most used.
     distinct: dict[str, tuple[Fact, Standing]] = {}
@@ -128,8 +128,9 @@ def _fitting(audience: Audience, ranked: list[Fact], room: int, most_lines: int)
                 free -= sizes[fact.text]
 
     kinds = grouped(ranked, audience.policy.kind_of)
+    all_shares = max(1, sum(kind.share for kind in kinds))
     for kind, facts in kinds.items():
-        fill(facts, kind.share / max(1, sum(one.share for one in kinds)))
+        fill(facts, kind.share / all_shares)
     fill(ranked, 1)
     return [fact for fact in ranked if fact.text in taken]
 

@@ -43,12 +43,13 @@ def read_outcomes(path: Path) -> dict[str, Passage]:
     """Return each conversation's last outcome in a CSV or JSON Lines file. ValueError says what is wrong."""
     text, outcomes = decode(path.read_bytes()).strip(), dict[str, Passage]()
     for number, row in enumerate(_json_rows(text) if text.startswith(("{", "[")) else _csv_rows(text), 1):
-        id, found = _first(_by_spelling(row), _IDS), outcome_in(row)
+        fields = _by_spelling(row)
+        id, found = _first(fields, _IDS), outcome_in(row)
         if found and not id:
             raise ValueError(f"record {number} has no conversation_id")
-        if not {*_SCORES, *_FEEDBACKS} & _by_spelling(row).keys():
+        if not {*_SCORES, *_FEEDBACKS} & fields.keys():
             raise ValueError(f"record {number} has neither a score nor feedback")
-        if found and not (id in outcomes and "\n" not in found.text and found.ok == outcomes[id].ok):
+        if found and not (id in outcomes and not found.has_feedback and found.ok == outcomes[id].ok):
             outcomes[id] = found  # but a bare score that agrees leaves the earlier feedback
     return outcomes
 
