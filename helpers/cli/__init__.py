@@ -34,6 +34,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "agent": {"choices": ["claude-code", "codex"]},
     "--remove": {"action": "store_true", "help": "take the hooks and the MCP server out again"},
     "--rounds": {"type": int, "default": 1, "metavar": "N", "help": "passes over open questions and thin pages"},
+    "--schema": {"metavar": "NAME", "help": "for a new wiki: default, deals or a file (default: a model fits one)"},
+    "--add": {"action": "store_true", "help": "add documents from another folder than the wiki was built from"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--tokens": {"type": int, "default": 2000, "help": "how much text to return (default 2000)"},
     "--since": {"metavar": "DATE", "default": ""},
@@ -61,7 +63,7 @@ COMMANDS = {
         "replay your logs, and count the repeated mistakes that a memory would have had a remedy for",
         "sources --engine --budget --project --json",
     ),
-    "wiki": ("distil documents into a wiki", f"{_RECIPE} --rounds"),
+    "wiki": ("distil documents into a wiki", f"{_RECIPE} --rounds --schema --add"),
     "search": (
         "search the notes and their sources",
         "text --store --project --user --path --tokens --since --until --json",

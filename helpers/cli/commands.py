@@ -136,7 +136,7 @@ def do_wiki(arguments: Namespace, settings: Settings) -> int:
     sources = arguments.sources or settings.documents()
     if not sources or arguments.rounds < 1:
         raise UsageError("name some documents (or set COOKBOOK_DOCS), and give --rounds 1 or more")
-    return _run_recipe(arguments, settings, Wiki, sources, arguments.rounds)
+    return _run_recipe(arguments, settings, Wiki, sources, arguments.rounds, arguments.add)
 
 
 def _run_recipe(arguments: Namespace, settings: Settings, recipe: "type[Dream | Wiki]", *inputs: Any) -> int:

@@ -46,6 +46,7 @@ class Settings:
     exclude: str = ""  # folders that are never read, separated as in PATH
     formats: str = ""  # a Python file of readers
     recipe: str = ""  # a Python file with the team's own subclass of Dream or Wiki
+    schema: str = ""  # what a new wiki starts from: default, deals or a file. Empty: a model fits one
     user_from: str = ""  # where a chat's end user is named: a dotted field, "folder" or "file"
     checks: str = ""  # a file of regression checks, for `dream check` and the nightly job
     environ: dict[str, str] = field(default_factory=dict, repr=False)  # the environment over `.env`

@@ -140,6 +140,7 @@ class Fact:
     evidence: list[Evidence] = field(default_factory=list)
     sessions: int = 0  # how many made the mistake, gave the rule or used the procedure
     link: str = ""  # a new fact's way from the store to its document and page; with it, the tag is a short link
+    section: str = ""  # the heading under which a new fact goes on a wiki's page
 
     @property
     def id(self) -> str:
@@ -175,18 +176,19 @@ class Page:
     topic: str = ""
     aliases: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
+    sections: list[str] = field(default_factory=list)  # the order of a wiki page's headings
     is_hub: bool = False  # it is written for its aliases and links, even with no fact of its own
 
 
 @dataclass
 class Listing:
-    """A note whose lines code writes afresh on every run."""
+    """A note whose lines code writes afresh on every run. With no lines it is removed."""
 
     path: str
     description: str
     topic: str
     lines: list[str]
-    of_disputes: bool = False  # it lists the store's disagreements, and shows `lines` only when there are none
+    of_disputes: bool = False  # the store's disagreements follow its lines, and without any there is no page
 
 
 @dataclass(frozen=True)

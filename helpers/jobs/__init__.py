@@ -23,6 +23,7 @@ HEADING_BYTES = 300  # for each source in a task
 OPENING, AROUND = 300, 400  # characters in an excerpt: of the passage's start, and either side of each quote
 HEARSAY, PROSE = 400, 700  # characters shown of a paste or another agent's message, and of a working agent's own
 AFTER_FAILURE = 3  # calls that are shown whatever they are, since one may be what put it right
+_INNER_SPACE = re.compile(r"(?<=\S)[^\S\n]+")
 _EVERYDAY_GIT = re.compile(r"\bgit (add|commit|push|status|diff|log|show|branch|checkout|switch|fetch)\b")
 
 
@@ -129,10 +130,11 @@ def show_passages(passages: dict[int, Passage], remarks: dict[str, str] | None =
             lines.append(f"\n== {heading}")
         if passage.speaker != "document":
             label = _speaker(passage)
+            text = "\n".join(" ".join(line.split()) for line in passage.text.splitlines())
         else:
             label = as_field(passage.place) if passage.place != place else ""
+            text = _INNER_SPACE.sub(" ", passage.text)  # indentation says what is nested under what
         place = passage.place
-        text = "\n".join(" ".join(line.split()) for line in passage.text.splitlines())
         lines.append(block(f"[{number}] {label}{(remarks or {}).get(passage.key, '')}:", text))
     return "\n".join(lines)
 

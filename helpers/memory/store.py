@@ -32,7 +32,7 @@ from .db.view import View
 from .journal import Texts
 from .notes.folder import POLICY, Folder, is_ledger
 from .notes.forgotten import Forgotten
-from .notes.note import Note
+from .notes.note import SCHEMA, Note
 from .policy import read_policy
 from .recall import context, explain, lessons, meaning, prompt, search
 from .recall.audience import Audience
@@ -47,7 +47,18 @@ from .write.target import DISPOSABLE, Target, find_target, from_ledger
 from .write.unfounded import withdrawals
 from .write.writer import Writer
 
-__all__ = ["DISPOSABLE", "Document", "Forgotten", "Note", "Store", "cite", "is_damage", "is_ledger", "list_hits"]
+__all__ = [
+    "DISPOSABLE",
+    "SCHEMA",
+    "Document",
+    "Forgotten",
+    "Note",
+    "Store",
+    "cite",
+    "is_damage",
+    "is_ledger",
+    "list_hits",
+]
 REPORTS_KEPT = 30
 GUEST = "\0"  # the id of an end user who is not known, and who has no chats
 

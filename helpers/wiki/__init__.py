@@ -10,29 +10,53 @@ from ..jobs import Job
 from ..workflow import Workflow, verify
 from ..workflow.intake import Sources
 from ..workflow.report import Report
-from . import extraction, organizing, resolver, tracking
+from . import extraction, fitting, organizing, resolver, tracking
+from .briefing import Briefing
 from .extraction import Filed
 from .questions import Questions
 
+BRIEF, COST_OF_LENGTH = 0.1, 8  # for the estimate: past this share of the text, the cost grows this fast with it
+
 
 class Wiki(Workflow):
-    """`Wiki(documents, store=folder).run()`. `rounds` is how many passes the resolver may make."""
+    """`Wiki(documents, store=folder).run()`. `rounds` is how many passes the resolver may make.
 
-    def __init__(self, sources: Sources = (), rounds: int = 1, **options: Any) -> None:
+    With `add`, the documents may be from another folder than those that the wiki was built from.
+    """
+
+    briefing: Briefing  # from `read` on
+
+    def __init__(self, sources: Sources = (), rounds: int = 1, add: bool = False, **options: Any) -> None:
         super().__init__(sources, **options)
-        self.rounds = rounds
-        self.phases = [self.read, self.extract, self.resolve, self.verify, self.organize]
+        self.rounds, self.add = rounds, add
+        self.phases = [self.read, self.fit, self.extract, self.resolve, self.verify, self.organize]
 
     def read(self) -> list[Job]:
         """Take in what is new, pack it into jobs and estimate the whole run. This costs nothing."""
-        unread = tracking.take_in(self)
+        self._to_read = tracking.take_in(self, self.add)
+        schema, self._may_fit = fitting.choose(self)
         if not self.dry_run:
             self._embed()
-        jobs = self.plan(unread, extraction.task(self, ""), partial(extraction.batches, self))
+        return self._keep(self.read, self._pack(Briefing(self.store, schema)))
+
+    def _pack(self, briefing: Briefing) -> list[Job]:
+        """Return the jobs under this briefing, and estimate their cost."""
+        self.briefing = briefing
+        jobs = self.plan(self._to_read, extraction.task(self, ""), partial(extraction.batches, self, briefing))
         worker, organizer = self.settings.analyzer_model, self.settings.organizer_model
         later = [(worker, resolver.SHARE * self.rounds), (worker, verify.SHARE), (organizer, organizing.SHARE)]
-        self.estimate(jobs, later)
-        return self._keep(self.read, jobs)
+        self.estimate(jobs, later, fuller=1 + (briefing.schema.share - BRIEF) * COST_OF_LENGTH)
+        return jobs
+
+    def fit(self, jobs: list[Job] | None = None) -> list[Job]:
+        """Give a new wiki its `_schema.md`, which a model fits to the documents. Returns the jobs under it."""
+        jobs = self._result_of(self.read, jobs)
+        if jobs and not self.offline and self._may_fit:
+            self.runner.afford(self.report.estimate_usd)
+            schema, pages = fitting.fit(self, self.briefing.schema, self._to_read)
+            jobs[:], self._may_fit = self._pack(Briefing(self.store, schema, pages)), False
+        fitting.save(self.store, self.briefing.schema, self._may_fit)
+        return self._keep(self.fit, jobs)
 
     def _embed(self) -> None:
         try:
@@ -44,13 +68,14 @@ class Wiki(Workflow):
 
     def extract(self, jobs: list[Job] | None = None) -> Filed:
         """One extractor a batch files facts and raises open questions."""
-        answered = self.run_jobs(self._result_of(self.read, jobs), partial(extraction.batches, self))
+        jobs = self.fit(jobs)
+        answered = self.run_jobs(jobs, partial(extraction.batches, self, self.briefing))
         return self._keep(self.extract, extraction.file_replies(self, answered))
 
     def resolve(self, filed: Filed | None = None) -> Filed:
         """Search the whole corpus for each open question."""
         filed = self.still_open(self._result_of(self.extract, filed))
-        return self._keep(self.resolve, resolver.resolve(self, filed, self.rounds))
+        return self._keep(self.resolve, resolver.resolve(self, self.briefing, filed, self.rounds))
 
     def verify(self, filed: Filed | None = None) -> Filed:
         """A reader who sees only each fact and its passages says whether they support it."""
@@ -63,9 +88,9 @@ class Wiki(Workflow):
         return self.verify(filed)
 
     def organize(self, filed: Filed | None = None) -> Changeset:
-        """The organizer merges entities and aliases and settles amendments."""
+        """The organizer merges pages and aliases and settles amendments."""
         filed = self.verify(self._result_of(self.verify, filed))  # nothing unchecked gets past, and nothing twice
-        return self._keep(self.organize, organizing.organize(self, filed))
+        return self._keep(self.organize, organizing.organize(self, self.briefing.schema, filed))
 
     def apply(self, changes: Changeset | None = None, review: bool = False) -> Report:
         """Write the changes as one unit and rebuild the pages for people, or with `review` hold them for later."""

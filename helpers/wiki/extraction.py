@@ -5,26 +5,33 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import partial
-from typing import Literal
+from functools import lru_cache, partial
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator
 
 from ..core.evidence import Rejected
-from ..core.evidence.literals import states_date
+from ..core.evidence.literals import find_quote, states_date
+from ..core.examples import blocks_in, fold
 from ..core.lines import as_field, as_text
 from ..core.schema import Citation, Shape
-from ..core.text import block, normalise, pack, shorten, slug, words
-from ..core.types import Fact, Flag, Passage, Source
+from ..core.text import normalise, pack, shorten, slug, words
+from ..core.types import Fact, Flag, Passage
 from ..engines.task import Task
-from ..jobs import HEADING_BYTES, PASSAGE_BYTES, Job, name_sources, show_passages, weight
+from ..jobs import HEADING_BYTES, Job, name_sources, weight
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
+from .briefing import Briefing
 from .forms import DOT, DocumentInfo, description_in, page_of, quoted
 from .questions import Questions
+from .schema import heading_for
 
-Kind = Literal["entity", "relation", "metric", "term"]
+Kind = Literal["statement", "value", "example", "metric", "term"]
+LONGEST_EXAMPLE = 2500  # characters
 LONGEST_TERM = 400  # characters, before its quote
 MOST_PARTIES, LONGEST_NAME = 8, 120
+_DOTTED_NAME = re.compile(r"\b\w+(?:\.[A-Za-z]+)+")
 _ABSENCE = re.compile(
     r"(?i)\b(not|never) (been )?(disclose|state|specif|mention|provide|give)|\bundisclosed|\bno (information|mention)"
 )
@@ -32,7 +39,8 @@ _ABSENCE = re.compile(
 
 class WikiProposal(Shape):
     subject: str
-    kind: Kind
+    section: str = ""
+    kind: Annotated[Kind, BeforeValidator(lambda kind: kind if kind in get_args(Kind) else "statement")]
     text: str
     as_of: str
     evidence: list[Citation]
@@ -98,6 +106,7 @@ class Filed(Findings):
         quotes = " … ".join(quoted(citation.quote) for citation in proposal.evidence)
         cells = [cell.strip() for cell in text.replace("·", " ").split("|")]
         is_figure = kind == "metric" and len(cells) == 3 and all(cells)
+        citations, code = _with_example(job, proposal.evidence) if kind == "example" else (proposal.evidence, "")
         if kind == "term":
             plain = shorten(normalise(text.replace("·", " ")).strip(" .:"), LONGEST_TERM)
             text = f"{plain} {quotes}" if ": " in plain else f"{plain}: {quotes}"
@@ -106,8 +115,11 @@ class Filed(Findings):
         elif _ABSENCE.search(text) and not re.search(r"(?i)\b(not?|never|un\w+ed)\b", quotes):
             self.questions.add(f"Does any document settle this? {text}", job)
             return None
-        fact = checked(work, job, text, proposal.evidence)
-        if subject and (kind == "term" or is_figure):  # the passage may say only "the Company", so code cannot check it
+        fact = checked(work, job, text, citations, known=_names_in(job.task.prompt))
+        fact.section = heading_for(proposal.section.partition(":")[0])
+        if code:
+            fact.text = f"{fact.text.rstrip(' .:')}: {code}"
+        if subject and (kind == "term" or is_figure or (kind == "value" and ": " in text)):  # the verifier checks it
             fact.text = as_text(f"{subject}{DOT}{text}")
         if states_date(proposal.as_of, passages):
             fact.as_of = date.fromisoformat(proposal.as_of).isoformat()
@@ -124,6 +136,26 @@ class Filed(Findings):
             fact.text = as_text(f"{as_field(fact.note)}: {fact.text}")
         self.kinds[fact.id] = "term" if on_document else kind
         self.origins[fact.text] = document
+
+
+def _with_example(job: Job, citations: list[Citation]) -> tuple[list[Citation], str]:
+    """Return the citations with the first quote from a block of code widened to all of it, and that block folded."""
+    for one in citations:
+        for language, code in blocks_in(job.passages[one.passage].text if one.passage in job.passages else ""):
+            if find_quote(one.quote, code):
+                folded = fold(language, code)
+                if len(code) > LONGEST_EXAMPLE or as_text(folded) != folded:
+                    raise Rejected("its block of code cannot be copied; say the point in words, and quote the prose")
+                return [
+                    Citation(passage=one.passage, quote=code) if other is one else other for other in citations
+                ], folded
+    return citations, ""
+
+
+@lru_cache(maxsize=8)  # a job has many proposals
+def _names_in(material: str) -> str:
+    """Return the names with a dot that the worker was shown, which it may write in place of "the Company"."""
+    return " ".join(_DOTTED_NAME.findall(material))
 
 
 def _description(job: Job, opening: Opening) -> Fact:
@@ -153,21 +185,14 @@ def task(work: Workflow, material: str, about: str = "") -> Task[Extraction]:
     return Task("wiki-extractor", work.settings.analyzer_model, system, material, Extraction, about)
 
 
-def batches(work: Workflow, unread: list[list[Passage]]) -> list[Job]:
-    documents, jobs = work.store.archive.documents(), []
-    parts = (part for document in unread for part in pack(document, weight, PASSAGE_BYTES))
-    for batch in pack(parts, lambda part: HEADING_BYTES + sum(map(weight, part)), work.batch_bytes or PASSAGE_BYTES):
+def batches(work: Workflow, briefing: Briefing, unread: list[list[Passage]]) -> list[Job]:
+    jobs, most = [], briefing.batch_bytes
+    parts = (part for document in unread for part in pack(document, weight, most))
+    for batch in pack(parts, lambda part: HEADING_BYTES + sum(map(weight, part)), work.batch_bytes or most):
         passages = dict(enumerate((passage for part in batch for passage in part), 1))
-        extracting = task(work, show_with_parties(passages, documents), name_sources(passages.values()))
+        extracting = task(work, briefing.show(passages), name_sources(passages.values()))
         jobs.append(Job(extracting, passages, new=[passage.key for passage in passages.values()]))
     return jobs
-
-
-def show_with_parties(passages: dict[int, Passage], documents: dict[str, Source]) -> str:
-    """A batch from the middle of a contract says only "the Company", so the parties are named first."""
-    shown = (documents[name] for name in dict.fromkeys(passage.source for passage in passages.values()))
-    parties = [block(f"Parties to {d.name}:", shorten("; ".join(d.parties), 300)) for d in shown if d.parties]
-    return "\n".join([*parties[:10], show_passages(passages)])
 
 
 def file_replies(work: Workflow, answered: list[tuple[Job, Extraction]]) -> Filed:

@@ -19,9 +19,9 @@ _QUOTED = re.compile(r"“(.*?)”")
 
 
 class Term(NamedTuple):
-    """`Acme lease · Rent: $10 a month “The rent is $10”`"""
+    """`Acme lease · Rent: $10 a month “The rent is $10”`. A page's value has the same form, without the quote."""
 
-    deal: str
+    deal: str  # or the page
     label: str
     value: str  # in plain words, or else the quote
 
@@ -60,6 +60,12 @@ def term_in(text: str) -> Term:
     deal, _, words = words.rpartition(DOT)
     label, _, value = words.partition(": ")
     return Term(deal.rpartition(": ")[2], label.strip(), value.strip() or mark + quote)
+
+
+def value_in(text: str) -> Term | None:
+    """Return the subject, label and value of a fact that is a term or a value."""
+    term = term_in(text)
+    return term if term.deal and term.value and not figure_in(text) else None
 
 
 def figure_in(text: str) -> Figure | None:

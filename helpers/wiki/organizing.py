@@ -1,4 +1,4 @@
-"""Settles the filed facts against each other and the notes, and gives each a page: its document's or its entity's."""
+"""Settles the filed facts against each other and the notes, and gives each a page: its document's or its subject's."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -15,13 +15,16 @@ from ..workflow import Workflow
 from ..workflow.organize import NEAREST, NoteSummary, Organization, Organized, Organizer
 from . import tracking
 from .extraction import Filed
-from .forms import address, description_in, figure_in, page_in, page_of, term_in
+from .forms import address, description_in, page_in, page_of, term_in, value_in
 from .pages import NAMED
+from .schema import DOCUMENTS, Schema, kind_named
 
 SHARE = 0.12  # for the estimate: what organizers read, as a share of what extractors do
+DESCRIPTIONS = "Dates and parties"  # one page for all the documents, most of which would have nothing else
 
 
 class Entity(NoteSummary):
+    kind: str = ""
     aliases: list[str]
 
 
@@ -31,17 +34,18 @@ Organizing = Organization[Entity, Literal["duplicate", "supersede", "conflict"]]
 class _Organizer(Organizer):
     """A long contract's terms fill several tasks, so a term is also shown the earlier ones that it may amend."""
 
-    def __init__(self, work: Workflow, facts: list[Fact]) -> None:
-        system = work.prompts.system("wiki_organizer")
+    def __init__(self, work: Workflow, schema: Schema, facts: list[Fact]) -> None:
+        system = f"{work.prompts.system('wiki_organizer')}\nThe kinds of page are: {'; '.join(schema.kinds)}."
         blank = Task("wiki-organizer", work.settings.organizer_model, system, "", Organizing)
-        super().__init__(work, blank, lambda facts, first: {}, longest=240, topic="entities")
+        topics = {page.topic for path, page in work.store.pages().items()} - {DOCUMENTS}
+        super().__init__(work, blank, lambda facts, first: {}, longest=240, topics=topics)
         self.parties = {name: set(map(slug, one.parties)) for name, one in work.store.archive.documents().items()}
         self.terms: dict[str, list[Fact]] = defaultdict(list)
         self.deals: set[tuple[str, str]] = set()  # a deal's name, and a document that has terms of it
         for fact in facts:
             if description := description_in(fact.text):
                 self.parties[fact.evidence[0].source] |= set(map(slug, description.parties))
-            elif (term := term_in(fact.text)).deal and not figure_in(fact.text):
+            elif term := value_in(fact.text):
                 self.deals.add((term.deal, fact.evidence[0].source))
                 self.terms[fact.evidence[0].source].append(fact)
 
@@ -69,14 +73,14 @@ def _label_words(text: str) -> frozenset[str]:
     return frozenset(words(term_in(text).label))
 
 
-def organize(work: Workflow, filed: Filed) -> Changeset:
+def organize(work: Workflow, schema: Schema, filed: Filed) -> Changeset:
     facts = _dated(filed.facts)
-    organizer = _Organizer(work, facts)
+    organizer = _Organizer(work, schema, facts)
     organized = organizer.run([fact for fact in facts if not description_in(fact.text)], [])
     done = filed.without(filed.jobs_behind(organized.unanswered))
     described = [Change("add", fact) for fact in _dated(done.facts) if description_in(fact.text)]
     organized.changes[:0] = described
-    pages = _lay_out(work.store, filed, organized)
+    pages = _lay_out(work.store, schema, filed, organized)
     read = set(work.read_in(done))
     still_open = filed.questions.about(work.store.archive.documents())
     rejected = [filed.origins.get(text, "") for text, _ in work.report.rejected]
@@ -104,9 +108,13 @@ def _dated(facts: list[Fact]) -> list[Fact]:
     return dated
 
 
-def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:
+def _lay_out(store: Store, schema: Schema, filed: Filed, organized: Organized) -> list[Page]:
     """Point each change's fact at its page, and return the pages. Only a page that gets a fact is written."""
-    documents, pages = {one.name: one for one in store.documents.all()}, dict[str, Page]()
+    documents, pages = store.documents.by_name(), dict[str, Page]()
+    described = {
+        c.fact.evidence[0].source: description_in(c.fact.text) for c in reversed(organized.changes) if c.fact.evidence
+    }
+    sections = {slug(section): section for section in schema.sections_of("")}
     for change in organized.changes:
         fact, kind = change.fact, filed.kinds.get(change.fact.id)
         if not kind:  # it is on a page already, and has only now been verified
@@ -114,18 +122,28 @@ def _lay_out(store: Store, filed: Filed, organized: Organized) -> list[Page]:
         document = documents[fact.evidence[0].source]
         if path := address(document, store.path):
             fact.link = path + page_in(fact, document.name, path)
+        fact.section = sections.get(slug(fact.section), "")
+        if description_in(fact.text):
+            fact.note = DESCRIPTIONS
+            pages[fact.note] = Page(fact.note, "What the documents say of themselves", fact.project, DOCUMENTS)
+            continue
         if kind == "term":
             fact.note = page_of(document.name)
-            given = description_in(fact.text) or document
+            given = described[document.name] or document
             parties = given.parties or document.parties
             about = "; ".join(filter(None, [given.title or document.title, fact.time[:10], *parties]))
-            pages.setdefault(fact.note, Page(fact.note, about, fact.project, "documents", links=list(parties)))
+            pages.setdefault(
+                fact.note,
+                Page(fact.note, about, fact.project, DOCUMENTS, links=list(parties), sections=list(sections.values())),
+            )
             change.action = "add" if change.action == "duplicate" else change.action
             continue
         entity = organized.pages.get((fact.project, fact.note)) or Page(fact.note, project=fact.project)
         if f"{slug(entity.name)}.md" in NAMED:
             fact.note = f"{entity.name} topic"
-        entity = pages.setdefault(fact.note, replace(entity, name=fact.note, topic="entities"))
+        topic = kind_named(entity.topic) if kind_named(entity.topic) in schema.kinds else next(iter(schema.kinds))
+        entity = replace(entity, name=fact.note, topic=topic, sections=schema.sections_of(topic))
+        entity = pages.setdefault(fact.note, entity)
         entity.links.append(page_of(document.name))
     return list(pages.values())
 
@@ -151,6 +169,7 @@ def _withdrawals(work: Workflow, changes: list[Change], read: set[str]) -> list[
     # The first release filed lines from documents by rule. Sessions' lines that share the folder are not ours.
     picked = {fact.id: fact for fact in store.facts() if Flag.RULE_PICKED in fact.flags and fact.grade == Grade.STATED}
     orphans = [] if work.runner.failures else [fact for fact in store.orphans() if fact.id not in picked]
+    orphans = tracking.without_the_undone(work, orphans, read)
     withdrawals = [
         *(Change("withdraw", fact, [id], "a rule picked it, and no model read it") for id, fact in picked.items()),
         *(Change("withdraw", fact, [fact.id]) for fact in tracking.outdated(work, read)),

@@ -11,11 +11,13 @@ from ..engines.runner import Reason
 from ..engines.task import Task
 from ..jobs import PASSAGE_BYTES, Job, weight, within
 from ..workflow import Workflow
-from .extraction import Filed, WikiProposal, show_with_parties
+from .briefing import Briefing
+from .extraction import Filed, WikiProposal
 from .questions import Search
+from .schema import DOCUMENTS
 
 SHARE = 0.1  # of the new text, which one round may read; it may always read one batch
-THIN = 3  # an entity with fewer facts is worth another search
+THIN = 3  # a page with fewer facts is worth another search
 Queries = dict[str, list[str]]  # by question
 
 
@@ -30,11 +32,11 @@ class Resolution(Shape):
     results: list[Result]
 
 
-def resolve(work: Workflow, filed: Filed, rounds: int) -> Filed:
+def resolve(work: Workflow, briefing: Briefing, filed: Filed, rounds: int) -> Filed:
     """Round 0 takes the open questions, if anything is new. Later ones add thin pages, until one finds nothing."""
     if work.offline:
         return filed
-    resolver, store = _Resolver(work, filed.continued()), work.store
+    resolver, store = _Resolver(work, briefing, filed.continued()), work.store
     filed, log = resolver.filed, resolver.filed.questions.log
     room = max(PASSAGE_BYTES, SHARE * (sum(job.task.size for job in filed.jobs) or store.archive.size()))
     for round in range(0 if filed.jobs else 1, rounds):
@@ -51,14 +53,14 @@ def resolve(work: Workflow, filed: Filed, rounds: int) -> Filed:
 
 
 class _Resolver:
-    def __init__(self, work: Workflow, filed: Filed) -> None:
-        self.work, self.store, self.filed = work, work.store, filed
+    def __init__(self, work: Workflow, briefing: Briefing, filed: Filed) -> None:
+        self.work, self.store, self.briefing, self.filed = work, work.store, briefing, filed
         self.thin_log: dict[str, Search] = {}  # questions about thin pages are not kept between runs
 
     def thin_pages(self) -> list[str]:
         counts = Counter(fact.note for fact in self.filed if self.filed.kinds[fact.id] != "term")
-        pages = self.store.pages()
-        counts.update(pages[fact.note].name for fact in self.store.facts() if pages[fact.note].topic == "entities")
+        pages = map(self.store.pages().__getitem__, (fact.note for fact in self.store.facts()))
+        counts.update(page.name for page in pages if page.topic not in ("", DOCUMENTS))
         return sorted(name for name, count in counts.items() if count < THIN)
 
     def search(self, queries: Queries, room: int) -> dict[str, list[Passage]]:
@@ -101,7 +103,7 @@ class _Resolver:
         unique = {passage.key: passage for question in questions for passage in wanted[question]}
         numbered = dict(enumerate(sorted(unique.values(), key=lambda passage: passage.source), 1))
         listing = "\n".join(block(f"[question {number}]", question) for number, question in enumerate(questions, 1))
-        material = f"{listing}\n{show_with_parties(numbered, self.store.archive.documents())}"
+        material = f"{listing}\n{self.briefing.show(numbered)}"
         model, system = self.work.settings.analyzer_model, self.work.prompts.system("resolver", "filing")
         return Job(Task("wiki-resolver", model, system, material, Resolution, f"{len(questions)} questions"), numbered)
 

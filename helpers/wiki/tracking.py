@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ..core.citations import DEFINITION
-from ..core.errors import DreamError
+from ..core.errors import DreamError, UsageError
 from ..core.lines import names_in, parse_line, retag
 from ..core.text import digest
 from ..core.types import MODEL, Fact, Grade, Json, Passage, Source
@@ -22,8 +22,8 @@ from . import coverage, questions
 from .forms import address, description_in, document_of
 
 
-def take_in(work: Workflow) -> list[list[Passage]]:
-    """Archive what is new. Returns each document's unread passages."""
+def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
+    """Archive what is new. Returns each document's unread passages. Unless `adding`, a new set is refused."""
     store, names, opened = work.store, _paths_under_sources(work), set[str]()
 
     def read(path: Path, problems: list[str]) -> Iterator[Source]:
@@ -34,6 +34,11 @@ def take_in(work: Workflow) -> list[list[Passage]]:
 
     if faults := work.intake.emptied(store, list(names)):  # or it would look as if every document had been deleted
         raise DreamError(f"{faults[0]}. If they are gone for good, use `dream forget` and leave the folder out")
+    if not adding and (other := _other_folder(work, names)):
+        raise UsageError(
+            f"the wiki in {store.path} was built from other documents, such as {other}. To keep these apart, "
+            "name another store. To put both in one wiki, name both folders, or use --add"
+        )
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
     store.archive.drop_missing(work.intake.roots, set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
@@ -61,6 +66,34 @@ def take_in(work: Workflow) -> list[list[Passage]]:
     archive_descriptions(store)
     work.report.sources_read = sum(map(bool, found))
     return [store.archive.passages(keys) for keys in found if keys]
+
+
+def _other_folder(work: Workflow, names: dict[Path, str]) -> str:
+    """Name one of the wiki's documents, if this run's sources are neither where those were nor those moved."""
+    store, roots = work.store, work.intake.roots
+    documents, records = store.documents.all(), coverage.records(store)
+    folders = {coverage.root_hash(store, folder) for root in roots for folder in (root, *root.parents)}
+    is_near = any(one.path.is_relative_to(root) or root.is_relative_to(one.root) for one in documents for root in roots)
+    if is_near or not folders.isdisjoint(record.root for record in records.values()):
+        return ""
+    if in_place := [one for one in documents if one.path.exists()]:
+        return str(in_place[0].path)
+    known = {*records, *(digest(one.name) for one in documents)}
+    if 2 * len(known.intersection(map(digest, names.values()))) >= min(len(known), len(names)):
+        return ""
+    return documents[0].name if documents else f"those in {coverage.PAGE}"
+
+
+def without_the_undone(work: Workflow, orphans: list[Fact], read: set[str]) -> list[Fact]:
+    """Leave out the facts that an undo put back, until their document changes again or goes."""
+    store = work.store
+    restored = {id for undo in store.state.undone.values() for id in undo.get("restored", [])}
+    unchanged = set(store.documents.names()) - {one.source for one in store.archive.passages(read if restored else [])}
+    kept = [fact for fact in orphans if fact.id in restored and document_of(fact, unchanged)]
+    if kept:
+        stale = ", ".join(sorted({document_of(fact, unchanged) for fact in kept}))
+        work.report.notices.append(f"an update from {stale} was undone, so the old facts stand; --again reads it anew")
+    return [fact for fact in orphans if fact not in kept]
 
 
 def archive_descriptions(store: Store) -> None:

@@ -172,14 +172,17 @@ class Workflow:
         rest = ([passage for passage in source if passage.key in keys] for source in unread)
         return jobs + batches([source for source in rest if source])
 
-    def estimate(self, jobs: list[Job], later: list[tuple[str, float]]) -> None:
-        """Put the run's likely cost in the report. `later` has each later phase's model, and its share of the text."""
+    def estimate(self, jobs: list[Job], later: list[tuple[str, float]], fuller: float = 1) -> None:
+        """Put the run's likely cost in the report. `later` has each later phase's model, and its share of the text.
+
+        `fuller` is how much more it costs because more facts are wanted than usual.
+        """
         tasks = [job.task for job in jobs if self.offline or not self.runner.has_reply(job.task)]
 
         def cost(engine: Engine) -> float:
             first = sum(expected(task.model, task.size) for task in tasks)
             rest = sum(expected(model, task.size * share) for task in tasks for model, share in later)
-            return engine.discount * (first + rest) + engine.overhead(1 + len(later)) if tasks else 0.0
+            return engine.discount * fuller * (first + rest) + engine.overhead(1 + len(later)) if tasks else 0.0
 
         if not self.offline:
             self.report.estimate_usd = cost(self.engine)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -24,7 +24,7 @@ Rules = Callable[[dict[int, Fact], int], Json]  # numbered facts, and the number
 
 
 class NoteSummary(Shape):
-    """What an organizer says about one note. A dream's adds the note's `facts`, and a wiki's its `aliases`."""
+    """What an organizer says about one note. A dream's adds its `facts`, and a wiki's its `aliases` and `kind`."""
 
     name: str
     description: str
@@ -65,9 +65,11 @@ class _Group:
 
 
 class Organizer:
-    def __init__(self, work: Workflow, blank: Task, rules: Rules, longest: int = 500, topic: str = "") -> None:
-        """`blank` is the task without its material. It shows `longest` characters of a fact, and pages of `topic`."""
-        self.work, self.blank, self.rules, self.longest, self.topic = work, blank, rules, longest, topic
+    def __init__(
+        self, work: Workflow, blank: Task, rules: Rules, longest: int = 500, topics: Collection[str] = ()
+    ) -> None:
+        """`blank` is the task without its material. It shows `longest` characters of a fact, and pages of `topics`."""
+        self.work, self.blank, self.rules, self.longest, self.topics = work, blank, rules, longest, topics
         self.existing = {path: page for path, page in work.store.pages().items() if not path.startswith("_")}
         self.by_project = grouped(self.existing.items(), lambda item: item[1].project)
         # Every name and alias leads to one page; the first claim on it holds.
@@ -159,7 +161,7 @@ class Organizer:
         """The notes nearest to hand, and the topics that other organizers are filing under."""
         touched, topics = {fact.note for fact in known}, Counter(fact.note for fact in proposals)
         wanted, project = set(words(" ".join(topics))), proposals[0].project
-        pages = {path: page for path, page in self.by_project[project] if page.topic in ("", self.topic)}
+        pages = {path: page for path, page in self.by_project[project] if page.topic in ("", *self.topics)}
 
         def distance(path: str) -> tuple[bool, int, str]:
             return path not in touched, -len(wanted & set(words(pages[path].name))), path
@@ -191,7 +193,9 @@ class Organizer:
         """Add to the page that the description is of, and return that page's name."""
         keys = {name: note_key(project, name) for name in (described.name, *getattr(described, "aliases", []))}
         name = next((self.names[key] for key in keys.values() if key in self.names), described.name)
-        page = pages.setdefault((project, name), Page(name, described.description, project))
+        page = pages.setdefault(
+            (project, name), Page(name, described.description, project, getattr(described, "kind", ""))
+        )
         page.links += described.links
         for alias, key in keys.items():
             if key not in self.names:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ..core.evidence import MOST_PASSAGES, credit, grade_of
+from ..core.examples import unfold
 from ..core.lines import parse_line
 from ..core.schema import Shape
 from ..core.text import block, count, grouped, pack
@@ -169,7 +170,7 @@ def _task(work: Workflow, claims: list[_Claim], again: bool) -> Task[Verdicts]:
     lines = [show_passages(dict(enumerate(ordered, 1)), turns), "\n== Facts"]
     for number, claim in enumerate(claims, 1):
         cited = ", ".join(str(numbers[passage.key]) for passage in claim.passages)
-        lines.append(block(f"[fact {number}] from {cited}:", claim.text))
+        lines.append(block(f"[fact {number}] from {cited}:", unfold(claim.text)))
     if again:
         lines.append("\nAn earlier reply passed over these facts. Give each a verdict.")
     about = f"{count(len(claims), 'fact')} from {name_sources(ordered)}"

@@ -25,7 +25,13 @@ class Witness:
         self.passages = passages
 
     def check(
-        self, text: str, citations: list[Json], rule: bool = False, literals: bool = True, flags: Sequence[str] = ()
+        self,
+        text: str,
+        citations: list[Json],
+        rule: bool = False,
+        literals: bool = True,
+        flags: Sequence[str] = (),
+        known: str = "",
     ) -> Fact:
         """The proposal as a dated fact with the best grade that its passages allow, or Rejected."""
         if not words(text) or len(text) > LONGEST_FACT:
@@ -45,7 +51,7 @@ class Witness:
             raise Rejected("the agent was reading its own memory")
         if all(passage.speaker == "system" or _is_bare_score(passage) for passage in passages):
             raise Rejected("the system prompt and a bare score teach nothing by themselves")
-        if literals and (faults := literal_faults(text, cited, is_inference=Flag.INFERENCE in flags)):
+        if literals and (faults := literal_faults(text, cited, Flag.INFERENCE in flags, known)):
             raise Rejected("; ".join(faults[:5]))
         fact = Fact(text, passages[0].project, max((passage.time for passage in passages), key=instant), flags=[*flags])
         fact.evidence = [Evidence(quote, p.key, p.source, p.place, p.speaker, p.time, p.branch) for p, quote in cited]

@@ -22,6 +22,7 @@ _LABEL = re.compile(r"(?:[A-Za-z]+-?|[A-Z][A-Za-z]* #?|#)$")  # what makes a num
 _CODE = re.compile(r"`+([^`]+)`+")
 _NAME = re.compile(r"\b[^\W\d]\w+")
 _COLUMN = re.compile(r"(\w+)\.(\w+)")
+_DOTTED = re.compile(r"[\w-]+(?:\.[\w-]+)+")
 _TOKEN = re.compile(r"[\w.~/:@<>*-]+", re.ASCII)
 _IDENTIFIER_SHAPES = re.compile(
     r"""^--?[A-Za-z]                    # a flag
@@ -60,10 +61,13 @@ def figures(text: str) -> set[str]:
     return {re.sub(r"^0+(?=\d)|^(\d+)\.0+$", r"\1", number.replace(",", "")) for number in _FIGURE.findall(text)}
 
 
-def literal_faults(text: str, cited: list[tuple[Passage, str]], is_inference: bool = False) -> list[str]:
+def literal_faults(
+    text: str, cited: list[tuple[Passage, str]], is_inference: bool = False, known: str = ""
+) -> list[str]:
     """Why a fact's literals are not those of its passages and quotes, in words that a model can repair it from.
 
-    An inference may work out a number, and put names together in new ways.
+    An inference may work out a number, and put names together in new ways. A name in prose, such as Parcelo.com in
+    place of "the Company", may also come from the text that is `known`.
     """
     passages = [passage for passage, _ in cited]
     code, names, prose = _split_identifiers(normalise(text))
@@ -71,7 +75,8 @@ def literal_faults(text: str, cited: list[tuple[Passage, str]], is_inference: bo
     if is_inference:
         code, names = [], [*names, *_NAME.findall(_PLACEHOLDERS.sub(" ", " ".join(code)))]
     missing = [span for span in code if not _holds_code(span, held)]
-    missing += [name for name in names if not _holds_code(name.lower(), held.lower())]  # any case, outside backticks
+    named = f"{held} ; {known}".lower()  # any case will do, outside backticks
+    missing += [name for name in names if not _holds_code(name.lower(), named)]
     faults = [f"`{name}` is not in the cited passages" for name in missing]
     faults += _date_faults(prose, passages)
     if not is_inference:
@@ -231,7 +236,22 @@ def _holds_code(code: str, source: str) -> bool:
     column = _COLUMN.fullmatch(code)  # SQL seldom spells out `table.column`
     if column and re.search(rf"(?i)\b(from|join|table|table_info)\W+{column[1]}\b", source):
         return _holds(column[2], source)
+    if _is_nested_key(code, source):
+        return True
     return _holds(code, source) or _holds(_QUOTE_MARKS.sub("", code), _QUOTE_MARKS.sub("", source))
+
+
+def _is_nested_key(code: str, source: str) -> bool:
+    """Return True for `server.tls.port` if the source has its parts as keys in that order, as YAML or JSON has."""
+    if not _DOTTED.fullmatch(code):
+        return False
+    at = 0
+    for key in code.split("."):
+        found = re.compile(rf"""(?<![\w-]){key}(?:["']? ?[:=\]]|\.(?=[\w.-]+\]))""").search(source, at)
+        if not found:
+            return False
+        at = found.end()
+    return True
 
 
 def _holds(code: str, source: str) -> bool:

@@ -69,7 +69,7 @@ class State:
         self.remote = Shelf[Json](db, "remote:")  # what an engine has started on the platform
         self.attempts = Shelf[int](db, "attempts:")  # runs that have tried in vain, by fact id or passage key
         self.applied = Shelf[Json](db, "applied:")  # the latest changesets, by run, in case git discards them
-        self.undone = Shelf[dict[str, list[str]]](db, "undone:")  # the ledger's marks and the lines that each undo took
+        self.undone = Shelf[dict[str, list[str]]](db, "undone:")  # what each undo took out, and what it put back
         self.passes = Shelf[tuple[str, list[str]]](db, "pass:")  # unreported ones' diffs and lessons made again, by run
         self.review = Slot[Json](db, "review", {})
         self.forgotten = Slot[Json](db, "forgotten", {})  # fingerprints of phrases, which must not travel

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from ...core.examples import fold
 from ...core.lines import BULLET
 from ...core.text import TAG
 from .front import OUR_FIELD, is_rule
@@ -15,6 +16,7 @@ DIVIDER = "<!-- dream: new facts go above -->"
 SEE_ALSO, CONTINUED = "See also:", "- Continued in "
 CONFLICT_MARKER = re.compile(r"(<{7}|>{7}|\|{7})( |$)")
 _FENCE = re.compile(r"\s*(```|~~~)")
+_EXAMPLE = re.compile(r"(  `{3,})([^`]*)$")
 _COMMENT = re.compile(r"\s*(?:[-*+] +)?(<!--|%%)")
 _DEFINITION = re.compile(r"\[\w+\]:")
 _ALONE = re.compile(r"\s*($|#{1,6} |\||```|~~~|<!--|%%|[-=]{3,}\s*$|<{7}|>{7})")
@@ -58,10 +60,29 @@ def scan(lines: list[str]) -> Iterator[Item]:
         else:
             end, kind = _end_of_paragraph(lines, at), Kind.TEXT
         if kind == Kind.TEXT:
-            yield from unwrap(lines[at:end])
+            items = unwrap(lines[at:end])
+            end = _take_example(items[-1], lines, end)
+            yield from items
         else:
             yield from (Item(raw, raw.rstrip("\r\n"), kind) for raw in lines[at:end])
         at = end
+
+
+def _take_example(item: Item, lines: list[str], start: int) -> int:
+    """Fold into a fact that ends in a colon the block that is indented beneath it. Returns where the rest starts."""
+    opening = _EXAMPLE.match(lines[start]) if start < len(lines) else None
+    tag = TAG.search(item.line) if opening and _ends_with_tag(item.line) else None
+    if not (opening and tag and item.line[: tag.start()].endswith(":")):
+        return start
+    code, end = [], start + 1
+    while end < len(lines) and (lines[end].startswith("  ") or not lines[end].strip()):  # a merge may drop the fence
+        end += 1
+        if lines[end - 1].rstrip() == opening[1]:
+            break
+        code.append(lines[end - 1][2:].rstrip())
+    item.raw += "".join(lines[start:end])
+    item.line = " ".join([item.line[: tag.start()], fold(opening[2].strip(), "\n".join(code).rstrip())]) + tag[0]
+    return end
 
 
 def paragraphs(lines: list[str]) -> Iterator[list[str]]:

@@ -5,10 +5,11 @@ Callers see and give plain lines: unwrapped, without escapes, and with their tag
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from ...core.citations import DEFINITION, Citations
+from ...core.examples import is_folded, unfold
 from ...core.lines import BULLET, DISPUTE, MOVED_BY_HAND, RETIRED, as_text, parse_line
 from ...core.markup import escape, escape_dollars, targets, unescape
 from ...core.text import TAG, slug
@@ -17,6 +18,7 @@ from . import block, front
 from .items import CONFLICT_MARKER, DIVIDER, SEE_ALSO, Item, Kind, scan, split_lines, unwrap
 
 CURRENT, CONFLICTS, HISTORY = "", "## Conflicts", "## History"
+SCHEMA = "_schema.md"  # a wiki's; it holds instructions, and no facts
 _ORDER = [CURRENT, DIVIDER, CONFLICTS, HISTORY]
 _HEADING = re.compile(r"(?i)#{1,6} +(conflicts|history):?\s*$")
 _NOT_A_FACT = re.compile(r"\W*$|#{1,6} |See also:|(- )?Continued in |\s*[-*] \[.*?(\]\]|\.md\))")
@@ -36,8 +38,13 @@ def title_of(page: Page) -> str:
 
 @dataclass(eq=False)
 class Section:
-    heading: str  # one of _ORDER; CURRENT also for a person's own section further down
+    heading: str  # one of _ORDER, or a wiki page's own; CURRENT also for a person's own section further down
     items: list[Item]
+
+    @property
+    def is_titled(self) -> bool:
+        """Return True if it holds a wiki page's current facts under a heading."""
+        return self.heading not in _ORDER
 
 
 class Note:
@@ -53,7 +60,7 @@ class Note:
         if not self.page.project and self._has_lost_project(items):
             self.page.project = LOST_PROJECT
         self.citations = Citations([item.line for item in items if item.line.startswith("[")])
-        self.sections = _sections(items)
+        self.sections = _sections(items, is_wiki=bool(self.page.topic))
         self._by_line: dict[str, list[Item]] = defaultdict(list)
         self._by_party: dict[str, list[Item]] = defaultdict(list)  # disputes, by the text of each fact in them
         self._read()
@@ -114,7 +121,7 @@ class Note:
         return ((item.line, item.kind == Kind.CODE) for item in self.items(Kind.TEXT, Kind.CODE))
 
     def facts(self) -> Iterator[tuple[str, Fact]]:
-        for line, _ in () if self.is_binary else self.prose():
+        for line, _ in () if self.is_binary or self.path == SCHEMA else self.prose():
             if not any(pattern.match(line) for pattern in (_NOT_A_FACT, DISPUTE, DEFINITION, CONFLICT_MARKER)):
                 yield line, parse_line(line, self.page.project, self.path)
 
@@ -125,6 +132,11 @@ class Note:
 
     def find(self, line: str) -> Item | None:
         return next((item for item in self._by_line.get(line, ()) if item.raw and item.line == line), None)
+
+    def heading_over(self, line: str) -> str:
+        """Return the heading under which a wiki page has this current line, or CURRENT."""
+        item = self.find(line)
+        return next((one.heading for one in self.sections if one.is_titled and item in one.items), CURRENT)
 
     @property
     def has_disputes(self) -> bool:
@@ -162,15 +174,20 @@ class Note:
         source = parse_line(line).source
         if source in self.citations.known:
             to.citations.known[source] = self.citations.known[source]
+        heading = self.heading_over(line)
         to.add(new or line, section, self.find(line))
         self.replace(line, None)
+        if heading:
+            self.drop_if_empty(heading)
 
     def _spelled(self, line: str, like: Item | None) -> str:
         """The line as the file will have it. The words that it shares with `like` keep their bytes."""
         line, definition = self.citations.shorten(line.removesuffix(MOVED_BY_HAND))
         if definition:
             self.place([Item(definition + self.newline, definition)], DIVIDER)
-        kept, raw = _words_of(like) if like else ("", "")
+        if is_folded(line) and not (RETIRED.search(line) or DISPUTE.match(line)):
+            return unfold(escape(line)).replace("\n", self.newline) + self.newline
+        kept, raw = _words_of(like) if like and not is_folded(like.line) else ("", "")
         if not kept or not line.startswith(kept):
             kept, raw = "", ""
         return raw + escape(line[len(kept) :], follows_dollar="$" in raw) + self.newline
@@ -189,12 +206,12 @@ class Note:
         if items[-1] is new[-1] and section is not self.sections[-1]:
             items.append(self._blank())
 
-    def section(self, heading: str) -> Section:
-        """The first section with this heading, made if need be."""
+    def section(self, heading: str, above: Collection[str] = ()) -> Section:
+        """Return the first section with this heading. A new one goes above those with the headings in `above`."""
         for section in self.sections:
             if section.heading == heading:
                 return section
-        later = _ORDER[_ORDER.index(heading) + 1 :]
+        later = [*above, *_ORDER[_ORDER.index(heading if heading in _ORDER else CURRENT) + 1 :]]
         at = next((at for at, section in enumerate(self.sections) if section.heading in later), len(self.sections))
         self._leave_gap(self.sections[at - 1].items)
         title = Item(heading + self.newline, heading, Kind.HIDDEN if heading == DIVIDER else Kind.TEXT)
@@ -282,7 +299,7 @@ class Note:
             item.raw = ""
 
 
-def _sections(items: list[Item]) -> list[Section]:
+def _sections(items: list[Item], is_wiki: bool) -> list[Section]:
     sections = [Section(CURRENT, [])]
     for item in items:
         if item.kind == Kind.HIDDEN and item.line.strip() == DIVIDER:
@@ -290,6 +307,8 @@ def _sections(items: list[Item]) -> list[Section]:
         elif item.kind == Kind.TEXT and item.line.startswith("#"):
             if named := _HEADING.match(item.line):
                 sections.append(Section(f"## {named[1].capitalize()}", []))
+            elif is_wiki and item.line.startswith("## "):
+                sections.append(Section(item.line.rstrip(), []))
             elif item.line.startswith(("# ", "## ")) and sections[-1].heading != CURRENT:
                 sections.append(Section(CURRENT, []))
         sections[-1].items.append(item)

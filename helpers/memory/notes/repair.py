@@ -17,8 +17,8 @@ def mend_merge(note: Note) -> None:
     _mend_front_matter(note)
     _mend_sections(note)
     if DIVIDER in note.text:
-        _join_sections(note, CONFLICTS)
-        _join_sections(note, HISTORY)
+        for heading in [*(section.heading for section in note.sections if section.is_titled), CONFLICTS, HISTORY]:
+            _join_sections(note, heading)
     items, seen = note.items(Kind.TEXT), set()
     # Under a person's own headings, the same item twice may be meant.
     is_one_list = DIVIDER in note.text and not any(_is_own_heading(item.line) for item in items)
@@ -55,13 +55,14 @@ def _mend_sections(note: Note) -> None:
     note.sections = [section for section in note.sections if section not in merged]
     for section in merged:
         items = section.items if section.heading == CURRENT else section.items[1:]
+        own = section.heading if section.is_titled else CURRENT
         for is_text, run in groupby((item for item in items if item.raw), lambda item: item.kind == Kind.TEXT):
             if not is_text:  # the lines of a fence, a comment or a generated block stay together
-                note.place(list(run), CURRENT)
+                note.place(list(run), own)
                 continue
             for item in run:
                 if item.line.strip() and not (item.line.startswith("# ") and slug(item.line) in titles):
-                    note.place([item], _home_of(item.line))
+                    note.place([item], _home_of(item.line) or own)
 
 
 def _join_sections(note: Note, heading: str) -> None:

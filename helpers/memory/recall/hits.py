@@ -1,5 +1,6 @@
 """Search hits as plain text, each under the place that it comes from."""
 
+from ...core.examples import unfold
 from ...core.lines import as_field
 from ...core.types import Hit
 from ...core.users import is_user_key
@@ -20,4 +21,4 @@ def cite(hit: Hit) -> str:
 
 
 def list_hits(hits: list[Hit]) -> str:
-    return "\n\n".join(f"[{cite(hit)}]\n{hit.text}" for hit in hits)
+    return "\n\n".join(f"[{cite(hit)}]\n{unfold(hit.text)}" for hit in hits)

@@ -150,7 +150,7 @@ class Draft(Layout):
     def _add(self, fact: Fact) -> None:
         note = self.note_of(fact)
         line = format_line(replace(fact, source=_cited(fact, note)))
-        note.add(line)
+        note.add(line, self.heading_for(fact, note))
         for old in self.catalog.history(fact.id):
             if old.by == UNNAMED:
                 self.open(old.fact.note).replace(old.line, None)
@@ -199,19 +199,20 @@ class Draft(Layout):
             )
 
     def _withdraw(self, old: Fact, reason: str) -> None:
+        heading = self.open(old.note).heading_over((self._lines[old.id] or ("", ""))[1])
         self._retire(old, f"withdrawn {today()}: {reason}")
         self.counts["withdrawn"] += 1
-        self._restore_what(old.text, set())
+        self._restore_what(old.text, heading, set())
 
-    def _restore_what(self, text: str, tried: set[str]) -> None:
-        """What this text replaced holds again, or else what that had replaced."""
+    def _restore_what(self, text: str, heading: str, tried: set[str]) -> None:
+        """Put back under this heading what the text replaced, or else what that had replaced."""
         for old in self._replaced_by[text] if text not in tried else ():
             note = self.open(old.fact.note)
             if not self.catalog.still_sourced(old.fact):
-                self._restore_what(old.fact.text, {*tried, text})
+                self._restore_what(old.fact.text, heading, {*tried, text})
             elif note.find(old.line) and not self._current(old.fact.id):
                 restored = RETIRED.sub("", old.line)
-                note.move(old.line, note, CURRENT, restored)
+                note.move(old.line, note, heading if note.page.topic else CURRENT, restored)
                 self._lines[old.fact.id] = note.path, restored
 
     @cached_property

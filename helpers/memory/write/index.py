@@ -113,19 +113,19 @@ def _nested(entries: dict[str, str], groups: dict[str, list[str]]) -> dict[str, 
 
 def draft_views(catalog: Catalog, listings: list[Listing]) -> Layout:
     """Return the store's views and its index as they should be now."""
-    views = {view.path: view for view in listings}
     layout = Layout(catalog.folder, catalog, [])
+    disputes = _disputes(layout)
+    views = {view.path: view for view in listings if (disputes if view.of_disputes else view.lines)}
     for path in layout.existing:
-        if path.startswith("_") and path not in views and not is_index(path) and layout.open(path).block():
+        is_view = path.startswith("_") or any(view.path == path for view in listings)
+        if is_view and path not in views and not is_index(path) and layout.open(path).block():
             write_block(layout, path, [])
             if not any(line.strip() for line, _ in layout.open(path).prose()):  # what a person wrote on it stays
                 layout.notes[path] = Note(path, "")
-    disputes = _disputes(layout)
     for view in views.values():
         if not layout.open(view.path).text:
             layout.notes[view.path] = Note.new(view.path, Page(stem(view.path), view.description, topic=view.topic))
-        title = view.lines[:2]
-        write_block(layout, view.path, [*title, *disputes] if view.of_disputes and disputes else view.lines)
+        write_block(layout, view.path, [*view.lines, *disputes] if view.of_disputes else view.lines)
     index = layout.open(layout.index_name)
     if BEGIN not in index.text and HASHES.search(index.text):  # undoing the first run leaves the views' entries behind
         layout.notes[index.path] = Note(index.path, f"{BEGIN}\n{index.text.strip()}\n{END}\n")

@@ -57,6 +57,14 @@ class Layout:
             name = f"{name} {kind.name}"
         return self.note_for(fact.project, name, kind.folder)
 
+    def heading_for(self, fact: Fact, note: Note) -> str:
+        """Return the heading under which a new fact goes. If the note lacks it, it is added in its place."""
+        page = self.pages.get(note_key(fact.project, fact.note))
+        if not (page and note.page.topic and fact.section in page.sections):
+            return CURRENT
+        heading, *later = (f"## {as_text(name)}" for name in page.sections[page.sections.index(fact.section) :])
+        return note.section(heading, above=later).heading
+
     def note_for(self, project: str, name: str, folder: str = "") -> Note:
         """The project's note of that name or alias, made in this folder if need be."""
         key = note_key(project, slug(name) or "general")
@@ -139,9 +147,10 @@ class Layout:
             name = next(name for name in names if note_key(project, name) not in self._named)
             self.pages[note_key(project, name)] = Page(name, project=project, topic=note.page.topic)
             more = self.note_for(project, name, self.policy.kind_of(part[0][1]).folder)
-            for line, fact in part:
-                note.move(line, more, CURRENT if fact.current else HISTORY)
-            summary = _summary([fact for _, fact in part])
+            headings = [note.heading_over(line) if fact.current else HISTORY for line, fact in part]
+            for (line, _), heading in zip(part, headings, strict=True):
+                note.move(line, more, heading)
+            summary = _summary([fact for _, fact in part], headings)
             self._describe(more, Page("", f"{note.page.name}, continued: {summary}", links=[stem(note.path)]))
             note.add(f"{CONTINUED}{self._link(more.path, note)}: {summary}")
         note.drop_if_empty(HISTORY)
@@ -155,13 +164,15 @@ def _has_our_metadata(note: Note) -> bool:
     return len(front) > 1 and front[-1].startswith(("  topic: ", "  aliases: ")) and not is_listed_by_hand
 
 
-def _summary(part: list[Fact]) -> str:
-    """How many facts a continuation holds and from when, and their labels if they open with one, as terms do."""
+def _summary(part: list[Fact], headings: list[str]) -> str:
+    """How many facts a continuation holds and from when, and their headings, or their labels if they have any."""
     days = sorted({fact.time[:10] for fact in part if fact.time})
     summary = f"{len(part)} {'earlier' if part[0].current else 'superseded'} facts"
     if days:
         summary += f", {' to '.join(dict.fromkeys([days[0], days[-1]]))}"
     labels = list(dict.fromkeys(fact.text.partition(": ")[0] for fact in part if ": " in fact.text[:100]))
+    if titles := [one.removeprefix("## ") for one in dict.fromkeys(headings) if one not in (CURRENT, HISTORY)]:
+        return f"{len(part)} more facts, under {'; '.join(titles)}"
     if len(labels) > len(part) / 2:
         summary += f", on {as_text(shorten('; '.join(labels), 600))}"
     return summary

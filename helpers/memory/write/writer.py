@@ -114,6 +114,7 @@ class Writer:
         was, now = (parse_ledger("\n".join(texts[path] for path in new if is_ledger(path))) for texts in (old, new))
         kept = set(map(wording, _current_in(old)))
         lines = [undone_mark(fact) for fact in _current_in(new) if wording(fact) not in kept]
+        restored = sorted({fact.id for fact in _current_in(old)} - {fact.id for fact in _current_in(new)})
         read = {kind: now[kind] - was[kind] for kind in READERS.values()}
         marks = sorted(set().union(*read.values()))
         before = {path: self.folder.read(path) for path in new}
@@ -121,7 +122,7 @@ class Writer:
             del self.state.applied[str(run)], self.state.passes[str(run)]
             for kind in ("deleted", "moved"):
                 self.ledger.drop(kind, now[kind] - was[kind])
-            self.state.undone[str(self.journal.reverse(run))] = {"read": marks, "lines": lines}
+            self.state.undone[str(self.journal.reverse(run))] = {"read": marks, "lines": lines, "restored": restored}
         self.journal.carry_out()
         if self.folder.is_in_git:  # or another clone would read the sources again, and bring the night back
             self.journal.write("undo", {}, self.ledger.texts(read) | {ATTRIBUTES: self.folder.merge_rules()})

@@ -1,12 +1,13 @@
 """Each deal's current terms, with the amendment that set them."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 
-from ...core.lines import RETIRED, as_text
-from ...core.text import digest, slug
+from ...core.lines import as_text
+from ...core.text import digest, grouped, slug
 from ...core.types import Fact, Listing
 from ..forms import term_in
+from ..schema import TERMS
 from .library import Library, caveat
 from .markdown import link, pages, row, section
 
@@ -19,41 +20,26 @@ class Deal:
 
     documents: list[str]  # the earliest first
     terms: list[Fact]  # the amended ones first
-    replaced: dict[str, list[Fact]] = field(repr=False)  # by the text of the fact that replaced them
     name: str = ""
     path: str = ""
-
-    def before(self, term: Fact) -> list[Fact]:
-        return self.replaced.get(term.text, [])
 
 
 def find(library: Library) -> list[Deal]:
     """Documents are one deal if a term of one replaced a term of the other, or if their terms name the same deal."""
     terms = [fact for fact in library.facts if library.is_on_document(fact) and term_in(fact.text).value]
-    replaced = defaultdict(list)
-    for old in filter(library.is_on_document, library.history):
-        for line in library.store.lines_of(old):
-            if (retired := RETIRED.search(line)) and retired[1] == "superseded":
-                replaced[retired[3]].append(old)
-    by_document = defaultdict(list)
-    for term in terms:
-        # A fuller wording from the same document is no amendment.
-        earlier = [old for old in replaced.pop(term.text, []) if library.document_of(old) != library.document_of(term)]
-        if earlier:
-            replaced[term.text] = earlier
-        by_document[library.document_of(term)].append(term)
+    by_document = grouped(terms, library.document_of)
     families, namesakes = {name: {name} for name in by_document}, _namesakes(library, by_document)
     for name, own in by_document.items():
-        amended = {library.document_of(old) for term in own for old in replaced.get(term.text, [])}
+        amended = {library.document_of(old) for term in own for old in library.before(term)}
         family = families[name].union(*(families.get(other, {other}) for other in {*amended, namesakes[name]}))
         families |= dict.fromkeys(family, family)
     deals = []
     for names in sorted({tuple(sorted(family)) for family in families.values()}):
         documents = sorted(names, key=lambda name: min((term.time for term in by_document[name]), default=""))
         terms = [term for name in documents for term in by_document[name]]
-        terms.sort(key=lambda term: term.text not in replaced)
-        deals.append(Deal(documents, terms, replaced, _name(terms) or as_text(documents[0])))
-    return _tell_apart(deals)
+        terms.sort(key=lambda term: not library.before(term))
+        deals.append(Deal(documents, terms, _name(terms) or as_text(documents[0])))
+    return _tell_apart(deals, library)
 
 
 def _namesakes(library: Library, by_document: dict[str, list[Fact]]) -> dict[str, str]:
@@ -77,7 +63,7 @@ def _name(terms: list[Fact]) -> str:
     return Counter(term_in(term.text).deal for term in terms).most_common(1)[0][0]
 
 
-def _tell_apart(deals: list[Deal]) -> list[Deal]:
+def _tell_apart(deals: list[Deal], library: Library) -> list[Deal]:
     """Give each deal its path. Deals of one name are told apart by their first documents."""
     counts = Counter(slug(deal.name) for deal in deals)
     for deal in deals:
@@ -85,27 +71,29 @@ def _tell_apart(deals: list[Deal]) -> list[Deal]:
         if counts[slug(deal.name)] > 1:
             deal.path = f"_terms-{slug(deal.name)}-{digest(deal.documents[0], size=4)}.md"
             deal.name += f" ({as_text(deal.documents[0])})"
+        if TERMS not in library.schema.tables:
+            deal.path = deal.terms[-1].note
     return deals
 
 
-def term_row(library: Library, deal: Deal, fact: Fact) -> str:
+def _row(library: Library, fact: Fact) -> str:
     """The label leads to the page with the contract's own words."""
-    term, earlier = term_in(fact.text), deal.before(fact)
+    term, earlier = term_in(fact.text), library.before(fact)
     set_by = library.cite(fact) + (f", {fact.time}" if earlier and fact.time else "")
-    before = "; ".join(_fullest([term_in(old.text).value for old in earlier]))
-    return row([link(term.label, fact.note), term.value + caveat(fact), set_by, before])
+    before = "; ".join(fullest([term_in(old.text).value for old in earlier]))
+    return row([link(library.label_of(fact), fact.note), term.value + caveat(fact), set_by, before])
 
 
-def _fullest(values: list[str]) -> list[str]:
+def fullest(values: list[str]) -> list[str]:
     """Without those that are only a shorter wording of another."""
     wordings = {value: {word.rstrip(",;.") for word in value.split()} for value in values}
     return [value for value, own in wordings.items() if not any(own < other for other in wordings.values())]
 
 
-def table(library: Library, deal: Deal, terms: list[Fact], title: str = "") -> list[list[str]]:
+def _table(library: Library, terms: list[Fact], title: str = "") -> list[list[str]]:
     """There is a column for earlier values only if a term has one."""
-    rows = [term_row(library, deal, term) for term in terms]
-    if any(map(deal.before, terms)):
+    rows = [_row(library, term) for term in terms]
+    if any(map(library.before, terms)):
         return section(title, rows, COLUMNS)
     return section(title, [line.removesuffix("  |") for line in rows], COLUMNS[:-1])
 
@@ -113,9 +101,9 @@ def table(library: Library, deal: Deal, terms: list[Fact], title: str = "") -> l
 def page(library: Library, deal: Deal) -> list[Listing]:
     sources = ", ".join(map(library.open, deal.documents))
     opening = [f"From {sources}. Each term's name leads to the contract's own words."]
-    amended = [term for term in deal.terms if deal.before(term)]
+    amended = [term for term in deal.terms if library.before(term)]
     others = deal.terms[len(amended) :]
-    blocks = [opening, *table(library, deal, amended, "Amended")]
-    blocks += table(library, deal, others, "Other terms" if amended else "")
+    blocks = [opening, *_table(library, amended, "Amended")]
+    blocks += _table(library, others, "Other terms" if amended else "")
     title = f"{deal.name}: current terms"
     return pages(deal.path, title, title, "current terms", blocks)

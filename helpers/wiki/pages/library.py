@@ -5,11 +5,13 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from ...core.lines import as_text, names_in
+from ...core.text import grouped, words
 from ...core.types import MODEL, Fact, Flag, Grade
 from ...memory.store import Store
 from .. import coverage
-from ..forms import address, description_in, document_of, page_in
+from ..forms import address, description_in, document_of, page_in, term_in, value_in
 from ..questions import Questions
+from ..schema import DOCUMENTS, Schema
 from .markdown import link
 
 
@@ -22,7 +24,8 @@ class Library:
         checked = [fact for fact in stated if Flag.RULE_PICKED not in fact.flags and not description_in(fact.text)]
         self.cited = {name for fact in stated if fact.current for name in names_in(fact)}
         self.facts = [fact for fact in checked if fact.current]
-        self.history = [fact for fact in checked if not fact.current]
+        self.schema = Schema.of(store)
+        self._replaced = grouped((old for old in store.history() if old.is_superseded), lambda old: old.by)
         self.questions = Questions.of(store).about(self.documents)
         self.was_read = bool(self.facts) or any(MODEL in one.levels for one in self.documents.values())
 
@@ -45,12 +48,28 @@ class Library:
         return first if first in self.pages else fact.note
 
     def is_on_document(self, fact: Fact) -> bool:
-        return self.pages[fact.note].topic == "documents"
+        return self.pages[fact.note].topic == DOCUMENTS
 
-    def cite(self, fact: Fact) -> str:
+    def _is_value(self, fact: Fact) -> bool:
+        return bool(term_in(fact.text).value if self.is_on_document(fact) else value_in(fact.text))
+
+    def before(self, fact: Fact) -> list[Fact]:
+        """Return the values that this one replaced. A fuller wording from the same document is no amendment."""
+        earlier = (old.fact for old in self._replaced.get(fact.text, []) if self._is_value(old.fact))
+        return [old for old in earlier if self.document_of(old) != self.document_of(fact)]
+
+    def label_of(self, fact: Fact) -> str:
+        """Return a value's label. An amendment that only shortened it, as to "Fee", keeps the one it replaced."""
+        label, chain = term_in(fact.text).label, [fact]
+        for one in chain:
+            chain += [old for old in self.before(one) if old not in chain]
+        labels = (term_in(one.text).label for one in chain)
+        return max((other for other in labels if set(words(label)) <= set(words(other))), key=len)
+
+    def cite(self, fact: Fact, label: str = "") -> str:
         """The fact's document and place, as a link to that page of it."""
         name = self.document_of(fact)
-        return self.open(name, fact.source, page_in(fact, name, self._address(name)))
+        return self.open(name, label or fact.source, page_in(fact, name, self._address(name)))
 
     def open(self, name: str, label: str = "", fragment: str = "") -> str:
         """A link to a document, or only the label if there is no way to it."""

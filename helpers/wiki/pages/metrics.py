@@ -39,7 +39,7 @@ def page(library: Library, entity: str, facts: list[Fact]) -> list[Listing]:
         [f"Figures are as the documents print them. {link(name, entity)} has each one's date and the other facts."]
     ]
     for measures in sorted(tables.values(), key=len, reverse=True):
-        periods = sorted({period for cells in measures.values() for period in cells}, key=_order)
+        periods = sorted({period for cells in measures.values() for period in cells}, key=period_order)
         for start in range(0, len(periods), MOST_COLUMNS):
             shown = periods[start : start + MOST_COLUMNS]
             rows = [_row(*item, shown) for item in measures.items() if item[1].keys() & set(shown)]
@@ -59,7 +59,7 @@ def _kind(period: str) -> str:
     return " ".join(word for word in re.findall(r"[^\W\d]+", period.casefold()) if word not in MONTHS)
 
 
-def _order(period: str) -> tuple[list[str], list[int], list[int]]:
+def period_order(period: str) -> tuple[list[str], list[int], list[int]]:
     """By year, then month, then any other number."""
     months = [number for number, month in enumerate(MONTHS) if month in period.casefold()]
     return re.findall(r"\d{4}", period), months, [int(number) for number in re.findall(r"\d{1,9}", period)]

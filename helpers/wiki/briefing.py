@@ -1,0 +1,46 @@
+"""What a worker is told before its passages, so that its facts fit the wiki and the other workers' facts."""
+
+from collections.abc import Iterable
+
+from ..core.text import block, first_that_fit, grouped, shorten, words
+from ..core.types import Passage
+from ..jobs import PASSAGE_BYTES, show_passages
+from ..memory.store import Store
+from .forms import value_in
+from .schema import DOCUMENTS, Schema
+
+FACT_BYTES = 9000  # of facts in one reply, which with their quotes must fit its limit of tokens
+NAME_BYTES, LABEL_BYTES = 2000, 4000
+
+
+class Briefing:
+    """`planned` are the names of pages that have no facts yet."""
+
+    def __init__(self, store: Store, schema: Schema, planned: Iterable[str] = ()) -> None:
+        self.schema, self.documents = schema, store.archive.documents()
+        self.batch_bytes = min(PASSAGE_BYTES, int(FACT_BYTES / schema.share))
+        facts, pages = store.facts(), store.pages()
+        filed = {pages[fact.note].name for fact in facts if pages[fact.note].topic not in ("", DOCUMENTS)}
+        self.names = {name: set(words(name)) for name in [*planned, *sorted(filed)] if "-part-" not in name}
+        values = filter(None, (value_in(fact.text) for fact in facts))
+        self.labels = {(one.deal, one.label): (set(words(one.deal)), set(words(one.label))) for one in values}
+
+    def show(self, passages: dict[int, Passage]) -> str:
+        """Return the schema, the pages and labels that these passages may bear on, their parties, and the passages."""
+        said = set(words(" ".join(f"{one.source} {one.name} {one.text}" for one in passages.values())))
+
+        def share_said(wording: set[str]) -> float:
+            return len(wording & said) / max(len(wording), 1)
+
+        lines = [block("== Schema\n", self.schema.text)]
+        if names := sorted(self.names, key=lambda name: -share_said(self.names[name])):
+            lines.append(block("== Pages:", "; ".join(first_that_fit(names, str, NAME_BYTES))))
+        labels = sorted(self.labels, key=lambda key: [-share_said(wording) for wording in self.labels[key]])
+        for subject, own in grouped(
+            first_that_fit(labels, lambda key: key[1], LABEL_BYTES), lambda key: key[0]
+        ).items():
+            lines.append(block(f"== Labels in use for {subject}:", "; ".join(label for _, label in own)))
+        # A batch from the middle of a contract says only "the Company".
+        shown = (self.documents[name] for name in dict.fromkeys(passage.source for passage in passages.values()))
+        parties = [block(f"Parties to {d.name}:", shorten("; ".join(d.parties), 300)) for d in shown if d.parties]
+        return "\n".join([*lines, *parties[:10], show_passages(passages)])

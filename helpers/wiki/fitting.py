@@ -1,0 +1,116 @@
+"""Gives a new wiki its schema: the one that was asked for, or a ready-made one that a model fits to the documents."""
+
+from dataclasses import replace
+from typing import Literal
+
+from ..core.errors import UsageError
+from ..core.lines import as_text
+from ..core.schema import Shape
+from ..core.text import block, first_that_fit, shorten
+from ..core.types import Page, Passage
+from ..engines.task import Task
+from ..jobs import show_passages
+from ..memory.store import SCHEMA, Note, Store
+from ..workflow import Workflow
+from .pages.catalogue import outline
+from .schema import BUILT_IN, Schema
+
+UNFITTED = "<!-- The first build with a model fits this schema to your documents, unless you change it first. -->"
+HELP = """This file is yours, and every build reads it. Changes to the tables apply at the next build, and the others
+apply to the documents that are read from then on. To set values side by side, add a line such as
+`- Leases: Rent; End date` under Tables."""
+MOST_SAMPLED, SAMPLE_BYTES, OPENING = 40, 30_000, 500
+
+
+class PageKind(Shape):
+    name: str
+    about: str
+    sections: list[str]
+
+
+class Table(Shape):
+    name: str
+    columns: list[str]
+
+
+class Fit(Shape):
+    start_from: Literal["default", "deals"]
+    readers: str
+    length_percent: int
+    kinds: list[PageKind]
+    tables: list[Table]
+    pages: list[str]
+
+
+def choose(work: Workflow) -> tuple[Schema, bool]:
+    """Return the schema that a run starts with, and whether a model may still fit it."""
+    store, asked = work.store, work.settings.schema and Schema.named(work.settings.schema)
+    own, text = Schema.of(store).check(), store.read(SCHEMA) or ""
+    is_untouched = UNFITTED in text and own in map(Schema.named, ("default", "deals"))
+    is_open = is_untouched or not Schema.parse(text.replace("\0", "")).parts
+    if asked and not is_open and asked != own:
+        work.report.notices.append(f"the wiki has its own {SCHEMA}, so the schema that you named was not used")
+    if asked and is_open:
+        return asked, False
+    if not is_open or any(fact.grade for fact in store.facts()):
+        return own, False
+    documents = store.documents.all()
+    with_parties = sum(one.passages for one in documents if one.parties)
+    return Schema.named("deals" if 2 * with_parties > sum(one.passages for one in documents) else "default"), True
+
+
+def fit(work: Workflow, schema: Schema, documents: list[list[Passage]]) -> tuple[Schema, list[str]]:
+    """Return the schema as a model fits it, and the names of the pages to start with. A bad reply changes nothing."""
+    shown = [block(f"== The schema {name}\n", Schema.named(name).text) for name in ("default", "deals")]
+    material = "\n".join([*shown, f"== A sample of the {len(documents)} documents", *_sample(documents)])
+    task = Task("wiki-planner", work.settings.organizer_model, work.prompts.system("wiki_schema"), material, Fit)
+    task.about = "the schema"
+    answered, _ = work.run_each([task], lambda task: task, optional=True, split=lambda task, is_suspect: [])
+    for _, reply in answered:
+        try:
+            return _fitted(reply).check(), reply.pages
+        except UsageError:
+            break
+    work.report.notices.append(f"no model fitted {SCHEMA} to the documents, so it is a ready-made one")
+    return schema, []
+
+
+def _sample(documents: list[list[Passage]]) -> list[str]:
+    """Return the openings and outlines of documents from all over the list."""
+    step = -(-len(documents) // MOST_SAMPLED)
+    chosen, entries = documents[::step], []
+    for number, passages in enumerate(chosen, 1):
+        opening = show_passages({number: replace(passages[0], text=shorten(passages[0].text, OPENING))})
+        headings = outline([passage.place for passage in passages], SAMPLE_BYTES // len(chosen) // 2)
+        entries.append(f"{opening}\n{block(f'Outline of {len(passages)} passages:', headings)}")
+    return first_that_fit(entries, str, 2 * SAMPLE_BYTES)
+
+
+def _fitted(reply: Fit) -> Schema:
+    """Return the ready-made schema with the parts that the reply gives anew."""
+    schema = Schema.named(reply.start_from)
+    if reply.readers.strip():
+        schema.parts["readers"] = [as_text(reply.readers)]
+    if reply.length_percent:
+        schema.parts["length"] = [f"The facts should come to about {reply.length_percent}% of the text."]
+    if reply.kinds:
+        schema.parts["pages"] = []
+    for kind in reply.kinds:
+        sections = [f"- {as_text(section)}" for section in kind.sections]
+        schema.parts["pages"] += [f"### {as_text(kind.name)}", "", as_text(kind.about), "", *sections, ""]
+    if tables := [f"- {as_text(one.name)}: {as_text('; '.join(one.columns))}" for one in reply.tables if one.columns]:
+        schema.parts["tables"] = [*(f"- {name.replace('-', ' ').capitalize()}" for name in BUILT_IN), *tables]
+    return Schema.parse(schema.text)
+
+
+def save(store: Store, schema: Schema, is_open: bool) -> None:
+    """Write the schema to the wiki, beneath any remark that a person left there, unless it has one of its own."""
+    old = store.note(SCHEMA)
+    if Schema.parse(old.text.replace("\0", "")).parts and UNFITTED not in old.text:
+        return
+    page = Page("_schema", "Who reads this wiki, and what pages and tables it has", topic="about this wiki")
+    remarks = [] if UNFITTED in old.text else [line for line, _ in old.prose() if line.strip()]
+    opening = [Note.new(SCHEMA, page).text.rstrip().replace("# \\_schema", "# Schema"), *remarks, HELP]
+    text = "\n\n".join([*opening, *[UNFITTED] * is_open, schema.text])
+    if text != old.text:
+        store.write("schema", {SCHEMA: text})
