@@ -8,15 +8,16 @@ from functools import partial
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
-from .ask import answers, look
+from .ask import answers, look, notes_are_current
 from .ask.questions import Questions, load_questions
 from .core.errors import UsageError
 from .core.evidence.quotes import find_quote
+from .core.examples import unfold
 from .core.schema import Shape
 from .core.settings import Settings
 from .core.text import block, normalise
 from .core.types import Json
-from .engines.prices import expected, price, tokens
+from .engines.prices import price, tokens
 from .engines.runner import Runner
 from .engines.task import Task
 from .jobs.prompts import prompt
@@ -27,6 +28,7 @@ from .workflow.intake import Sources
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
+ANSWER_TOKENS = 300
 ARMS = ("none", "wiki", "search", "both")
 
 
@@ -51,7 +53,7 @@ class Score:
     tokens: float  # read for each question, on average
     cost_usd: float  # for each question, at list price
     gain: float = 0.0  # over no memory
-    break_even_same_model: int | None = None  # against this model reading all the sources for each question
+    break_even_same_model: int | None = None  # against search, which needs no build, with this model
     break_even_larger_model: int | None = None
     misses: list[Json] = field(default_factory=list, repr=False)
 
@@ -83,11 +85,14 @@ def evaluate(
     judges = list(judges) or [settings.model]
     scores = [_score(store, questions, arm, model, settings.project, runner, judges) for arm, model in models.items()]
     without_memory = next((score.score for score in scores if score.using == "none"), 0)
+    search = next((score for score in scores if score.using == "search"), None)
+    read = search.tokens if search else mean(map(tokens, _recall(store, questions, "search", settings.project)[1]))
     for score in scores:
         score.gain = score.score - without_memory
         if score.using in ("wiki", "both"):
-            score.break_even_same_model = break_even(store, score.model, build_usd, score.cost_usd)
-            score.break_even_larger_model = break_even(store, settings.model, build_usd, score.cost_usd)
+            same, larger = (search_cost(search, model, read) for model in (score.model, settings.model))
+            score.break_even_same_model = break_even(build_usd, same - score.cost_usd)
+            score.break_even_larger_model = break_even(build_usd, larger - score.cost_usd)
     return scores
 
 
@@ -106,31 +111,36 @@ def _score(
         marks = _judge(runner, judges, questions, [one.answer for one in given])
     else:
         marks, sizes = _recall(store, questions, using, project)
-        read, usd = sum(map(tokens, sizes)), sum(expected(model, size) for size in sizes)
+        read, usd = sum(map(tokens, sizes)), sum(price(model, tokens(size), ANSWER_TOKENS) for size in sizes)
     measure = "judged" if runner else "evidence recall"
     share, count = mean(marks), len(questions)
     misses = [one for one, mark in zip(questions, marks, strict=True) if mark < 1]
     return Score(using, model, measure, share, *interval(share, count), read / count, usd / count, misses=misses)
 
 
-def reading_everything(store: Store, model: str) -> float:
-    """What a question costs with all the sources in the prompt, and a short answer."""
-    return price(model, tokens(store.archive.size()), 300)
+def search_cost(search: Score | None, model: str, read: float) -> float:
+    """Return what a question costs by search: as it was scored with this model, or else for `read` tokens."""
+    return search.cost_usd if search and search.model == model else price(model, round(read), ANSWER_TOKENS)
 
 
-def break_even(store: Store, model: str, build_usd: float, question_usd: float) -> int | None:
-    """After how many questions a wiki has cost less than this model reading everything each time, if ever."""
-    saving = reading_everything(store, model) - question_usd
+def break_even(build_usd: float, saving: float) -> int | None:
+    """Return after how many questions this saving on each has paid for the build, if ever."""
     return math.ceil(build_usd / saving) if saving > 0 else None
 
 
 def _recall(store: Store, questions: list[Json], using: str, project: str) -> tuple[list[float], list[int]]:
     """Return the share of each question's evidence that one look shows, and the bytes that a model would read."""
-    marks, sizes = [], []
+    marks, sizes, arms = [], [], ["wiki", using] if using == "both" and notes_are_current(store) else [using]
     for one in questions:
-        shown = normalise(" ".join(hit.text for hit in look(store, one["question"], using, project)))
-        marks.append(mean(find_quote(quote, shown) for quote in one["evidence"]))
-        sizes.append(len((prompt("ask") + shown).encode()))
+        shown, size = "", 0
+        for arm in arms:
+            shown += normalise(" ".join(unfold(hit.text) for hit in look(store, one["question"], arm, project))) + " "
+            size += len((prompt("ask") + shown).encode())
+            found = [find_quote(quote, shown) for quote in one["evidence"]]
+            if all(found):
+                break
+        marks.append(mean(found or [0]))
+        sizes.append(size)
     return marks, sizes
 
 

@@ -113,6 +113,38 @@ def test_not_found_says_what_is_missing_and_no_guess(said, quote, shown):
     assert ask(store_of({"k.md": [TABLE]}), "Revenue in 2022?", client).answer.endswith(shown)
 
 
+def spelling(answer, quote, copy):
+    """A reader that always gives this answer, and a copyist that always gives this copy."""
+    return Platform(
+        lambda _, prompt, schema: reply(prompt, answer, quote) if "found" in schema["properties"] else {"answer": copy}
+    )
+
+
+@pytest.mark.parametrize(
+    ("said", "copy", "answer", "is_given"),
+    [
+        ("Notice is one hundred twenty days.", "[1] Notice is 120 days.", "120 days.", True),
+        ("Notice is one hundred twenty days.", "[1] Notice is 120 days.", "20 days.", False),
+        ("Notice is one hundred twenty days.", "[1] Notice is 120 days.", "One hundred twenty days.", True),
+        ("Notice is one hundred twenty days.", "[1] Notice is 120 days.", "Ninety days.", False),
+        ("Notice is one hundred twenty days.", "[1] Notice is 120 days.", "120 + 120 = 240 days.", True),
+        ("Notice ist hundertzwanzig Tage.", "[1] Notice ist 120 Tage.", "120 Tage.", True),
+        ("Notice is 30 days.", "Notice is 120 days.", "120 days.", False),
+        ("Notice rose from 100 to 107 days.", "", "It grew eighteen percent.", False),
+    ],
+)
+def test_a_number_in_words_is_checked_through_a_second_models_copy(said, copy, answer, is_given):
+    platform = spelling(answer, "Notice", copy)
+    assert ask(store_of({"lease.md": [said]}), "What notice?", platform.client()).found == is_given
+
+
+def test_whoever_copies_the_numbers_does_not_see_the_answer():
+    platform = spelling("It is 150 days.", "Notice", "Notice is 120 days.")
+    ask(store_of({"lease.md": ["Notice is one hundred twenty days. Rent is due."]}), "What notice?", platform.client())
+    copies = [one["messages"][0]["content"] for one in platform.requests if "Copy the" in str(one["system"])]
+    assert copies == ["[1] Notice is one hundred twenty days."]
+
+
 def test_without_a_key_not_found_names_the_words():
     assert ask(store_of({"k.md": [TABLE]}), "Where is the xylophone?").answer.endswith("matches: xylophone.")
 

@@ -134,7 +134,7 @@ def test_64_workers_filing_to_one_entity_lose_nothing():
     filler = "\n\n".join(f"Paragraph {n} " + "says little of note. " * 60 for n in range(28))
     for n in range(64):
         document(f"d{n}", "2025-03-03", *(f"The line{n}x{k} figure is ${k + 1}." for k in range(12)), filler)
-    report = build()
+    report = build(schema="deals")
     assert sum(thread.role == "wiki-extractor" for thread in report.threads) == 64
     assert len(current(Store("wiki"))) == 64 * 12 and not Store("wiki").lint()
 
@@ -195,7 +195,7 @@ def test_evaluate_compares_the_arms_with_and_without_a_key():
         scores = {score.using: score for score in evaluate(Store("wiki"), QUESTIONS, client, build_usd=0.01)}
         assert {name: score.score for name, score in scores.items()} == {"none": 0, "wiki": 0, "search": 1, "both": 1}
         both = scores["both"]
-        assert (both.measure, both.gain, both.break_even_larger_model) == (measure, 1, 4) and both.tokens > 0
+        assert (both.measure, both.gain, both.break_even_larger_model) == (measure, 1, 3) and both.tokens > 0
     assert interval(0.5, 100) == pytest.approx((0.404, 0.596), abs=0.001)
 
 
@@ -262,7 +262,7 @@ def test_two_files_of_one_name_stay_two_when_they_move():
     assert Wiki("moved", store="wiki", client=Platform(model).client()).run().cost_usd == 0
     Path("moved").rename("archived")
     write("docs/z/lease.md", "The barn rent is $3.")
-    build()
+    build(add=True)
     assert len(current(Store("wiki"))) == 3
 
 
@@ -292,7 +292,7 @@ def test_open_questions_travel_and_are_forgotten_with_their_source():
     assert build(store="clone").cost_usd == 0 and snapshot("clone") == snapshot("wiki")
     Store("wiki").forget("deal.md")
     build()
-    assert b"Falcon" not in everything("wiki") and "Why" not in Store("wiki").read("open-questions.md")
+    assert b"Falcon" not in everything("wiki") and Store("wiki").read("open-questions.md") is None
 
 
 def test_forgetting_a_phrase_leaves_the_rest_of_its_passage_to_be_read():

@@ -247,7 +247,7 @@ def test_a_clone_follows_a_document_back_to_a_version_that_was_read_before(lease
 def test_a_clone_keeps_the_facts_of_a_folder_that_it_is_not_given(lease):
     clone()
     write("more/note.md", "Nothing here.")
-    Wiki("more", store="clone", client=Platform(analyst).client()).run()
+    Wiki("more", store="clone", add=True, client=Platform(analyst).client()).run()
     assert values("clone") == {"rent": "$10", "deposit": "$50"}
     assert "lease.md" in page("_coverage.md", "clone")
 
@@ -285,8 +285,10 @@ def test_a_report_on_a_deal_joins_the_contracts_page(reported):
     assert values() == {"rent": "$10", "deposit": "$50"}
 
 
-def test_the_overview_gives_a_restated_term_once(reported):
-    assert [row[2] for row in table("_overview.md") if row[0] == "rent"] == ["contract.txt, opening"]
+def test_a_table_gives_a_restated_term_once(reported):
+    write("wiki/_schema.md", Store("wiki").read("_schema.md") + "- Leases: Rent; Deposit\n")
+    build(analyst)
+    assert ["Acme lease", "$10 ↗", "$50 ↗"] in table("_overview.md")
 
 
 @pytest.mark.parametrize("store", ["wiki", "clone"])
@@ -369,7 +371,7 @@ def test_without_a_model_there_is_a_catalogue_and_no_claim():
     Wiki("docs", store="wiki").run()
     assert current(Store("wiki")) == []
     assert "Outline: Rent; Term" in page("_documents.md")
-    assert "nothing has looked" in page("escalations.md")
+    assert "nothing has looked" in page("_overview.md")
     assert ["lease.md", "not yet", "0", "0"] in table("_coverage.md")
 
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from .. import VIEWS
 from ..core.errors import DreamError, UsageError
 from ..core.redact import redact
 from ..core.settings import Settings
 from ..core.text import words
-from ..core.types import Hit
+from ..core.types import MODEL, Hit
 from ..engines.prices import expected
 from ..engines.runner import Runner
 from ..memory.store import Store
@@ -16,6 +17,7 @@ from ..workflow.client import direct_runner, find_client
 from .each import Row, Status, Table, row_of
 from .inquiry import NOT_FOUND, Answer, Inquiry, answer_all
 from .questions import load_questions
+from .superseded import later_values
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -61,8 +63,11 @@ def answers(
     def looker(query: str, share: float) -> list[Hit]:
         return look(store, query, using, project, share, **scope)
 
-    inquiries = [Inquiry(_checked(one, using), model, None if using == "none" else looker) for one in questions]
-    answer_all(inquiries, runner)
+    inquiries, is_first = [], using == "both" and notes_are_current(store)
+    for question in (_checked(one, using) for one in questions):
+        notes = look(store, question, "wiki", project, **scope) if is_first else []
+        inquiries.append(Inquiry(question, model, None if using == "none" else looker, notes=notes))
+    _answer_all(store, inquiries, runner)
     for inquiry in inquiries:
         if inquiry.failure:
             raise DreamError(f"the question could not be answered: {inquiry.failure}")
@@ -104,10 +109,25 @@ def ask_each(
     if dry_run:
         return table
     runner.afford(table.estimate_usd)
-    answer_all(inquiries, runner)
+    _answer_all(store, inquiries, runner)
     for one in inquiries:
         table.rows.append(row_of(one.about, one.answer) if one.answer else Row(one.about, Status.FAILED, one.failure))
     return replace(table, threads=runner.threads)
+
+
+def notes_are_current(store: Store) -> bool:
+    """Return True for a wiki whose notes may answer alone, as a model has read every document and nothing is undone."""
+    is_wiki = any(map(store.is_taken, VIEWS))
+    return is_wiki and not store.state.undone and all(one.levels == [MODEL] for one in store.documents.all())
+
+
+def _answer_all(store: Store, inquiries: list[Inquiry], runner: Runner) -> None:
+    """Answer the inquiries, and add the later value to any answer that gives only a superseded one."""
+    answer_all(inquiries, runner)
+    for inquiry in inquiries:
+        if (answer := inquiry.answer) and answer.found:
+            answer.superseded_by = later_values(store, inquiry.question, answer.answer, answer.citations)
+            answer.answer += "".join(f" This has since changed: {fact}." for fact in answer.superseded_by)
 
 
 def look(store: Store, query: str, using: str, project: str = "", share: float = 1.0, **scope: Any) -> list[Hit]:

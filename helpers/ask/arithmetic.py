@@ -8,11 +8,12 @@ from decimal import Decimal
 
 from ..core.evidence.literals import number_faults, prose_of
 from ..core.evidence.quantities import ONE, Quantity, Sign, agrees, declared, quantities, rounds_to
-from ..core.evidence.quotes import YEAR
+from ..core.evidence.quotes import YEAR, find_quote
 from ..core.evidence.units import Unit
 from ..core.text import normalise
 from ..core.types import Passage
 
+UNPROVEN = "or show its working as an equation"
 COUNTS = set(range(13))  # such a number may be the answer's own count, or the number of a list's item
 CONVERSIONS = {4, 7, 12, 24, 52, 60, 100, 360, 365, 1000, 10**6}
 
@@ -27,16 +28,21 @@ _SIGNS = {"×": "*", "·": "*", " x ": "*", "÷": "/", "^": "**", "≈": "=", "~
 _EQUATION = re.compile(r"(?:#\d+#|[-+*/() ])+(?:=(?:#\d+#|[-+*/() ])+)+")  # each figure is a #number#
 
 
-def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str) -> list[str]:
-    """Why an answer's figures cannot be trusted, in words that a model can repair it from."""
+def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str, in_digits: str = "") -> list[str]:
+    """Return why an answer's figures cannot be trusted, in words that a model can repair it from.
+
+    `in_digits` is a second model's copy of the quoted sentences, with their numbers in digits.
+    """
     prose = prose_of(_without_markdown(answer), [passage for passage, _ in cited])
     figures = [one for one in quantities(prose) if not one.is_spelled and not YEAR.fullmatch(one.written)]
     asked = quantities(normalise(question))
     unproven = {
         figure: fault
-        for figure, fault in number_faults(prose, cited).items()
+        for figure, fault in number_faults(prose, cited, in_digits).items()
         if not _is_count(figure) and not any(agrees(figure, given) for given in asked)
     }
+    if reworded := _in_other_words(prose, cited):
+        return [f"“{reworded}” is not quoted; write it in digits"]
     scales, money = declared(" ".join(passage.text for passage, _ in cited))
     scales.add(ONE)
     results: list[Quantity] = []
@@ -53,10 +59,17 @@ def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str) 
         for middle in _named(" ".join(steps[1:]), figures):  # the result is right, however it was reached
             unproven.pop(middle, None)
     return [
-        f"{fault}, or show its working as an equation"
+        f"{fault}, {UNPROVEN}"
         for figure, fault in unproven.items()
         if _is_other_money(figure, money) or not _restates(figure, results, scales)
     ]
+
+
+def _in_other_words(prose: str, cited: list[tuple[Passage, str]]) -> str:
+    """Return a measure that the answer spells out and the passages do not, since code can check only digits."""
+    held = normalise(" ".join(passage.text for passage, _ in cited)).casefold()
+    spelled = (one for one in quantities(prose) if one.is_spelled and not one.is_bare and one.number.isascii())
+    return next((one.written for one in spelled if not find_quote(one.number.casefold(), held)), "")
 
 
 def _without_markdown(answer: str) -> str:

@@ -16,6 +16,7 @@ _FORMULA = ("=", "+", "-", "@")
 
 class Status(StrEnum):
     FOUND = "found"
+    SUPERSEDED = "superseded"  # the document says so, but a later one has changed it
     NOT_FOUND = "not found"
     PASSAGE = "best passage"  # no model read it
     FAILED = "failed"  # the request did, so the document may still hold an answer
@@ -40,7 +41,7 @@ def row_of(document: str, answer: Answer) -> Row:
         return Row(document, Status.NOT_FOUND, answer.answer.removeprefix(NOT_FOUND).strip())
     if answer.engine == "offline":
         return Row(document, Status.PASSAGE, "", answer.citations)
-    return Row(document, Status.FOUND, answer.answer, answer.citations)
+    return Row(document, Status.SUPERSEDED if answer.superseded_by else Status.FOUND, answer.answer, answer.citations)
 
 
 @dataclass

@@ -1,10 +1,14 @@
 """One question put to a model: the passages that it is shown, the check of its reply, and its further looks."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, zip_longest
+from typing import Any
 
 from ..core.evidence.literals import figures, find_quote
+from ..core.evidence.quotes import quoted
+from ..core.examples import unfold
 from ..core.schema import Citation, Shape
 from ..core.text import block, pack
 from ..core.types import Hit, Json, Passage, Usage
@@ -13,7 +17,7 @@ from ..engines.runner import Runner
 from ..engines.task import Task
 from ..jobs.prompts import prompt
 from ..memory.store import cite, list_hits
-from .arithmetic import figure_faults
+from .arithmetic import UNPROVEN, figure_faults
 
 LOOKS = 3
 MOST_QUERIES = 3  # in one further look
@@ -32,6 +36,12 @@ class Reading(Shape):
     queries: list[str]
 
 
+class Copy(Shape):
+    """Quoted sentences with their numbers in digits, since code cannot parse every way to spell one."""
+
+    answer: str
+
+
 @dataclass
 class Answer:
     answer: str
@@ -39,6 +49,7 @@ class Answer:
     citations: list[Hit]  # each holds the words that were quoted
     engine: str = "messages"
     threads: list[Usage] = field(default_factory=list)
+    superseded_by: list[str] = field(default_factory=list)  # the later facts that replace what it says
 
     def json(self) -> Json:
         return asdict(self) | {"cost_usd": cost_of(self.threads)}
@@ -48,18 +59,30 @@ class Answer:
 
 
 class Inquiry:
-    """Send `task()` and give its reply to `take`, until there is an answer. Without `look`, nothing is checked."""
+    """Send `task()` and give its reply to `take`, until there is an answer. Without `look`, nothing is checked.
 
-    def __init__(self, question: str, model: str, look: Look | None, about: str = "") -> None:
+    `notes` are shown first, by themselves, so that the sources are paid for only if the notes fall short.
+    """
+
+    def __init__(
+        self, question: str, model: str, look: Look | None, about: str = "", notes: Sequence[Hit] = ()
+    ) -> None:
         self.question, self.model, self.look, self.about = question, model, look, about
-        self.hits = look(question, 1) if look else []
-        self.turn = 1
+        self.hits = list(notes) or (look(question, 1) if look else [])
+        self.turn = 0 if notes else 1
         self.faults: list[str] = []
+        self.doubted: Reading | None = None  # a reply that waits until its quotes have been put in digits
+        self.in_digits: dict[str, str] = {}  # those copies, by the quoted sentences
         self.answer: Answer | None = None
         self.failure = ""  # why a request got no reply
 
-    def task(self) -> Task[Reading]:
-        passages = [block(f"[{number}] {_heading(hit)}:", hit.text) for number, hit in enumerate(self.hits, 1)]
+    def task(self) -> Task:
+        if self.doubted:
+            return Task("reader", self.model, prompt("digits"), self._sentences(self.doubted), Copy, max_tokens=4000)
+        return Task("reader", self.model, prompt("ask"), self._material(), Reading, self.about, max_tokens=8000)
+
+    def _material(self) -> str:
+        passages = [block(f"[{number}] {_heading(hit)}:", unfold(hit.text)) for number, hit in enumerate(self.hits, 1)]
         lines = [*passages, "", block("== Question", self.question)]
         if self.about:
             lines.append(block("== Answer in a sentence or two, for this document alone:", self.about))
@@ -67,48 +90,66 @@ class Inquiry:
             lines.append(block("== Your last answer failed the check:", "\n".join(self.faults)))
         if not self.look:
             lines.append("There are no passages; answer from what you know.")
+        elif not self.turn:
+            lines.append("These are the wiki's lines. If they answer only in part, look again to get the sources.")
         else:
             lines.append("This is the last look." if self.turn == LOOKS else "You may look again.")
-        return Task("reader", self.model, prompt("ask"), "\n".join(lines), Reading, self.about, max_tokens=8000)
+        return "\n".join(lines)
 
-    def take(self, reply: Reading) -> Answer | None:
-        """The answer, or None if the model should be asked again."""
+    def take(self, reply: Any) -> Answer | None:
+        """Return the answer, or None if a model should be asked again."""
         if not self.look:
             return Answer(reply.answer, reply.found, [])
-        cited = [(hit, one.quote) for one in reply.citations if (hit := self._holder(one))]
-        self.faults = self._faults(reply, cited) if reply.found else []
+        if self.doubted:
+            sentences = self._sentences(self.doubted)
+            is_copy = figures(re.sub(r"(?m)^\[\d+\]", "", sentences)) <= figures(reply.answer)
+            self.in_digits[sentences] = re.sub(r"\[\d+\]", "", reply.answer) if is_copy else ""
+            reply, self.doubted = self.doubted, None
+        self.faults = self._faults(reply) if reply.found else []
         if reply.found and not self.faults:
-            return Answer(reply.answer, True, [replace(hit, text=quote) for hit, quote in cited])
-        more = self._more(self.look, reply.queries) if self.turn < LOOKS else []
+            return Answer(reply.answer, True, [replace(hit, text=quote) for hit, quote in self._cited(reply)])
+        if any(fault.endswith(UNPROVEN) for fault in self.faults) and self._sentences(reply) not in self.in_digits:
+            self.doubted = reply
+            return None
+        return self._look_again(self.look, reply)
+
+    def _look_again(self, look: Look, reply: Reading) -> Answer | None:
+        """Add what the reply's queries find, or return "not found" if there is nothing more to try."""
+        searches = [] if self.turn else [look(self.question, 1)]
+        searches += [look(query, 0.5) for query in reply.queries[: MOST_QUERIES if self.turn < LOOKS else 0]]
+        seen = {hit.text for hit in self.hits}
+        more = {hit.text: hit for hit in chain(*zip_longest(*searches)) if hit and hit.text not in seen}
         if self.turn == LOOKS or not (more or self.faults):
             return Answer(f"{NOT_FOUND} {self._missing(reply)}", False, [])
         if more:
-            self.hits = _first([*(hit for hit, _ in cited), *self.hits]) + _first(more)
+            self.hits = _first([*(hit for hit, _ in self._cited(reply)), *self.hits]) + _first(more.values())
         self.turn += 1
         return None
 
+    def _cited(self, reply: Reading) -> list[tuple[Hit, str]]:
+        return [(hit, one.quote) for one in reply.citations if (hit := self._holder(one))]
+
+    def _sentences(self, reply: Reading) -> str:
+        """Return the quoted sentences, numbered. Whoever copies them sees no answer that it could agree with."""
+        touched = dict.fromkeys(one for hit, quote in self._cited(reply) for one in quoted(quote, unfold(hit.text))[0])
+        return "\n".join(block(f"[{number}]", sentence) for number, sentence in enumerate(touched, 1))
+
     def _holder(self, citation: Citation) -> Hit | None:
         hit = dict(enumerate(self.hits, 1)).get(citation.passage)
-        return hit if hit and find_quote(citation.quote, hit.text) else None
+        return hit if hit and find_quote(citation.quote, unfold(hit.text)) else None
 
-    def _faults(self, reply: Reading, cited: list[tuple[Hit, str]]) -> list[str]:
-        lost = [one for one in reply.citations if not self._holder(one)]
+    def _faults(self, reply: Reading) -> list[str]:
+        cited, lost = self._cited(reply), [one for one in reply.citations if not self._holder(one)]
         if lost or not cited:
             return [f"this quote is not in the passage that it names: {one.quote}" for one in lost] or ["no citation"]
-        passages = [(Passage("document", hit.text, hit.date, cite(hit)), quote) for hit, quote in cited]
-        return figure_faults(reply.answer, passages, self.question)
-
-    def _more(self, look: Look, queries: list[str]) -> list[Hit]:
-        """What the queries find that was not shown yet, each query's best first."""
-        seen = {hit.text for hit in self.hits}
-        found = chain(*zip_longest(*(look(query, 0.5) for query in queries[:MOST_QUERIES])))
-        return list({hit.text: hit for hit in found if hit and hit.text not in seen}.values())
+        passages = [(Passage("document", unfold(hit.text), hit.date, cite(hit)), quote) for hit, quote in cited]
+        return figure_faults(reply.answer, passages, self.question, self.in_digits.get(self._sentences(reply), ""))
 
     def _missing(self, reply: Reading) -> str:
         """What is missing, in the model's words unless they hold a figure that it was not shown."""
         if reply.found:
             return "The model's answer was withheld, because the passages do not bear out its quotes or figures."
-        if reply.answer.strip() and figures(reply.answer) <= figures(self.task().prompt):
+        if reply.answer.strip() and figures(reply.answer) <= figures(self._material()):
             return reply.answer.strip()
         return f"No passage answers: {self.question}"
 

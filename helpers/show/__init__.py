@@ -21,7 +21,7 @@ from ..core.types import Change, Fact, Flag, Grade, Json, Usage
 from ..dream.backtest import Backtest
 from ..engines.prices import cost_of
 from ..engines.runner import Progress
-from ..evaluate import Score, break_even, reading_everything
+from ..evaluate import Score, break_even
 from ..jobs import Job
 from ..memory.store import Store, list_hits
 from ..workflow.findings import Findings
@@ -215,10 +215,10 @@ def answer(answer: Answer) -> View:
 
 def each(answers: Table) -> View:
     """One cited row for each document."""
-    rows = [
-        (row["document"], row["answer"] if row["status"] == "found" else row["status"], row["place"], row["quote"])
-        for row in answers.records()
-    ]
+    rows = []
+    for row in answers.records():
+        has_answer = row["status"] in ("found", "superseded")
+        rows.append((row["document"], row["answer"] if has_answer else row["status"], row["place"], row["quote"]))
     view = line(answers.summary()) + table(["Document", "Answer", "Place", "Quote"], rows)
     return view if answers.engine == "offline" else labelled(view)
 
@@ -253,22 +253,22 @@ def reflection(lesson: Json) -> View:
     return line(f"{outcome}, so they were {'kept' if lesson['kept'] else 'not kept'}.") + box(lesson["instructions"])
 
 
-def payback(results: list[Score], build_usd: float, store: Store, larger_model: str) -> View:
-    """After how many questions the wiki has cost less than reading every document each time."""
-    wiki = next((one for one in results if one.using in ("wiki", "both")), None)
-    if not wiki or not wiki.score:
-        return line("Skipped, because the wiki answered no test question above.")
+def payback(results: list[Score], build_usd: float) -> View:
+    """After how many questions each way of using the wiki has cost less than search, which needs no build."""
+    search = next((one for one in results if one.using == "search"), None)
+    others = [one for one in results if one.using in ("wiki", "both") and one.score]
+    if not others or not search:
+        return line("Skipped, because this needs scores for search, and for a wiki that answered a question.")
     if not build_usd:
         return line("Skipped, because no run that was paid for is recorded for this wiki.")
     from .charts import totals
 
-    lines, rows = {f"the wiki, {wiki.model}": (build_usd, wiki.cost_usd)}, []
-    lines |= {f"search alone, {one.model}": (0, one.cost_usd) for one in results if one.using == "search"}
-    for model in dict.fromkeys([wiki.model, larger_model]):
-        lines[f"all documents, {model}"] = 0, reading_everything(store, model)
-        after = break_even(store, model, build_usd, wiki.cost_usd)
-        rows.append((model, f"from question {after:,}" if after else "never"))
-    view = line(f"The build cost ${build_usd:.4f}.") + table(["Against all documents read by", "The wiki pays"], rows)
+    lines, rows = {"search": (0.0, search.cost_usd)}, []
+    for one in others:
+        lines[one.using] = build_usd, one.cost_usd
+        after = break_even(build_usd, search.cost_usd - one.cost_usd)
+        rows.append((one.using, f"from question {after:,}" if after else "never"))
+    view = line(f"The build cost ${build_usd:.4f}.") + table(["Using", "Costs less than search"], rows)
     return labelled(view + totals(lines))
 
 

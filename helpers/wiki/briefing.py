@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from ..core.terms import value_in
 from ..core.text import block, first_that_fit, grouped, shorten, words
 from ..core.types import Passage
 from ..jobs import PASSAGE_BYTES, show_passages
 from ..memory.store import Store
-from .forms import value_in
 from .schema import DOCUMENTS, Schema
 
 FACT_BYTES = 9000  # of facts in one reply, which with their quotes must fit its limit of tokens

@@ -15,6 +15,7 @@ from ..core.evidence.literals import find_quote, states_date
 from ..core.examples import blocks_in, fold
 from ..core.lines import as_field, as_text
 from ..core.schema import Citation, Shape
+from ..core.terms import DOT
 from ..core.text import normalise, pack, shorten, slug, words
 from ..core.types import Fact, Flag, Passage
 from ..engines.task import Task
@@ -23,7 +24,7 @@ from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
 from .briefing import Briefing
-from .forms import DOT, DocumentInfo, description_in, page_of, quoted
+from .forms import DocumentInfo, description_in, page_of, quoted
 from .questions import Questions
 from .schema import heading_for
 

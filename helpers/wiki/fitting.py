@@ -1,5 +1,6 @@
 """Gives a new wiki its schema: the one that was asked for, or a ready-made one that a model fits to the documents."""
 
+import math
 from dataclasses import replace
 from typing import Literal
 
@@ -12,14 +13,13 @@ from ..engines.task import Task
 from ..jobs import show_passages
 from ..memory.store import SCHEMA, Note, Store
 from ..workflow import Workflow
-from .pages.catalogue import outline
 from .schema import BUILT_IN, Schema
 
 UNFITTED = "<!-- The first build with a model fits this schema to your documents, unless you change it first. -->"
 HELP = """This file is yours, and every build reads it. Changes to the tables apply at the next build, and the others
 apply to the documents that are read from then on. To set values side by side, add a line such as
 `- Leases: Rent; End date` under Tables."""
-MOST_SAMPLED, SAMPLE_BYTES, OPENING = 40, 30_000, 500
+MOST_SAMPLED, OUTLINE_BYTES, OPENING = 30, 9000, 400
 
 
 class PageKind(Shape):
@@ -77,13 +77,15 @@ def fit(work: Workflow, schema: Schema, documents: list[list[Passage]]) -> tuple
 
 def _sample(documents: list[list[Passage]]) -> list[str]:
     """Return the openings and outlines of documents from all over the list."""
-    step = -(-len(documents) // MOST_SAMPLED)
+    step = math.ceil(len(documents) / MOST_SAMPLED)
     chosen, entries = documents[::step], []
     for number, passages in enumerate(chosen, 1):
-        opening = show_passages({number: replace(passages[0], text=shorten(passages[0].text, OPENING))})
-        headings = outline([passage.place for passage in passages], SAMPLE_BYTES // len(chosen) // 2)
-        entries.append(f"{opening}\n{block(f'Outline of {len(passages)} passages:', headings)}")
-    return first_that_fit(entries, str, 2 * SAMPLE_BYTES)
+        start = shorten("\n".join(passage.text for passage in passages[:3]), OPENING)
+        headings = dict.fromkeys(passage.place.rpartition(" › ")[2] for passage in passages)
+        outline = "; ".join(first_that_fit(headings, str, OUTLINE_BYTES // len(chosen)))
+        entries.append(show_passages({number: replace(passages[0], text=start)}))
+        entries.append(block(f"Outline of its {len(passages)} passages:", outline))
+    return entries
 
 
 def _fitted(reply: Fit) -> Schema:

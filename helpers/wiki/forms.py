@@ -1,7 +1,4 @@
-"""The forms in which the wiki writes a fact and reads it back: a term, a figure, a description, and its citation.
-
-The form is in the fact's own words, so it survives a clone, and a person can correct it in any editor.
-"""
+"""How the wiki describes a document, names its page and links to it."""
 
 import os
 import re
@@ -10,28 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.lines import as_field, names_in
+from ..core.terms import DOT
 from ..core.text import digest, normalise
 from ..core.types import Fact
 from ..memory.store import Document
 
-DOT = " · "
 _QUOTED = re.compile(r"“(.*?)”")
-
-
-class Term(NamedTuple):
-    """`Acme lease · Rent: $10 a month “The rent is $10”`. A page's value has the same form, without the quote."""
-
-    deal: str  # or the page
-    label: str
-    value: str  # in plain words, or else the quote
-
-
-class Figure(NamedTuple):
-    """`Acme · Revenue · fiscal 2024: $138 million`"""
-
-    measure: str
-    period: str
-    value: str
 
 
 class DocumentInfo(NamedTuple):
@@ -53,25 +34,6 @@ class DocumentInfo(NamedTuple):
 
 def quoted(text: str) -> str:
     return f"“{normalise(text)}”"
-
-
-def term_in(text: str) -> Term:
-    words, mark, quote = text.partition("“")
-    deal, _, words = words.rpartition(DOT)
-    label, _, value = words.partition(": ")
-    return Term(deal.rpartition(": ")[2], label.strip(), value.strip() or mark + quote)
-
-
-def value_in(text: str) -> Term | None:
-    """Return the subject, label and value of a fact that is a term or a value."""
-    term = term_in(text)
-    return term if term.deal and term.value and not figure_in(text) else None
-
-
-def figure_in(text: str) -> Figure | None:
-    parts = text.split(DOT)
-    period, _, value = parts[-1].partition(": ")
-    return Figure(parts[1], period, value) if len(parts) == 3 and value else None
 
 
 def description_in(text: str) -> DocumentInfo | None:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..core.changeset import Changeset
 from ..core.evidence import place_of
+from ..core.terms import term_in, value_in
 from ..core.text import slug, words
 from ..core.types import Change, Fact, Flag, Grade, Page
 from ..engines.task import Task
@@ -15,7 +16,7 @@ from ..workflow import Workflow
 from ..workflow.organize import NEAREST, NoteSummary, Organization, Organized, Organizer
 from . import tracking
 from .extraction import Filed
-from .forms import address, description_in, page_in, page_of, term_in, value_in
+from .forms import address, description_in, page_in, page_of
 from .pages import NAMED
 from .schema import DOCUMENTS, Schema, kind_named
 

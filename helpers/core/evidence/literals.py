@@ -94,8 +94,11 @@ def _held(passages: list[Passage]) -> str:
 # Numbers
 
 
-def number_faults(prose: str, cited: list[tuple[Passage, str]]) -> dict[Quantity, str]:
-    """Each number in a text's `prose_of` that the quoted sentences and rows do not give, with the reason."""
+def number_faults(prose: str, cited: list[tuple[Passage, str]], in_digits: str | None = None) -> dict[Quantity, str]:
+    """Return each number in a text's `prose_of` that the quoted sentences and rows do not give, with the reason.
+
+    `in_digits` is a model's copy of those sentences. If it is given, even empty, code trusts no number in words.
+    """
     if not quantities(prose):
         return {}
     passages = [passage for passage, _ in cited]
@@ -104,6 +107,8 @@ def number_faults(prose: str, cited: list[tuple[Passage, str]]) -> dict[Quantity
     statements = [statement for touched, _ in found for statement in touched]
     distinct = {(q.written, q.readings, q.sign): q for statement in statements for q in quantities(statement)}
     sources = list(distinct.values())
+    if in_digits is not None:
+        sources = [one for one in (*sources, *quantities(normalise(in_digits))) if not one.is_spelled]
     # A heading gives its rows a period, such as "13 weeks", but no amounts.
     periods = [q for _, headings in found for line in headings for q in quantities(line) if not _is_amount(q)]
     scaled, money = declared(held)

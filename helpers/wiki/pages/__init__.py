@@ -3,11 +3,11 @@
 from collections import Counter
 
 from ...core.lines import as_text
+from ...core.terms import DOT, figure_in, term_in
 from ...core.text import count, grouped, slug
 from ...core.types import MODEL, Fact, Flag, Listing
 from ...memory.store import Store
 from .. import coverage, questions, tracking
-from ..forms import DOT, figure_in, term_in
 from ..schema import FIGURES, TERMS, TIMELINE
 from . import deals, metrics, tables
 from .catalogue import DOCUMENTS, TOPIC, coverage_page, documents_page, problems
@@ -76,9 +76,7 @@ def _state(library: Library, has_timeline: bool) -> list[str]:
     opening = f"This wiki holds {count(len(library.facts), 'fact')} from {documents}."
     if not library.was_read:
         opening = f"This is a catalogue of {documents}. No model has read them, so it holds no facts, "
-        opening += (
-            "and nothing has looked for disagreements. `dream search` and `dream ask` find passages in their full text."
-        )
+        opening += "and nothing has looked for disagreements. `dream search` and `dream ask` find passages in them."
     skipped, partly = problems(library)
     unread = sum(document.levels != [MODEL] for document in library.documents.values())
     gaps = f"{count(len(skipped), 'file')} skipped, {len(partly)} partly read, {unread} waiting for a model."

@@ -28,15 +28,15 @@ def documents_page(library: Library) -> list[Listing]:
         lines = ["- " + " · ".join(about)]
         if document.parties:
             lines.append(f"- Parties: {as_text('; '.join(document.parties))}")
-        if headings := outline(places, OUTLINE_BYTES):
-            lines.append(f"- Outline: {headings}")
+        if outline := _outline(places):
+            lines.append(f"- Outline: {outline}")
         blocks += section(as_text(document.title), lines)
     blocks += section("Read on another machine", [f"- {library.open(name)}" for name in sorted(library.elsewhere)])
     blocks = blocks or [["No document has been taken in on this machine."]]
     return pages(DOCUMENTS, "Documents", "Each document's title, date, parties and outline", TOPIC, blocks)
 
 
-def outline(places: list[str], most_bytes: int) -> str:
+def _outline(places: list[str]) -> str:
     """List the outermost headings, each with the page on which it starts."""
     headings: dict[str, str] = {}
     for place in places:
@@ -45,7 +45,7 @@ def outline(places: list[str], most_bytes: int) -> str:
         if parts and parts[0] not in ("", "opening"):
             headings.setdefault(parts[0], sheet)
     entries = [shorten(heading, 70) + (f" ({sheet})" if sheet else "") for heading, sheet in headings.items()]
-    shown = first_that_fit(entries, str, most_bytes)
+    shown = first_that_fit(entries, str, OUTLINE_BYTES)
     more = [f"and {len(entries) - len(shown)} more"] if len(shown) < len(entries) else []
     return as_text("; ".join(shown + more))
 

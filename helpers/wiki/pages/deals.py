@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ...core.lines import as_text
+from ...core.terms import term_in
 from ...core.text import digest, grouped, slug
 from ...core.types import Fact, Listing
-from ..forms import term_in
 from ..schema import TERMS
 from .library import Library, caveat
 from .markdown import link, pages, row, section

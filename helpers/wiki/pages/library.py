@@ -5,11 +5,12 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from ...core.lines import as_text, names_in
+from ...core.terms import term_in, value_in
 from ...core.text import grouped, words
 from ...core.types import MODEL, Fact, Flag, Grade
 from ...memory.store import Store
 from .. import coverage
-from ..forms import address, description_in, document_of, page_in, term_in, value_in
+from ..forms import address, description_in, document_of, page_in
 from ..questions import Questions
 from ..schema import DOCUMENTS, Schema
 from .markdown import link

@@ -5,9 +5,9 @@ from collections import defaultdict
 
 from ...core.dates import MONTHS
 from ...core.lines import as_text
+from ...core.terms import figure_in
 from ...core.text import grouped, slug
 from ...core.types import Fact, Listing
-from ..forms import figure_in
 from .library import Library, caveat
 from .markdown import link, pages, row, section
 

@@ -3,9 +3,9 @@
 import re
 
 from ...core.lines import as_text
+from ...core.terms import figure_in, term_in, value_in
 from ...core.text import grouped, slug
 from ...core.types import Fact
-from ..forms import figure_in, term_in, value_in
 from .deals import Deal, fullest
 from .library import Library, caveat
 from .markdown import link, row
