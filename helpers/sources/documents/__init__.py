@@ -99,7 +99,8 @@ def _named(parts: list[Part]) -> dict[str, Part]:
 
 
 def _source(name: str, extract: Extract, filing: Extract | None) -> Source | None:
-    text = redact(printable(extract.text) if extract.kind in (Kind.MARKDOWN, Kind.LINES) else extract.text)
+    text = printable(extract.text) if extract.kind in (Kind.MARKDOWN, Kind.LINES) else extract.text
+    text = redact(text if extract.kind is Kind.VERBATIM else text.replace("\xad", ""))  # a soft hyphen splits a word
     title, date, parties = about.describe(text, extract, filing)
     title = title or PurePath(name).stem
     passages = [

@@ -15,6 +15,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from .extract import MAX_MARKUP, MAX_TEXT, MAX_UNPACKED, Extract, Kind, Part, limit, page
+from .hyphens import BREAK, mend
 from .layout import write_lines
 from .tables import Cell, Row
 
@@ -26,6 +27,7 @@ _STRETCH = re.compile(r"\S+(?:(?:[ \xa0]+[a-z]\S*){5,}(?=[ \xa0]+[a-z]))?")
 _WIDE_GAP = 0.6  # of a line's height; more than that lies between two cells
 _REACH = 250  # points beside a field in which its printed label is looked for
 _INSTALL_OCR = 'for OCR, run pip install ".[ocr]"'
+_PINNED = {getattr(raw, f"FPDF_ANNOT_{kind}") for kind in ("FILEATTACHMENT", "SOUND", "MOVIE", "SCREEN", "RICHMEDIA")}
 _PIXELS = 2000  # along a scanned page's longer side
 
 
@@ -54,12 +56,13 @@ def _read_pages(document: Any) -> Extract:
     pages: list[str] = []
     recognised: list[int] = []
     unread: list[int] = []
+    problems: list[str] = []
     has_ocr = find_spec("rapidocr") and find_spec("onnxruntime")
     has_body = False  # whether any page has text of its own between its header and footer
     for number, sheet in enumerate(document, 1):
         with closing(sheet):
             with closing(sheet.get_textpage()) as text:
-                typed = _typed_lines(sheet, text)
+                typed = _typed_lines(sheet, text, number, problems)
                 words = "\n".join([write_lines(_lines_of_cells(text)), *typed])
                 is_scan = _is_scan(sheet, text)
                 has_body = has_body or bool(typed or _text_inside(text, sheet.get_bbox()))
@@ -74,7 +77,7 @@ def _read_pages(document: Any) -> Extract:
                 else:
                     unread.append(number)
         limit(sum(map(len, pages)), MAX_TEXT, "characters")
-    extract = Extract("".join(pages), Kind.PAGED)
+    extract = Extract(mend("".join(pages)), Kind.PAGED, problems=problems)
     if recognised:
         extract.problems.append(f"pages were read by OCR, which can misread figures: {_listed(recognised)}")
     if unread:
@@ -144,7 +147,7 @@ def _stretches(text: Any) -> Iterator[tuple[str, _Box, _Box, bool]]:
     characters = text.get_text_range()
     if len(characters) != text.count_chars():  # positions are looked up by index, so the two must agree
         characters = "".join(chr(raw.FPDFText_GetUnicode(text, at)) for at in range(text.count_chars()))
-    characters = re.sub("[\x02\ufffe]", "-", characters)
+    characters = characters.replace("\x02", BREAK)
     found = raw.FS_RECTF()
     middle = _STRETCH.search(characters, len(characters) // 2)  # a header or stamp may run another way
     turns = round(raw.FPDFText_GetCharAngle(text, middle.start()) / (math.pi / 2)) % 4 if middle else 0  # clockwise
@@ -167,14 +170,16 @@ def _stretches(text: Any) -> Iterator[tuple[str, _Box, _Box, bool]]:
 # Form fields and comments, which are not in the page's text
 
 
-def _typed_lines(sheet: Any, text: Any) -> list[str]:
-    annotations = [raw.FPDFPage_GetAnnot(sheet, number) for number in range(raw.FPDFPage_GetAnnotCount(sheet))]
+def _typed_lines(sheet: Any, text: Any, number: int, problems: list[str]) -> list[str]:
+    annotations = [raw.FPDFPage_GetAnnot(sheet, at) for at in range(raw.FPDFPage_GetAnnotCount(sheet))]
     try:
         shown = [one for one in annotations if not raw.FPDFAnnot_GetFlags(one) & raw.FPDF_ANNOT_FLAG_HIDDEN]
         widgets = [one for one in shown if raw.FPDFAnnot_GetSubtype(one) == raw.FPDF_ANNOT_WIDGET]
         wordless = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
         notes = [one for one in shown if raw.FPDFAnnot_GetSubtype(one) not in wordless]
         comments = [_string(raw.FPDFAnnot_GetStringValue, note, b"Contents") for note in notes]
+        if any(raw.FPDFAnnot_GetSubtype(note) in _PINNED for note in notes):
+            problems.append(f"a file, sound or video on page {number} was not read")
         return [*_fields(sheet.pdf.formenv, widgets, text), *(f"[comment: {words}]" for words in comments if words)]
     finally:
         for annotation in annotations:
