@@ -43,7 +43,9 @@ _DEFINITION = re.compile(
     r"\b(?:means?|ha(?:s|ve) the (?:\w+ )?meaning)"
 )
 _LINE = re.compile(rf"(?m)^{_GAP}*\**({_TITLE})(?: \(\w+\))?\**{_GAP}*\n(?=\s*(.*)\s*(.*))")
-_MARKED = re.compile(r"(?m)^(?:(?P<fence>```|~~~)(?s:.*?)^(?P=fence)|(#{1,6})[ \t\xa0]+(.*\S)|(\w.*)\n(={3,}) *$)")
+_MARKED = re.compile(r"(?m)^(?:(#{1,6})[ \t\xa0]+(.*\S)|(\w.*)\n={3,} *$)")
+# Around a heading's words: closing marks, an anchor, a link's address, and the marks of code and bold type.
+_MARKUP = re.compile(r"\s#+$|\{#[\w-]+}$|</?a\b[^<>]*>|\[([^][]*)]\([^()]*\)|`([^`]*)`|\*\*|^\*|\*$")
 _NUMBER = re.compile(r"[-−($€£]*(?:\d[\d,.]*|[—–-])[)%]*|[$€£%)]|N/?[AM]")
 _RULE = re.compile(r"\|?(?: *:?-+:? *\|)+(?: *:?-+:? *)?\s*")
 
@@ -60,8 +62,13 @@ def headings(text: str, markdown: bool) -> list[Heading]:
 
 
 def _marked(text: str) -> list[Heading]:
-    """Markdown's headings. A block of code is one with no label, which hides any inside it."""
-    return [Heading(*m.span(), len(m[2] or "#"), (m[3] or m[4] or "").strip("# *")) for m in _MARKED.finditer(text)]
+    """Markdown's headings."""
+    return [Heading(*m.span(), len(m[1] or "#"), plain(m[2] or m[3])) for m in _MARKED.finditer(text)]
+
+
+def plain(words: str) -> str:
+    """Return a heading's words without their markup."""
+    return _MARKUP.sub(lambda mark: plain(mark[1]) if mark[1] else mark[2] or "", words)
 
 
 def _definitions(text: str) -> list[Heading]:

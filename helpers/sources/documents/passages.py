@@ -6,8 +6,9 @@ from itertools import pairwise
 from zlib import crc32
 
 from ...core.text import shorten
+from .code import code_blocks, without_code
 from .extract import Kind
-from .outline import TOPIC, Heading, Table, find_tables, headings
+from .outline import TOPIC, Heading, Table, find_tables, headings, plain
 from .tables import UNIT, YEAR
 
 SHORT, LONG, MOST = 300, 1500, 4000  # characters: too few to stand alone, where a passage is cut, and its limit
@@ -25,6 +26,9 @@ _BREAKS = [
 ]
 _UNIT_NOTE = re.compile(rf"(?im)(?:\([^()\n]*|^[^()\n]{{,60}})(?:{UNIT.pattern[4:]})[^()\n]{{,60}}\)?")
 _OPEN_GROUP = re.compile(r"(?ms).*^([^\n]{,150}:[ |]*\n)(?!.*^\W*Total)")  # "Cost of sales:" names the rows under it
+_MARKED_UP = (Kind.MARKDOWN, Kind.SLIDES)
+# Ends where the last sentence or item starts. A lone label, a line number or a directive is not a sentence.
+_LAST_SENTENCE = re.compile(r"(?s).*(?:\n\n|[.!?]\s+(?=[A-Z])|\n(?= *(?:[-*+]|\d+\.) ))(?! *\.\. )(?=.*\w [^\W\d])")
 _MARGIN = 100  # characters of footer that may follow a page's last row
 _FIRST_GROUP = re.compile(r"(\d{4}\s*\n)(?:(?:[A-Z][a-z]+(?: [a-z]+)*|.*:)\s*\n)+\Z")  # not true of later rows
 
@@ -35,7 +39,7 @@ def cut(text: str, kind: Kind, title: str) -> Iterator[tuple[str, str]]:
     for label, body in _pages(text, kind):
         path = [heading for heading in path if kind is Kind.PAGED and heading.level < TOPIC]
         for passage in _page(body, kind, path):
-            names = [shorten(heading.label, 60) for heading in path[-2:] if heading.label != title]
+            names = [shorten(heading.label, 60) for heading in path[-2:] if heading.label != plain(title)]
             place = " › ".join(filter(None, [label, *names])) or "opening"
             if kind is Kind.VERBATIM:
                 yield place, passage
@@ -76,10 +80,11 @@ def _continued(before: str, page: str) -> str:
 
 def _page(text: str, kind: Kind, path: list[Heading]) -> Iterator[str]:
     """A page's passages. `path` holds the headings above each one at the time that it is yielded."""
-    markdown = kind in (Kind.MARKDOWN, Kind.SLIDES)
-    tables = find_tables(text, markdown)
+    markdown = kind in _MARKED_UP
+    outline = without_code(text) if markdown else text
+    tables = find_tables(outline, markdown)
     start = done = at = 0
-    for heading in [*headings(text, markdown), Heading(len(text), len(text), 0, "")]:
+    for heading in [*headings(outline, markdown), Heading(len(text), len(text), 0, "")]:
         inside = []
         while at < len(tables) and tables[at].body < heading.start:
             inside.append(tables[at])
@@ -94,7 +99,7 @@ def _page(text: str, kind: Kind, path: list[Heading]) -> Iterator[str]:
                 inside.append(last._replace(ends=ends))
         closes = bool(path and done) and heading.level <= path[-1].level
         if not heading.level or inside or _is_section(text[done : heading.start].strip(), closes):
-            yield from _section(text, start, heading.start, inside, repeat=kind is not Kind.VERBATIM)
+            yield from _section(text, start, heading.start, inside, kind)
             start = heading.start
         if heading.level:
             path[:] = [*(above for above in path if above.level < heading.level), heading]
@@ -108,13 +113,14 @@ def _is_section(between: str, closes: bool) -> bool:
     return closes and bool(re.search(r"[^\W\d]", between))
 
 
-def _section(text: str, start: int, end: int, tables: list[Table], repeat: bool) -> Iterator[str]:
-    """A section's passages. With `repeat`, each piece of a table starts with its caption, unit and header."""
+def _section(text: str, start: int, end: int, tables: list[Table], kind: Kind) -> Iterator[str]:
+    """A section's passages. Unless it is verbatim, each piece of a table starts with its caption, unit and header."""
+    repeat, prose = kind is not Kind.VERBATIM, _prose_and_code if kind in _MARKED_UP else _prose
     unit, after = "", 0
     for table in tables if end - start > LONG else []:
         top = max(start, table.start)
         if top - start >= SHORT:
-            yield from _prose(text[start:top])
+            yield from prose(text[start:top])
             start = top
         head = text[top : table.body] if repeat and table.body - top < MOST // 2 else ""
         stated = _UNIT_NOTE.search(head)
@@ -127,7 +133,7 @@ def _section(text: str, start: int, end: int, tables: list[Table], repeat: bool)
         yield from _table(text, start, stop, table, lead, lead + _FIRST_GROUP.sub(r"\1", head), repeat)
         start = stop
     if start < end:
-        yield from _prose(text[start:end])
+        yield from prose(text[start:end])
 
 
 def _table(text: str, start: int, end: int, table: Table, lead: str, head: str, repeat: bool) -> Iterator[str]:
@@ -148,6 +154,38 @@ def _table(text: str, start: int, end: int, table: Table, lead: str, head: str, 
 def _rows(lead: str, rows: str, head: str) -> Iterator[str]:
     for number, piece in enumerate([rows] if len(lead + rows) <= MOST else _prose(rows)):
         yield (head if number else lead) + piece
+
+
+def _prose_and_code(text: str) -> list[str]:
+    """Cut a text so that each block of code stays whole, and with the sentence that introduces it."""
+    parts, done = [], 0
+    for opening, closing in code_blocks(text):
+        near = max(done, opening.start() - SHORT * 2)
+        found = _LAST_SENTENCE.match(text, near, opening.start())
+        start = found.end() if found else max(done, text.rfind(" ", done, near) + 1, near - SHORT)
+        parts += [*_prose(text[done:start]), *_code(text, start, opening, closing)]
+        done = closing.end()
+    if not parts:
+        return list(_prose(text))
+    passages = [""]
+    parts += _prose(text[done:])
+    for number, part in enumerate(parts, 1):
+        is_scrap = len(passages[-1].strip()) < SHORT or (number == len(parts) and len(part) < SHORT)
+        if len(passages[-1] + part) > (MOST if is_scrap else LONG):
+            passages.append("")
+        passages[-1] += part
+    return passages
+
+
+def _code(text: str, start: int, opening: re.Match[str], closing: re.Match[str]) -> list[str]:
+    """A block, with the words from `start` on. One that is too long is cut at lines, and each piece is fenced."""
+    words, block = text[start : opening.start()], text[opening.start() : closing.end()]
+    if len(block) <= MOST:
+        return [words + block] if len(words + block) <= MOST else [words, block]
+    room = MOST - len(words + opening[0] + closing[0]) - 3
+    pieces = re.findall(rf"(?s)(.{{1,{room}}})\n|(.{{1,{room}}})", text[opening.end() + 1 : closing.start()])
+    first, *others = (f"{opening[0]}\n{lines or part_of_line}\n{closing[0]}\n" for lines, part_of_line in pieces)
+    return [words + first, *others]
 
 
 def _prose(text: str) -> Iterator[str]:

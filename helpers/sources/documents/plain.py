@@ -6,11 +6,18 @@ import re
 from collections import Counter
 
 from ...core.text import decode
+from .code import fenced
 from .extract import Extract, Kind, page
 from .tables import Cell, render
 
 _MARK = r"[-=~^\"'`#*+]"
-_UNDERLINED = re.compile(rf"(?m)^(?P<over>{_MARK}{{3,}}\n *)?(?P<title>\w.*)\n(?P<mark>{_MARK})(?P=mark){{2,}} *$")
+_TITLE = r"(?=.*\w)\S.*"
+_UNDERLINED = re.compile(rf"(?m)^(?P<over>{_MARK}{{3,}}\n *)?(?P<title>{_TITLE})\n(?P<mark>{_MARK})(?P=mark){{2,}} *$")
+_LITERAL = re.compile(
+    r"(?m)^(?P<words>(?P<indent> *+)(?P<item>[-*] |[\d#]+\. )?"
+    r"(?:\.\. (?:code|code-block|sourcecode):: *(?P<language>[\w+-]*)(?:\n +:[\w-]+:.*)*|(?!\.\. ).*::)) *"
+    r"\n(?P<code>(?:\s*\n(?P=indent)(?(item) {3})[ \t]+\S.*)+)"
+)
 
 
 def as_text(data: bytes, charset: str | None = None) -> str:
@@ -34,14 +41,17 @@ def read_markdown(data: bytes) -> Extract:
 
 
 def read_rst(data: bytes) -> Extract:
-    """reStructuredText as typed, with its headings marked. A renderer would drop the directives it does not know."""
+    """reStructuredText as typed, with its headings and code marked. A renderer would drop unknown directives."""
     levels: dict[tuple[str, bool], int] = {}  # each style of underline, in order of first use
 
     def heading(found: re.Match[str]) -> str:
         level = levels.setdefault((found["mark"], bool(found["over"])), min(len(levels) + 1, 6))
         return f"{'#' * level} {found['title']}"
 
-    return Extract(_UNDERLINED.sub(heading, as_text(data)))
+    def literal(found: re.Match[str]) -> str:
+        return f"{found['words']}\n\n{fenced(found['code'], found['language'] or '')}"
+
+    return Extract(_LITERAL.sub(literal, _UNDERLINED.sub(heading, as_text(data))))
 
 
 def read_csv(data: bytes) -> Extract:
