@@ -30,7 +30,7 @@ def read_eml(data: bytes) -> Extract:
         charset = None if label == "us-ascii" else resolve_encoding(label)
         is_logo = kind.startswith("image/") and leaf["Content-ID"] and not leaf.is_attachment()
         if kind in ("text/plain", "text/html") and not name and not leaf.is_attachment():
-            bodies.append(read_html(content, charset).text if kind == "text/html" else as_text(content, charset))
+            bodies.append(read_html(content, charset) if kind == "text/html" else Extract(as_text(content, charset)))
         elif not is_logo:
             name = name or "attachment"
             suffix = "" if PurePath(name).suffix[1:].isalnum() else mimetypes.guess_extension(kind) or ""
@@ -49,25 +49,26 @@ def read_msg(data: bytes) -> Extract:
     recipients = ", ".join(f'"{person.name}" <{person.email_address}>' for person in message.recipients)
     sent = message.sent_date
     headers = {"From": message.sender, "To": recipients, "Date": sent and sent.isoformat(), "Subject": message.subject}
-    body = read_html(message.html_body.encode(), "utf-8").text if message.html_body else message.body or ""
+    body = read_html(message.html_body.encode(), "utf-8") if message.html_body else Extract(message.body or "")
     parts = [Part(file.file_name or "attachment", file.file_bytes) for file in message.attachments if file.file_bytes]
     extract = _letter({name: str(value) for name, value in headers.items() if value}, sent, [body], parts)
     if len(parts) < len(message.attachments):
         extract.problems.append("an attached Outlook item or link was not read; save it as a file of its own")
-    if not body:
+    if not body.text:
         extract.problems.append("it has no plain or HTML body; if Outlook shows one, save the message as .eml")
     return extract
 
 
-def _letter(headers: dict[str, str], sent: datetime | None, bodies: list[str], parts: list[Part]) -> Extract:
+def _letter(headers: dict[str, str], sent: datetime | None, bodies: list[Extract], parts: list[Part]) -> Extract:
     people = getaddresses([headers[name] for name in ("From", "To") if name in headers])
     top = "\n".join(f"{name}: {value}" for name, value in headers.items())
     return Extract(
-        "\n\n".join([top, *bodies]),
+        "\n\n".join([top, *(body.text for body in bodies)]),
         title=headers.get("Subject", ""),
         date=sent.date().isoformat() if sent else "",
         parties=[name or address for name, address in people],
         parts=parts,
+        problems=[problem for body in bodies for problem in body.problems],
     )
 
 

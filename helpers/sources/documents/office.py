@@ -9,12 +9,20 @@ from typing import Any
 import anydoc
 from lxml import etree
 
+from .code import fenced
 from .extract import MAX_MARKUP, Extract, limit, open_zip
+from .forms import box
 from .tables import Cell, as_line, render
+from .unread import unread_elements, unread_words
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 _STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"  # the same markup in a "Strict Open XML" file
 _LARGE_PICTURE = 30_000  # bytes; a smaller one is a logo or a bullet
+# The parts of a package that hold its content. The others are templates and settings, or their reader sees to them.
+_CONTENT = (
+    r"(?!docProps|customXml|word/(glossary|header|footer|comments)|xl/(worksheets|sharedStrings)|styles)"
+    r"(?!.*(Master|Layout|diagrams/(?!data)|\b(nav|toc)\.)).*\.(xml|vml|x?html?)"
+)
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
@@ -33,10 +41,8 @@ def convert(data: bytes) -> Extract:
     """Read a word-processor file or an e-book."""
     document = parse(data)
     writer = Writer(document.notes)
-    extract = Extract("\n\n".join(writer.body(document.blocks)), problems=writer.problems)
-    if pictures := sum(len(asset.data) > _LARGE_PICTURE for asset in document.assets):
-        extract.problems.append(f"pictures or embedded objects were not read: {pictures}")
-    return extract
+    text = "\n\n".join(writer.body(document.blocks))
+    return Extract(text, problems=writer.left_out(data, document))
 
 
 def open_package(data: bytes) -> zipfile.ZipFile:
@@ -51,11 +57,13 @@ def open_package(data: bytes) -> zipfile.ZipFile:
     return package
 
 
-def xml_parts(package: zipfile.ZipFile, pattern: str) -> dict[str, Any]:
-    """Parse the parts of a package whose names match."""
-    parser = etree.XMLParser(resolve_entities=False)
-    names = [name for name in package.namelist() if re.fullmatch(pattern, name)]
-    return {name: etree.fromstring(package.read(name).replace(_STRICT, WORD.encode()), parser) for name in names}
+def xml_parts(package: zipfile.ZipFile, pattern: str, recover: bool = False) -> dict[str, Any]:
+    """Parse the parts of a package whose names match. Excel's .vml parts are not always well formed."""
+    parts = {}
+    for name in filter(re.compile(pattern).fullmatch, package.namelist()):
+        parser = etree.XMLParser(resolve_entities=False, recover=recover or name.endswith(".vml"))
+        parts[name] = etree.fromstring(package.read(name).replace(_STRICT, WORD.encode()) or b" ", parser)
+    return {name: root for name, root in parts.items() if root is not None}
 
 
 def edited(package: zipfile.ZipFile, pattern: str, edit: Callable[[Any], None]) -> bytes:
@@ -77,11 +85,20 @@ class Writer:
         self.numbers: dict[str, int] = {}
         self.cited: list[str] = []  # the notes that are still to be written
         self.problems: list[str] = []
+        self.seen: list[str] = []  # all the text that anydoc gave, struck out or not
+
+    def left_out(self, data: bytes, document: Any) -> list[str]:
+        """Say what a file holds that was not written. Its own markup is compared with the text."""
+        parts = xml_parts(open_zip(data), _CONTENT, recover=True) if data.startswith(b"PK") else {}
+        problems = self.problems + unread_elements(list(parts.values())) + unread_words(parts, "".join(self.seen))
+        if pictures := sum(len(asset.data) > _LARGE_PICTURE for asset in document.assets):
+            problems.append(f"pictures or embedded objects were not read: {pictures}")
+        return problems
 
     def body(self, blocks: list[Any]) -> Iterator[str]:
         """Each paragraph followed by its footnotes, so that they share a passage."""
         for paragraph in self.paragraphs(blocks):
-            yield paragraph
+            yield paragraph.strip("\n")
             while self.cited:
                 note = self.notes[self.cited.pop(0)]
                 yield f"[^{self.numbers[note.id]}]: {' '.join(self.paragraphs(note.blocks))}"
@@ -99,12 +116,15 @@ class Writer:
             case "list":
                 for number, item in enumerate(block.list.items, block.list.start):
                     yield from self.item(item, item.marker_label or _marker(block.list.marker, number))
+            case "table" if any(inner.kind == "code_block" and "\n" in inner.text for inner in _inside(block.table)):
+                yield from self.paragraphs(_inside(block.table))  # a row cannot keep the lines of code
             case "table":
                 yield render(self.row(slots) for slots in block.table.grid)
             case "block_quote":
                 yield from self.paragraphs(block.blocks)
             case "code_block":
-                yield f"```\n{block.text}\n```"
+                self.seen.append(block.text)
+                yield f"\n{fenced(block.text, block.lang or '')}\n"  # on lines of its own, even in a list or a note
             case "math":
                 yield _equation(block.text)
 
@@ -131,6 +151,7 @@ class Writer:
         return "".join(map(self.inline, inlines))
 
     def inline(self, inline: Any) -> str:
+        self.seen.append(inline.text or "")
         match inline.kind:
             case "text" if inline.style and inline.style.strike:
                 self.problems[:] = ["hidden or struck-out text was not read"]
@@ -143,13 +164,17 @@ class Writer:
             case "math":
                 return _equation(inline.text)
             case "checkbox":
-                return "☒ " if inline.checked else "☐ "
+                return f"{box(inline.checked)} "
             case "note_ref" if inline.note_id in self.notes:
                 if inline.note_id not in self.numbers:
                     self.numbers[inline.note_id] = len(self.numbers) + 1
                     self.cited.append(inline.note_id)
                 return f"[^{self.numbers[inline.note_id]}]"
         return ""
+
+
+def _inside(table: Any) -> list[Any]:
+    return [block for slots in table.grid for slot in slots if slot.cell for block in slot.cell.blocks]
 
 
 def _equation(latex: str) -> str:

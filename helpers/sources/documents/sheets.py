@@ -21,7 +21,7 @@ _NO_SIZE = re.compile(rb' (?:ht|width)="0[.0]*"')
 _UNSAVED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 # The records of an .xls file that can hide something: what it is, and the byte and bits that say so.
 _XLS_HIDDEN = {0x85: ("sheets", 4, 0x03), 0x208: ("rows", 12, 0x20), 0x7D: ("columns", 8, 0x01)}
-_XLS_FORMAT = 0x41E
+_XLS_FORMAT, _XLS_TEXT_BOX = 0x41E, 0x1B6
 
 
 def read_workbook(data: bytes) -> Extract:
@@ -39,7 +39,7 @@ def _read_xlsx(data: bytes) -> Extract:
     limit(markup.count(b"</c>"), MAX_FILLED_CELLS, "filled cells; save its sheets as .csv files")
     hidden = [what for what, pattern in _HIDDEN.items() if pattern.search(markup)]
     parts = r"xl/(styles|worksheets/[^/]+)\.xml" if _NO_SIZE.search(markup) else r"xl/styles\.xml"
-    extract = _extract(parse(edited(package, parts, _spell_out)), names[0], hidden)
+    extract = _extract(edited(package, rf"{parts}|.*\.vml", _spell_out), names[0], hidden)
     if _UNSAVED.search(markup):
         extract.problems.append("it has formulas with no saved value; open and save it in Excel")
     return extract
@@ -50,36 +50,41 @@ def _read_xls(data: bytes) -> Extract:
     if file.exists("EncryptedPackage"):  # a locked .xlsx file is wrapped in the older format
         raise ValueError("needs a password")
     stream = file.openstream("Workbook" if file.exists("Workbook") else "Book")  # the second is Excel 95's
-    hidden, styles = set(), []
+    hidden, kinds, styles = set(), set(), []
     while len(header := stream.read(4)) == 4:
         kind, size = struct.unpack("<HH", header)
         record = stream.read(size)
+        kinds.add(kind)
         if kind in _XLS_HIDDEN:
             what, at, bits = _XLS_HIDDEN[kind]
             if record[at] & bits:
                 hidden.add(what)
         elif kind == _XLS_FORMAT:
             styles.append(record[5:].replace(b"\0", b"").decode("latin-1"))  # its signs are ASCII, even in UTF-16
-    extract = _extract(parse(data), "1", [what for what in _HIDDEN if what in hidden])
+    extract = _extract(data, "1", [what for what in _HIDDEN if what in hidden])
+    if _XLS_TEXT_BOX in kinds:
+        extract.problems.append("comments, text boxes or form controls may not have been read; save it as .xlsx")
     if any(_signed(style) != style for style in styles):
         extract.problems.append("negative numbers that show no minus sign read as positive; save it as .xlsx")
     return extract
 
 
-def _extract(document: Any, name: str, hidden: list[str]) -> Extract:
+def _extract(data: bytes, name: str, hidden: list[str]) -> Extract:
     """Write each sheet as a page. anydoc does not name a workbook's only sheet, so that one gets `name`."""
-    extract, writer = Extract(kind=Kind.SLIDES), Writer([])
+    document, extract, writer = parse(data), Extract(kind=Kind.SLIDES), Writer([])
     for block in document.blocks:
         if block.kind == "heading":
             name = writer.line(block.content)
         else:
             extract.text += page(f"sheet {name}", "\n\n".join(writer.block(block)))
-    extract.problems += [f"hidden {what} were not read" for what in hidden]
+    extract.problems += [f"hidden {what} were not read" for what in hidden] + writer.left_out(data, document)
     return extract
 
 
 def _spell_out(part: Any) -> None:
-    """Tell anydoc that a coloured negative has a sign, and that a row or column of no size is hidden."""
+    """Tell anydoc that a coloured negative has a sign, a line of no size is hidden, and a radio button is a box."""
+    for control in part.iterfind(".//{*}ClientData[@ObjectType='Radio']"):
+        control.set("ObjectType", "Checkbox")
     for style in part.iter("{*}numFmt"):
         style.set("formatCode", _signed(style.get("formatCode")))
     for line in part.iter("{*}row", "{*}col"):

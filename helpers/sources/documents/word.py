@@ -2,12 +2,15 @@
 
 import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
+from lxml import etree
 from olefile import OleFileIO
 
 from ...core.text import pieces
 from .extract import Extract
+from .forms import odt_controls, word_controls, write_rtf_controls
 from .office import WORD, convert, edited, open_package, xml_parts
 
 W = f"{{{WORD}}}"
@@ -26,6 +29,7 @@ _TRACKED_REFUSAL = "has tracked changes, which would read as agreed in this form
 _RTF_TRACKED = re.compile(rb"(?<!\\)\\(?:deleted|revised)(?![a-z0])")
 # A .doc run's "deleted" or "inserted" property, closely followed by the number of the change's author.
 _DOC_TRACKED = re.compile(rb"(?s)\x08(?<=[\0\1]\x08)[\x01\x81].{,40}?[\x04\x63]\x48.\0")
+_DOC_CONTROLS = re.compile(rb"\x13 *(?:FORMCHECKBOX|FORMDROPDOWN|CONTROL|EMBED|SYMBOL)")
 _DOC_HIDDEN_OR_RAISED = re.compile(rb"\x3c\x08[\x01\x81]|\x48\x2a\x01")
 
 
@@ -38,15 +42,15 @@ def read_docx(data: bytes) -> Extract:
     }
 
     def prepare(root: Any) -> None:
+        for element, words in list(word_controls(root)):
+            _become_text(element, words)
         _mark_word_changes(root)
         _settle_word_runs(root)
-        for reference in root.iter(f"{W}commentReference"):
-            reference.tag, reference.text = f"{W}t", comments.get(reference.get(f"{W}id"))
-            reference.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+        for reference in list(root.iter(f"{W}commentReference")):
+            _become_text(reference, comments.get(reference.get(f"{W}id"), ""))
 
     extract = _convert_marked(edited(package, r"word/(document\d*|footnotes|endnotes|styles)\.xml", prepare))
-    margins = dict.fromkeys(map(_words, xml_parts(package, r"word/(header|footer)\d*\.xml").values()))
-    extract.text += "".join(f"\n\n[page header or footer: {words}]" for words in margins if words.strip("0123456789 "))
+    extract.text += _margins(map(_words, xml_parts(package, r"word/(header|footer)\d*\.xml").values()))
     return extract
 
 
@@ -57,6 +61,8 @@ def read_odt(data: bytes) -> Extract:
     problems = []
 
     def prepare(root: Any) -> None:
+        for element, words in list(odt_controls(root)):
+            _become_span(element, words)
         _mark_odt_changes(root)
         _settle_odt_styles(root)
         for note in list(root.iter(f"{_OFFICE}annotation")):
@@ -67,6 +73,8 @@ def read_odt(data: bytes) -> Extract:
             problems.append("clause numbers after an interrupted list may be too high; save it as .docx")
 
     extract = _convert_marked(edited(package, r"content\.xml", prepare))
+    for styles in xml_parts(package, r"styles\.xml").values():
+        extract.text += _margins("".join(line.itertext()) for line in styles.iter(f"{_TEXT}p"))
     extract.problems += problems
     return extract
 
@@ -81,10 +89,13 @@ def read_doc_or_rtf(data: bytes) -> Extract:
 def _read_rtf(data: bytes) -> Extract:
     if _RTF_TRACKED.search(data):
         raise ValueError(_TRACKED_REFUSAL)
+    data = write_rtf_controls(data)
     data = re.sub(rb"(?<!\\)\\v(?![a-z])", rb"\\strike", data)  # hidden text is left out as if struck
     extract = convert(re.sub(rb"(\\super(?:\\[a-z]+-?\d*)*\s+)(?=\d)", rb"\1^", data))  # a raised mark
     if b"\\annotation" in data:
         extract.problems.append(_COMMENTS_UNREAD)
+    if b"\\objdata" in data:
+        extract.problems.append("embedded files were not read")
     return extract
 
 
@@ -95,6 +106,8 @@ def _read_doc(data: bytes) -> Extract:
         raise ValueError(_TRACKED_REFUSAL)
     if any(stream[92:96]):  # the length of the comments' text
         extract.problems.append(_COMMENTS_UNREAD)
+    if _DOC_CONTROLS.search(stream.replace(b"\0", b"")):
+        extract.problems.append("form controls or embedded files were not read; save it as .docx")
     if _DOC_HIDDEN_OR_RAISED.search(stream):
         extract.problems.append("hidden or raised text was read as ordinary text; save it as .docx")
     return extract
@@ -115,6 +128,11 @@ def _convert_marked(data: bytes) -> Extract:
 def _labelled(label: str, words: str) -> str:
     """Words in brackets. Long ones are labelled piece by piece, so that the label is in every passage."""
     return "".join(f"[{label}: {piece}]" if piece.strip() else piece for piece in pieces(words, 280))
+
+
+def _margins(lines: Iterable[str]) -> str:
+    """Each header and footer once, unless it is only a page number."""
+    return "".join(f"\n\n[page header or footer: {line}]" for line in dict.fromkeys(lines) if line.strip("0123456789 "))
 
 
 def _comment(author: str | None, words: str) -> str:
@@ -141,9 +159,11 @@ def _mark_word_changes(root: Any) -> None:
 
 def _settle_word_runs(root: Any) -> None:
     for ruby in list(root.iter(f"{W}ruby")):  # the words, without the reading printed above them
-        words = "".join(ruby.find(f"{W}rubyBase").itertext(f"{W}t"))
-        ruby.clear()
-        ruby.tag, ruby.text = f"{W}t", words
+        _become_text(ruby, "".join(ruby.find(f"{W}rubyBase").itertext(f"{W}t")))
+    for hyphen in list(root.iter(f"{W}noBreakHyphen")):
+        _become_text(hyphen, "-")
+    etree.strip_elements(root, f"{W}sdtPr", f"{W}sdtEndPr")
+    etree.strip_tags(root, f"{W}sdt", f"{W}sdtContent")  # anydoc drops a table's row that is in a content control
     for hidden in list(root.iter(f"{W}vanish")):  # left out and reported, as struck text is
         if hidden.get(f"{W}val") in ("0", "false") and hidden.getparent().find(f"{W}strike") is not None:
             continue
@@ -164,8 +184,6 @@ def _mark_odt_changes(root: Any) -> None:
         if marker.tag == f"{_TEXT}change":
             mark += " ".join("".join(block.itertext()) for block in change[1:]) + mark
         _become_span(marker, mark)
-        if not any(True for _ in marker.iterancestors(f"{_TEXT}p", f"{_TEXT}h")):
-            marker.tag = f"{_TEXT}p"
 
 
 def _settle_odt_styles(root: Any) -> None:
@@ -181,6 +199,13 @@ def _settle_odt_styles(root: Any) -> None:
             span.text = f"^{span.text}"
 
 
+def _become_text(element: Any, words: str) -> None:
+    element.clear()
+    element.tag, element.text = f"{W}t", words
+    element.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+
+
 def _become_span(element: Any, words: str) -> None:
+    is_inline = any(True for _ in element.iterancestors(f"{_TEXT}p", f"{_TEXT}h"))
     element.clear(keep_tail=True)
-    element.tag, element.text = f"{_TEXT}span", words
+    element.tag, element.text = f"{_TEXT}span" if is_inline else f"{_TEXT}p", words
