@@ -16,6 +16,7 @@ from helpers.core.evidence.literals import literal_faults
 from helpers.core.examples import fold, unfold
 from helpers.core.types import Page, Passage
 from helpers.memory.notes.note import Note
+from helpers.sources.documents.code import fenced
 from helpers.wiki.schema import Schema
 
 from .fake import Platform
@@ -290,14 +291,15 @@ def test_a_withdrawn_block_is_kept_in_history(example):
 @given(st.lists(st.text(" \t`$*_-#<>[]():ab\\", max_size=12), min_size=1, max_size=5), st.sampled_from(["\n", "\r\n"]))
 def test_any_block_of_code_comes_back_from_a_page_as_it_went_in(lines, newline):
     code = "\n".join(["start", *(line.rstrip() for line in lines), "end"])
-    line = f"- Like this: {fold('sh', code)} (undated; stated; source a.md)"
+    line = f"- Like this: {fold(fenced(code, 'sh'))} (undated; stated; source a.md)"
     note = Note("a.md", Note.new("a.md", Page("A", topic="topics")).text.replace("\n", newline))
     note.add(line, "## How to")
     assert [found for found, _ in Note("a.md", note.text).facts()] == [line]
     assert [one[2:] for one in unfold(line).split("\n")[2:-1]] == code.split("\n")
 
 
-def test_two_clones_sections_and_examples_survive_a_merge():
+@pytest.mark.parametrize("is_alike", [False, True])
+def test_two_clones_sections_and_examples_survive_a_merge_or_lint_says_so(is_alike):
     def git(*arguments):
         subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@example.org", *arguments], check=True)
 
@@ -314,9 +316,13 @@ def test_two_clones_sections_and_examples_survive_a_merge():
     commit("a", f"{CONFIG}\nGateway exists to route.")
     git("checkout", "-q", "main")
     shutil.rmtree("wiki/.dream")
-    commit("b", f"{CONFIG.replace('motd', 'banner')}\nGateway exists to guard.")
+    other = CONFIG.replace("motd", "banner") if is_alike else CONFIG.replace("motd", "banner").replace("tls", "ssl")
+    commit("b", f"{other}\nGateway exists to guard.")
     git("merge", "-q", "--no-edit", "side")
     build(engineer)
+    if is_alike:
+        assert [fault.kind for fault in Store("wiki").lint()] == ["a merge may have mixed two blocks of code"]
+        return
     assert [line for line in outline("gateway.md") if line[0] == "#"] == ["## Purpose", "## Settings"]
     assert sum("port: 8443" in text for text in current(Store("wiki"))) == 2 and len(current(Store("wiki"))) == 5
 

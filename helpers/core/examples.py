@@ -1,24 +1,15 @@
 """A fact may end in a block of code. Its line holds the block folded, and a page shows it whole beneath that line."""
 
 import re
-from textwrap import dedent
 
 _BREAK, _SPACE, _TAB = " ␤ ", "␣", "␉"
-_FENCED = re.compile(r"(?ms)^[ \t]*(?P<fence>`{3,}|~{3,})(?P<language>[^`\n]*)\n(?P<code>.*?)^[ \t]*(?P=fence)")
 _FOLDED = re.compile(rf"(?P<before>.*:) (?P<fence>`{{3,}})(?P<body>[^`␤]*{_BREAK}.*){_BREAK}(?P=fence)(?P<after>.*)")
 
 
-def blocks_in(text: str) -> list[tuple[str, str]]:
-    """Return the language and the code of each fenced block."""
-    return [(one["language"].strip(), dedent(one["code"]).rstrip()) for one in _FENCED.finditer(text)]
-
-
-def fold(language: str, code: str) -> str:
-    """Return a block as one span of code, with a visible sign for each piece of white space that a line would lose."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    lines = [language or "text", *code.replace("\t", _TAB).split("\n")]
-    marked = [re.sub(r"^ +| {2,}", lambda run: _SPACE * len(run[0]), line.rstrip()) or _SPACE for line in lines]
-    return _BREAK.join([fence + marked[0], *marked[1:], fence])
+def fold(block: str) -> str:
+    """Return a fenced block as one span of code, with a visible sign for the white space that a line would lose."""
+    lines = (line.rstrip().replace("\t", _TAB) for line in block.split("\n"))
+    return _BREAK.join(re.sub(r"^ +| {2,}", lambda run: _SPACE * len(run[0]), line) or _SPACE for line in lines)
 
 
 def is_folded(line: str) -> bool:

@@ -10,7 +10,7 @@ from ..core.redact import redact
 from ..core.text import slug
 from ..core.types import LOST_PROJECT
 from ..core.users import is_user_key
-from .notes.items import CONFLICT_MARKER, Kind
+from .notes.items import CONFLICT_MARKER, END_OF_EXAMPLE, Kind
 from .notes.note import Note, is_index
 
 LARGEST_PAGE = 20_000  # bytes
@@ -61,6 +61,7 @@ def lint(notes: dict[str, Note], attachments: Collection[str] = ()) -> list[Faul
             "over 20 KB": len(note.text.encode()) > LARGEST_PAGE,
             "holds a secret": redact(note.text) != note.text,
             "merge conflict markers": _has_conflict_markers(note),
+            "a merge may have mixed two blocks of code": any(END_OF_EXAMPLE.match(one.line) for one in note.items()),
             "front matter below the top": bool(note.items(Kind.STRAY)),
             "no `project:` in the front matter, so it is hidden": note.page.project == LOST_PROJECT,
             "not UTF-8": note.is_binary or "\ufffd" in note.text,

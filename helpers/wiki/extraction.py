@@ -6,13 +6,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache, partial
+from textwrap import dedent
 from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator
 
 from ..core.evidence import Rejected
 from ..core.evidence.literals import find_quote, states_date
-from ..core.examples import blocks_in, fold
+from ..core.examples import fold
 from ..core.lines import as_field, as_text
 from ..core.schema import Citation, Shape
 from ..core.terms import DOT
@@ -20,6 +21,7 @@ from ..core.text import normalise, pack, shorten, slug, words
 from ..core.types import Fact, Flag, Passage
 from ..engines.task import Task
 from ..jobs import HEADING_BYTES, Job, name_sources, weight
+from ..sources.documents.code import code_blocks, fenced
 from ..workflow import Workflow
 from ..workflow.check import check_all, checked
 from ..workflow.findings import Findings
@@ -142,14 +144,15 @@ class Filed(Findings):
 def _with_example(job: Job, citations: list[Citation]) -> tuple[list[Citation], str]:
     """Return the citations with the first quote from a block of code widened to all of it, and that block folded."""
     for one in citations:
-        for language, code in blocks_in(job.passages[one.passage].text if one.passage in job.passages else ""):
+        text = job.passages[one.passage].text if one.passage in job.passages else ""
+        for opening, closing in code_blocks(text):
+            code = dedent(text[opening.end() : closing.start()])
             if find_quote(one.quote, code):
-                folded = fold(language, code)
+                folded = fold(fenced(code, opening["info"].strip()))
                 if len(code) > LONGEST_EXAMPLE or as_text(folded) != folded:
                     raise Rejected("its block of code cannot be copied; say the point in words, and quote the prose")
-                return [
-                    Citation(passage=one.passage, quote=code) if other is one else other for other in citations
-                ], folded
+                whole = Citation(passage=one.passage, quote=code)
+                return [whole if other is one else other for other in citations], folded
     return citations, ""
 
 

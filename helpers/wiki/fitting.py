@@ -45,9 +45,7 @@ class Fit(Shape):
 def choose(work: Workflow) -> tuple[Schema, bool]:
     """Return the schema that a run starts with, and whether a model may still fit it."""
     store, asked = work.store, work.settings.schema and Schema.named(work.settings.schema)
-    own, text = Schema.of(store).check(), store.read(SCHEMA) or ""
-    is_untouched = UNFITTED in text and own in map(Schema.named, ("default", "deals"))
-    is_open = is_untouched or not Schema.parse(text.replace("\0", "")).parts
+    own, is_open = Schema.of(store).check(), _is_open(store)
     if asked and not is_open and asked != own:
         work.report.notices.append(f"the wiki has its own {SCHEMA}, so the schema that you named was not used")
     if asked and is_open:
@@ -57,6 +55,12 @@ def choose(work: Workflow) -> tuple[Schema, bool]:
     documents = store.documents.all()
     with_parties = sum(one.passages for one in documents if one.parties)
     return Schema.named("deals" if 2 * with_parties > sum(one.passages for one in documents) else "default"), True
+
+
+def _is_open(store: Store) -> bool:
+    """Return True if the wiki has no schema yet, or only a ready-made one that nobody has chosen or changed."""
+    own = Schema.in_store(store)
+    return not own.parts or (UNFITTED in store.note(SCHEMA).text and own in map(Schema.named, ("default", "deals")))
 
 
 def fit(work: Workflow, schema: Schema, documents: list[list[Passage]]) -> tuple[Schema, list[str]]:
@@ -105,14 +109,14 @@ def _fitted(reply: Fit) -> Schema:
     return Schema.parse(schema.text)
 
 
-def save(store: Store, schema: Schema, is_open: bool) -> None:
+def save(store: Store, schema: Schema, may_fit: bool) -> None:
     """Write the schema to the wiki, beneath any remark that a person left there, unless it has one of its own."""
-    old = store.note(SCHEMA)
-    if Schema.parse(old.text.replace("\0", "")).parts and UNFITTED not in old.text:
+    if not _is_open(store):
         return
+    old = store.note(SCHEMA)
     page = Page("_schema", "Who reads this wiki, and what pages and tables it has", topic="about this wiki")
     remarks = [] if UNFITTED in old.text else [line for line, _ in old.prose() if line.strip()]
     opening = [Note.new(SCHEMA, page).text.rstrip().replace("# \\_schema", "# Schema"), *remarks, HELP]
-    text = "\n\n".join([*opening, *[UNFITTED] * is_open, schema.text])
+    text = "\n\n".join([*opening, *[UNFITTED] * may_fit, schema.text])
     if text != old.text:
         store.write("schema", {SCHEMA: text})

@@ -66,9 +66,13 @@ class Schema:
         return cls.parse(decode(file.read_bytes())).check(name)
 
     @classmethod
+    def in_store(cls, store: Store) -> "Schema":
+        return cls.parse(decode(store.folder.read_bytes(SCHEMA) or b""))
+
+    @classmethod
     def of(cls, store: Store) -> "Schema":
         """Return the store's schema. A wiki that was built before it could have one is a wiki of deals."""
-        schema = cls.parse(decode(store.folder.read_bytes(SCHEMA) or b""))
+        schema = cls.in_store(store)
         if schema.parts:
             return schema
         return cls.named("deals" if any(fact.grade for fact in store.facts()) else "default")

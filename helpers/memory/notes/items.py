@@ -16,7 +16,8 @@ DIVIDER = "<!-- dream: new facts go above -->"
 SEE_ALSO, CONTINUED = "See also:", "- Continued in "
 CONFLICT_MARKER = re.compile(r"(<{7}|>{7}|\|{7})( |$)")
 _FENCE = re.compile(r"\s*(```|~~~)")
-_EXAMPLE = re.compile(r"(  `{3,})([^`]*)$")
+_EXAMPLE = re.compile(r"(  `{3,})[^`]*$")
+END_OF_EXAMPLE = re.compile(r"  <!-- end \w+ -->")  # each differs, or a merge would keep two blocks' last lines once
 _COMMENT = re.compile(r"\s*(?:[-*+] +)?(<!--|%%)")
 _DEFINITION = re.compile(r"\[\w+\]:")
 _ALONE = re.compile(r"\s*($|#{1,6} |\||```|~~~|<!--|%%|[-=]{3,}\s*$|<{7}|>{7})")
@@ -74,14 +75,14 @@ def _take_example(item: Item, lines: list[str], start: int) -> int:
     tag = TAG.search(item.line) if opening and _ends_with_tag(item.line) else None
     if not (opening and tag and item.line[: tag.start()].endswith(":")):
         return start
-    code, end = [], start + 1
-    while end < len(lines) and (lines[end].startswith("  ") or not lines[end].strip()):  # a merge may drop the fence
-        end += 1
-        if lines[end - 1].rstrip() == opening[1]:
-            break
-        code.append(lines[end - 1][2:].rstrip())
+    end = next((at for at in range(start + 1, len(lines)) if lines[at].rstrip() == opening[1]), start) + 1
+    block = lines[start:end]
+    if len(block) < 2 or any(line[:2].strip() for line in block):  # it is not closed within the list's item
+        return start
+    end += bool(end < len(lines) and END_OF_EXAMPLE.match(lines[end]))
     item.raw += "".join(lines[start:end])
-    item.line = " ".join([item.line[: tag.start()], fold(opening[2].strip(), "\n".join(code).rstrip())]) + tag[0]
+    code = fold("\n".join(line[2:].rstrip() for line in block))
+    item.line = f"{item.line[: tag.start()]} {code}{tag[0]}"
     return end
 
 

@@ -12,7 +12,7 @@ from ...core.citations import DEFINITION, Citations
 from ...core.examples import is_folded, unfold
 from ...core.lines import BULLET, DISPUTE, MOVED_BY_HAND, RETIRED, as_text, parse_line
 from ...core.markup import escape, escape_dollars, targets, unescape
-from ...core.text import TAG, slug
+from ...core.text import TAG, digest, slug
 from ...core.types import LOST_PROJECT, Fact, Page
 from . import block, front
 from .items import CONFLICT_MARKER, DIVIDER, SEE_ALSO, Item, Kind, scan, split_lines, unwrap
@@ -186,7 +186,7 @@ class Note:
         if definition:
             self.place([Item(definition + self.newline, definition)], DIVIDER)
         if is_folded(line) and not (RETIRED.search(line) or DISPUTE.match(line)):
-            return unfold(escape(line)).replace("\n", self.newline) + self.newline
+            return f"{unfold(escape(line))}\n  <!-- end {digest(line, size=4)} -->\n".replace("\n", self.newline)
         kept, raw = _words_of(like) if like and not is_folded(like.line) else ("", "")
         if not kept or not line.startswith(kept):
             kept, raw = "", ""
