@@ -228,7 +228,7 @@ def test_a_clone_without_the_documents_keeps_the_links_to_them():
     reports()
     clone()
     write("mine/new.md", "Debt in 2024 was $6.\n")
-    Wiki("mine", store="clone", client=Platform(analyst).client()).run()
+    Wiki("mine", store="clone", add=True, client=Platform(analyst).client()).run()
     pages = Store("clone").files()
     assert "[3 documents]" in pages["_overview.md"]
     assert "(../docs/Acme%2C%20Inc/2023/report.md)" in pages["_metrics-acme.md"]

@@ -335,10 +335,11 @@ def test_two_clones_sections_and_examples_survive_a_merge_or_lint_says_so(is_ali
         ("server.ssl.port", YAML, False),
         ("scripts.pre-test", '{"scripts": {"pre-test": "x"}}', True),
         ("tool.ruff.line-length", "[tool.ruff]\nline-length = 120", True),
+        ('{"os": ["linux"]}', '{\n  "os": [\n    "linux"\n  ]\n}', True),
         ("config.yaml", "the config is in yaml", False),
     ],
 )
-def test_a_dotted_key_is_held_by_the_nested_keys_that_it_names(key, source, is_held):
+def test_a_key_is_held_by_the_nested_keys_that_it_names(key, source, is_held):
     assert (literal_faults(f"Set `{key}`.", [(Passage("document", source), source)]) == []) == is_held
 
 

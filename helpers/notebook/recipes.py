@@ -97,4 +97,5 @@ def choose(recipe: Recipe, sources: Any, store: str, nightly: bool, **options: A
         raise UsageError(f"the sample does not belong in your store; set {recipe.parameter}, or leave STORE empty")
     # What was configured for the reader's own data has no bearing on the sample.
     settings = replace(settings, store_id="", project="", notes="", exclude="", user_from="", embedding_model="off")
-    return [], replace(settings, store=recipe.scratch, checks=str(options.get("checks") or ""))
+    checks, schema = (str(options.get(name) or "") for name in ("checks", "schema"))
+    return [], replace(settings, store=recipe.scratch, checks=checks, schema=schema)

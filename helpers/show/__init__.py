@@ -21,8 +21,8 @@ from ..core.types import Change, Fact, Flag, Grade, Json, Usage
 from ..dream.backtest import Backtest
 from ..engines.prices import cost_of
 from ..engines.runner import Progress
-from ..evaluate import Score, break_even
-from ..jobs import Job
+from ..evaluate import Score, break_even, search_cost
+from ..jobs import Job, show_passages
 from ..memory.store import Store, list_hits
 from ..workflow.findings import Findings
 from ..workflow.regression import Check, tally
@@ -61,8 +61,8 @@ def skipped(report: Report) -> View:
 
 
 def material(jobs: list[Job], most_lines: int = 30) -> View:
-    """The start of what the first worker is sent."""
-    return box(shorten(jobs[0].task.prompt, 150 * most_lines), most_lines) if jobs else line(NOTHING_NEW)
+    """The start of the passages that the first worker is sent."""
+    return box(shorten(show_passages(jobs[0].passages), 150 * most_lines), most_lines) if jobs else line(NOTHING_NEW)
 
 
 def proposals(found: Findings, most: int = 12) -> View:
@@ -253,7 +253,7 @@ def reflection(lesson: Json) -> View:
     return line(f"{outcome}, so they were {'kept' if lesson['kept'] else 'not kept'}.") + box(lesson["instructions"])
 
 
-def payback(results: list[Score], build_usd: float) -> View:
+def payback(results: list[Score], build_usd: float, store: Store, larger_model: str) -> View:
     """After how many questions each way of using the wiki has cost less than search, which needs no build."""
     search = next((one for one in results if one.using == "search"), None)
     others = [one for one in results if one.using in ("wiki", "both") and one.score]
@@ -266,9 +266,11 @@ def payback(results: list[Score], build_usd: float) -> View:
     lines, rows = {"search": (0.0, search.cost_usd)}, []
     for one in others:
         lines[one.using] = build_usd, one.cost_usd
-        after = break_even(build_usd, search.cost_usd - one.cost_usd)
-        rows.append((one.using, f"from question {after:,}" if after else "never"))
-    view = line(f"The build cost ${build_usd:.4f}.") + table(["Using", "Costs less than search"], rows)
+        for model in dict.fromkeys([search.model, larger_model]):
+            after = break_even(build_usd, search_cost(search, model, search.tokens) - one.cost_usd)
+            rows.append((one.using, model, f"from question {after:,}" if after else "never"))
+    view = line(f"The build cost ${build_usd:.4f}, for {store.archive.size() / 1000:,.0f} KB of text.")
+    view += table(["Using", "Against search by", "The wiki pays"], rows)
     return labelled(view + totals(lines))
 
 

@@ -32,7 +32,8 @@ def quoting(system, prompt, schema):
         fact = {"text": quote, "evidence": [{"passage": number, "quote": quote}]}
         about = {"kind": "fact", "topic": f"topic {number % 12}"}
         reply["facts"].append(
-            fact | (about if "checks" in fields else {"kind": "entity", "subject": f"Party {number % 12}", "as_of": ""})
+            fact
+            | (about if "checks" in fields else {"kind": "statement", "subject": f"Party {number % 12}", "as_of": ""})
         )
     return reply | ({"questions": [quote[:90] for _, quote in passages[:3]]} if "questions" in fields else {})
 
@@ -111,10 +112,11 @@ def measure():
             )
             if name == "MAUD":
                 questions = [test["query"] for test in json.loads((MAUD / "questions.json").read_text())["tests"]]
-                read = [
-                    sum(t.input_tokens for t in ask(wiki.store, question, client).threads) for question in questions
-                ]
-                figures["A MAUD question, one look"] = f"{median(read):,.0f} tokens at the median"
+                for using in ("both", "search"):
+                    read = [ask(wiki.store, question, client, using).threads[0].input_tokens for question in questions]
+                    figures[f"A MAUD question's first look, using {using}"] = (
+                        f"{median(read):,.0f} tokens at the median"
+                    )
         catalogue = Wiki(MAUD / "corpus", store=folder / "catalogue", engine="offline", embedding_model="off").run()
         figures["Keyless MAUD catalogue"] = f"{catalogue.extra['size_ratio']:.1%} of the source text"
         offline = Dream(SESSIONS, store=folder / "offline", engine="offline").run()

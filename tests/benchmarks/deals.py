@@ -98,6 +98,11 @@ def from_the_pages(folder, question):
     }
 
 
+def status_of(document):
+    """The amendment changes all three of the terms that every document is asked for."""
+    return "superseded" if document == "inovalon.txt" else "found"
+
+
 def of_each(folder, question):
     keys = dict(zip(DOCUMENTS, EACH[question], strict=True))
     rows = ask_each(Store(folder / "wiki"), question, engine="messages").records()
@@ -105,7 +110,7 @@ def of_each(folder, question):
         {
             "question": question,
             **row,
-            "right": row["status"] == "found" and holds(row["answer"], [keys[row["document"]]]),
+            "right": row["status"] == status_of(row["document"]) and holds(row["answer"], [keys[row["document"]]]),
         }
         for row in rows
     ]

@@ -35,7 +35,7 @@ _IDENTIFIER_SHAPES = re.compile(
     re.VERBOSE,
 )
 _PLACEHOLDERS = re.compile(r"(?: ?(?:<[^<>]+>|\{[\w -]+\}|\.\.\.|\*+) ?)+")
-_QUOTE_MARKS = re.compile(r"""[`"']|\\ """)  # a backslash continues a command on the next line
+_LAYOUT = re.compile(r"""[`"']|\\ |(?<=[{[]) | (?=[]}])""")  # quote marks, and what is left of a line break
 LONGEST_VALUE = 200  # of what a placeholder stands for
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
 _MONTH = r"(?P<month>[^\W\d_]{3,})\.?"
@@ -243,7 +243,7 @@ def _holds_code(code: str, source: str) -> bool:
         return _holds(column[2], source)
     if _is_nested_key(code, source):
         return True
-    return _holds(code, source) or _holds(_QUOTE_MARKS.sub("", code), _QUOTE_MARKS.sub("", source))
+    return _holds(code, source) or _holds(_LAYOUT.sub("", code), _LAYOUT.sub("", source))
 
 
 def _is_nested_key(code: str, source: str) -> bool:

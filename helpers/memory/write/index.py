@@ -12,7 +12,7 @@ from ..db.catalog import Catalog
 from ..notes.block import HASHES
 from ..notes.forgotten import MARK
 from ..notes.items import BEGIN, END
-from ..notes.note import Note, is_index
+from ..notes.note import SCHEMA, Note, is_index
 from .layout import LARGEST_NOTE, Layout
 
 SCREEN = 60  # entries; a longer index is nested
@@ -117,7 +117,7 @@ def draft_views(catalog: Catalog, listings: list[Listing]) -> Layout:
     disputes = _disputes(layout)
     views = {view.path: view for view in listings if (disputes if view.of_disputes else view.lines)}
     for path in layout.existing:
-        is_view = path.startswith("_") or any(view.path == path for view in listings)
+        is_view = (path.startswith("_") and path != SCHEMA) or any(view.path == path for view in listings)
         if is_view and path not in views and not is_index(path) and layout.open(path).block():
             write_block(layout, path, [])
             if not any(line.strip() for line, _ in layout.open(path).prose()):  # what a person wrote on it stays
