@@ -13,6 +13,7 @@ import pytest
 from helpers import Store, Wiki
 from helpers.core.errors import DreamError
 from helpers.memory.db import upgrade
+from helpers.wiki.pages import NAMED
 
 from .fake import Platform
 from .making import current, dream, everything, model, session, snapshot, write
@@ -46,7 +47,7 @@ def run(kind):
 
 def what_it_holds(folder):
     """Each note's page, facts and links, which a newer layout must not change, and the ledger's older kinds."""
-    notes = Store(folder).notes().items()
+    notes = [(path, note) for path, note in Store(folder).notes().items() if path not in NAMED]  # these list nothing
     held = {path: (note.page, list(note.facts()), note.links()) for path, note in notes if path[0] != "_"}
     return held, [line for line in snapshot(folder)[".dream-ledger"].splitlines() if not line.startswith(b"tied ")]
 

@@ -22,7 +22,7 @@ from ..dream.backtest import Backtest
 from ..engines.prices import cost_of
 from ..engines.runner import Progress
 from ..evaluate import Score, break_even, search_cost
-from ..jobs import Job, show_passages
+from ..jobs import Job
 from ..memory.store import Store, list_hits
 from ..workflow.findings import Findings
 from ..workflow.regression import Check, tally
@@ -61,8 +61,11 @@ def skipped(report: Report) -> View:
 
 
 def material(jobs: list[Job], most_lines: int = 30) -> View:
-    """The start of the passages that the first worker is sent."""
-    return box(shorten(show_passages(jobs[0].passages), 150 * most_lines), most_lines) if jobs else line(NOTHING_NEW)
+    """The start of what the first worker is sent, or in a wiki the start of its documents."""
+    if not jobs:
+        return line(NOTHING_NEW)
+    sent = jobs[0].task.prompt
+    return box(shorten(sent[sent.find("\n== document") + 1 :], 150 * most_lines), most_lines)
 
 
 def proposals(found: Findings, most: int = 12) -> View:

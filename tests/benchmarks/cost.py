@@ -114,9 +114,7 @@ def measure():
                 questions = [test["query"] for test in json.loads((MAUD / "questions.json").read_text())["tests"]]
                 for using in ("both", "search"):
                     read = [ask(wiki.store, question, client, using).threads[0].input_tokens for question in questions]
-                    figures[f"A MAUD question's first look, using {using}"] = (
-                        f"{median(read):,.0f} tokens at the median"
-                    )
+                    figures[f"A MAUD question's first look with {using}"] = f"{median(read):,.0f} tokens at the median"
         catalogue = Wiki(MAUD / "corpus", store=folder / "catalogue", engine="offline", embedding_model="off").run()
         figures["Keyless MAUD catalogue"] = f"{catalogue.extra['size_ratio']:.1%} of the source text"
         offline = Dream(SESSIONS, store=folder / "offline", engine="offline").run()
