@@ -18,11 +18,22 @@ _DATED = [
     rf"\bthis\s{_OWN_NAME}{{,200}}?\b(?:dated|made|entered\s+into){_AS_OF}",
     rf"(?:\A|(?<!ended)(?<!held)(?<!\bon)(?<!\bof)(?<!\s)\s*\n)[ *_]*{_DATE}[ *_]*$",  # alone on its line
     rf"(?-i:^[A-Z]{{3}})[^\n]{{,50}}?{_DATE}\)?\s*(?:[—–/]|-+\s)",  # a press release's dateline
+    rf"\bfor\s+(?:immediate\s+)?release[\s:*_|–—-]+(?:\w+day,\s+)?{_DATE}",
 ]
+# A listed firm's press release opens with its place, the date, its name and its ticker.
+_DATELINE = rf"{_DATE}\)?\s*[—–/(-][^:]{{,150}}\((?:NYSE|NASDAQ)"
+_SIGNED = rf"(?s)duly\s+caused\s+this\s+(?:\S+\s+){{1,8}}?to\s+be\s+signed.{{,600}}?{_DATE}"
 _STAMPS = re.compile(
-    r"(?i)\A(?:[\s#*_=-]+|\|.*|ex-\d.*|exhibit\s*[\d(]\S*|execution (?:version|copy)|table of contents)+"
+    r"(?i)\A(?:[\s#*_=-]+|\|.*|ex-\d.*|exhibit\s*[\d(]\S*|execution (?:version|copy)|table of contents"
+    rf"|page \d+(?: of \d+)?$|(?:(?:news|press|for immediate) release|{WRITTEN_DATE})[ *_:]*$)+",
+    re.MULTILINE,
 )
 _REGISTRANT = re.compile(r"(?im)^[\W_]*+(\w[^\n]{,100}?)[\s|*_-]*+\((?:exact\s+)?name\s+of\s+(?:the\s+)?registrant")
+_UNDER_FILE_NUMBER = re.compile(r"(?im)^\W*commission\s+file\s+n.*\d[\W_]*\n[\W_]*(\w[^\n|]{,100})")
+_LISTED = re.compile(r"\((?i:NYSE|NASDAQ)[\w ]{,25}: ?([A-Z]{1,5})\b")
+_SYMBOL = re.compile(r"(?s)Trading\s+[Ss]ymbol.{,300}?\s([A-Z]{2,5})[\s|]+(?i:(?:The )?(?:New York Stock|Nasdaq|NYSE))")
+# A headline may run on to the line that says "results".
+_HEADLINE = re.compile(r"(?im)^[#* ]*(\w.{,60} (?:reports|announces)\b(?:(?!.*results).{,90}\n.{,60}results)?.{,120})$")
 _THIS_CONTRACT = re.compile(r"(?is)\bthis\s.{,80}?(?:agreement|amendment|contract|lease|deed|indenture)")
 _FORM = re.compile(r"\b(?:FORM|SCHEDULE)\s+[\dA-Z][\dA-Z/-]*")
 _PERIOD = re.compile(rf"(?i)for\s+the\s+(?:fiscal|quarterly)\s+\w+\s+ended:?\s+{_DATE}")
@@ -32,15 +43,25 @@ def describe(text: str, extract: Extract, filing: Extract | None) -> tuple[str, 
     """Title, date and parties. `filing` is the header of the EDGAR submission that holds the document."""
     top = re.sub(r"\f.*\n", "", text[:6000])
     title = extract.title or _first_line(text[:6000])
-    date, parties = extract.date or _date(_opening(text)), extract.parties or _parties(text[:40_000])
+    date, parties = extract.date or _date(_opening(text), _DATED), extract.parties or _parties(text[:40_000])
+    listed = _LISTED.search(top)
+    headline = listed and _HEADLINE.search(top[: listed.start()].rpartition("\n")[0])
+    if headline:  # of a press release, where contacts and addresses may come first
+        title, date = headline[1], date or _date(top, [_DATELINE])
     if filing:
         title = f"{filing.title}: {title}" if title else filing.title
         date = (date if parties else "") or filing.date  # a contract filed as an exhibit keeps its own date
         parties = parties or filing.parties
     form, period = _FORM.search(top), _PERIOD.search(top)
-    if form and (registrant := _REGISTRANT.search(top)):  # the first line of every SEC form is "United States"
+    registrant = form and (_REGISTRANT.search(top) or _UNDER_FILE_NUMBER.search(top))
+    if form and registrant:  # the first line of every SEC form is "United States"
         title = f"{registrant[1]} {form[0].replace('FORM', 'Form')} {period[0] if period else ''}"
         parties = [registrant[1]]
+        if period and not filing:  # the cover of an annual or quarterly report does not date it
+            date = _date(text, [_SIGNED]) or date
+    ticker = _SYMBOL.search(top) if registrant else listed if headline else None
+    if ticker and ticker[1] not in re.findall(r"\w+", title.upper()):  # people name a firm by it
+        title += f" ({ticker[1]})"
     return _clean(title), date, list(dict.fromkeys(filter(None, map(_clean, parties))))
 
 
@@ -63,8 +84,8 @@ def _opening(text: str) -> str:
     return re.sub(r"\f.*\n", "", f"{text[:3000]}\n{words}")
 
 
-def _date(top: str) -> str:
-    for pattern in _DATED:
+def _date(top: str, patterns: list[str]) -> str:
+    for pattern in patterns:
         if found := re.search(pattern, top, re.I | re.M):
             try:
                 return read_date(found[1])[:10]
