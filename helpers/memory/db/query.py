@@ -3,7 +3,9 @@
 import re
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from ...core.dates import MONTHS, month_number
@@ -80,6 +82,28 @@ def terms_of(query: str) -> list[Term]:
     starts = [*(word for word in words if len(word) >= STEM and word.isalpha()), *"".join(han)]
     terms += [Term((word,), LOOSE, loose=True) for word in starts]
     return [term for term in dict.fromkeys(terms) if term.words]
+
+
+def glossed_terms(query: str) -> list[Term]:
+    """What the glossary says that documents print for the query's terms, such as the line items of a ratio."""
+    text, implied = _plain(query), []
+    for names, phrases in _glossary():
+        if any(name in text for name in names):
+            implied += phrases
+            text += "|".join(["", *map(_plain, phrases)])
+    return [Term(phrase_of(phrase)) for phrase in dict.fromkeys(implied)]
+
+
+@cache
+def _glossary() -> list[tuple[list[str], list[str]]]:
+    lines = Path(__file__).with_name("glossary.txt").read_text(encoding="utf-8").splitlines()
+    entries = [line.split(" = ") for line in lines if line and not line.startswith("#")]
+    return [([*map(_plain, names.split(", "))], phrases.split(", ")) for names, phrases in entries]
+
+
+def _plain(text: str) -> str:
+    """A text's words in the singular, each between spaces."""
+    return f" {' '.join(word.removesuffix('s') if len(word) > 3 else word for word in phrase_of(text))} "
 
 
 def _is_hash(word: str) -> bool:

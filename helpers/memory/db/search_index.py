@@ -104,10 +104,20 @@ class SearchIndex:
             WHERE {_SPOKEN} AND name > last) FROM names) SELECT * FROM names WHERE last > ''""")
 
     def documents(self) -> list[Row]:
-        """Each document's id, its name, and all the words that name it."""
-        rows = self._rows(f"""SELECT id, name, printf('%s %s %s %.4s', name, title, parties, date) FROM sources
-            WHERE {IS_DOCUMENT} AND {self.seen_sources}""")
+        """Each document's id, name, title, parties and date."""
+        columns = "id, name, title, parties, date"
+        rows = self._rows(f"SELECT {columns} FROM sources WHERE {IS_DOCUMENT} AND {self.seen_sources}")
         return [row for row in rows if not self.chosen or row["id"] in self.chosen]
+
+    def size_of_documents(self) -> int:
+        return self._column("SELECT count(*) FROM passages WHERE speaker = 'document'")[0]
+
+    def holders(self, term: Term, besides: Iterable[int], most: int) -> list[int]:
+        """The document of each passage that holds a term, in all the documents but these."""
+        query = f"""SELECT source FROM passage_index(:match) CROSS JOIN passages INDEXED BY passages_in_brief
+            ON id = passage_index.rowid WHERE {self.scope} AND speaker = 'document'
+            AND +source NOT IN ({",".join(map(str, besides))}) LIMIT {most}"""
+        return self._column(query, match=term.match(self.prefixes))
 
     def documents_with(self, text: str) -> list[str]:
         """The names of the documents that have exactly this passage, whichever one the query names."""

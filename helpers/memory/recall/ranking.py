@@ -2,19 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
-from itertools import chain, pairwise
-from math import exp, log
+from math import log
 from sqlite3 import Row
 
-from ...core.lines import names_in, parse_line
-from ...core.text import STOP_WORDS, stem_of, words
+from ...core.text import stem_of, words
 from ...core.types import TOOLS
-from ..db.query import Term, other_forms, period_of, terms_of, with_periods
+from ..db.query import Term, glossed_terms, other_forms, period_of, terms_of, with_periods
 from ..db.search_index import Found, SearchIndex, source_at, start_of
 from ..db.tokens import tokens_of
 from .meaning import similarities
+from .naming import Naming
 
 Scores = dict[int, float]  # by a passage's position; its neighbours are one more and one less
 
@@ -29,7 +28,8 @@ ANSWER_REACH = TURN_REACH | {-1: 0.8}  # the turn before asks a question
 STRETCH_SHARE = 0.25  # of the best matches in its section, or its day of the session
 
 # What a passage's score is multiplied by.
-HEADING_ASKED = 1.5  # if the query has all of its heading
+HEADING_ASKED = 2  # if the query has all of its heading
+SAME_PAGE = 0.5  # for each better passage on its page
 TOOL_CALL = 0.7
 NAMED_SPEAKER = 2
 OWN_TURN = 1.5  # a person's, when the query says "I" or "my"
@@ -52,12 +52,6 @@ MOST_TERMS = 80
 RARE = 20  # a term with fewer passages is always looked up in full
 NEEDS_NO_LOOSE_FORM = 200  # passages that hold the word itself
 SHORT_QUERY = 4  # words
-
-
-SHARPNESS = 0.3  # how fast a document's fit falls with each naming word that it lacks
-UNNAMED_POWER = 3  # for the lines of a document that no word of the query tells from most others
-ALSO_MEANT = 0.75  # a fit that is as good as the best
-UNFIT = 0.02  # below this, a document is not searched
 
 
 class Ranking:
@@ -84,6 +78,8 @@ class Ranking:
         self.size = index.size
         self.common = 1000 + self.size // 25  # passages
         self.counts = self._count(terms_of(query))
+        self.glossed = [term for term in glossed_terms(query) if term not in self.counts] if self.naming.fit else []
+        self.counts |= {term: index.count(term) for term in self.glossed}
         rarest_first = sorted(self.counts, key=lambda term: (term.loose, self.counts[term], -term.weight))
         self.weights = {term: self._weight(term) for term in rarest_first}
         self.found: dict[Term, Scores] = {}
@@ -107,7 +103,7 @@ class Ranking:
 
     def _weight(self, term: Term) -> float:
         weight = term.weight * log((self.size + 1) / (self.counts[term] + 0.5))
-        return weight * ASIDE if self.aside.intersection(term.words) else weight
+        return weight * ASIDE if self.aside.intersection(term.words) and term not in self.glossed else weight
 
     def is_exact(self, text: str) -> bool:
         """Whether a text holds the whole query as it was typed."""
@@ -120,15 +116,16 @@ class Ranking:
         """The best passages in order, those that hold the whole query first. Of two equals, the newer leads."""
         total = self._match()
         implied = self._implied(bool(total))
-        leaders = nlargest(self.most_leaders, total, key=total.__getitem__)
+        leaders = self.naming.in_turns(sorted(total, key=total.__getitem__, reverse=True))[: self.most_leaders]
         near = {at - step for at in leaders[: self.most_with_neighbours] for step in TURN_REACH}
         meant = self._by_meaning(RELATED if total else RELATED_ALONE)
         rows = self.index.passages(near.union(leaders, implied, meant))
         scores = {at: (score + implied.get(at, 0)) * self._prior(rows, at) for at, score in self._spread(rows)}
         if meant:
             scores = _fused(rows, scores, meant)
+        scores = _varied(rows, scores)
         order = [(self.is_exact(row.text), scores[at], row.time, -at) for at, row in rows.items() if scores[at]]
-        return [rows[-at] for *_, at in sorted(order, reverse=True)]
+        return [rows[at] for at in self.naming.in_turns(-at for *_, at in sorted(order, reverse=True))]
 
     def _by_meaning(self, least: float) -> Scores:
         """From 1 for the passage nearest in meaning, down to 0 for the last that counts."""
@@ -230,6 +227,17 @@ class Ranking:
         return prior * FIRST_OF_DAY if opens else prior
 
 
+def _varied(rows: dict[int, Found], scores: Scores) -> Scores:
+    """The scores, less for each better passage on the same page, so that one page leaves room for others."""
+    seen: Counter[tuple[str, str]] = Counter()
+    varied = {}
+    for at in sorted(scores, key=scores.__getitem__, reverse=True):
+        page = rows[at].source, rows[at].place.partition(" › ")[0]
+        varied[at] = scores[at] * SAME_PAGE ** seen[page]
+        seen[page] += page[1].startswith("p. ")
+    return varied
+
+
 def _fused(rows: dict[int, Found], by_words: Scores, by_meaning: Scores) -> Scores:
     """Both kinds of score as one. A transcript has no vectors, so its words stand for its meaning too."""
     top = max(by_words.values()) or 1
@@ -240,50 +248,3 @@ def _fused(rows: dict[int, Found], by_words: Scores, by_meaning: Scores) -> Scor
         joint[at] = by_words[at] / top + MEANING_WEIGHT * meant
         sections[row.source, row.place] = max(sections[row.source, row.place], joint[at])
     return {at: joint[at] + SECTION_SHARE * (sections[row.source, row.place] - joint[at]) for at, row in rows.items()}
-
-
-class Naming:
-    """How well a query names each document. `fit` is 1 for the best, and less for the others."""
-
-    def __init__(self, index: SearchIndex, query: str) -> None:
-        labels = index.documents()
-        self.ids = {name: id for id, name, _ in labels}
-        asked = _naming_words(query)
-        shared = {id: asked & _naming_words(label) for id, _, label in labels}
-        holders = Counter(chain(*shared.values()))
-        scores = {id: sum(1 + log(len(labels) / holders[word]) for word in found) for id, found in shared.items()}
-        best = max(scores, key=scores.__getitem__, default=0)
-        self.fit = {id: exp(SHARPNESS * (score - scores[best])) for id, score in scores.items()}
-        self.named = {id for id, found in shared.items() if any(2 * holders[word] <= len(labels) for word in found)}
-        self.words = {id: {word for word in found if " " not in word} for id, found in shared.items()}
-        self.title = self.words.get(best, set())  # the query's words that name the best document
-
-    def unfit(self) -> list[int]:
-        return [id for id, fit in self.fit.items() if fit < UNFIT]
-
-    def fit_of(self, line: str) -> float:
-        """The fit of the document that a line's tag cites. Deals' terms read alike, so an unnamed one's falls fast."""
-        for name in names_in(parse_line(line)) if self.title else ():
-            id = self.ids.get(name)
-            if id and self.fit[id] < ALSO_MEANT:
-                return self.fit[id] if id in self.named else self.fit[id] ** UNNAMED_POWER
-        return 1
-
-    def only_names(self, asked: Collection[str]) -> bool:
-        """Whether these words name the best document, or one nearly as good, as when two are compared."""
-        meant = (self.words[id] for id, fit in self.fit.items() if fit >= ALSO_MEANT)
-        return self.title.issuperset(asked) or any(named.issuperset(asked) for named in meant)
-
-    def split(self, query: str) -> tuple[str, str]:
-        """The clauses that only say where to look, as in "In the contract of A and B; what is ...", and the rest."""
-        *opening, last = re.split(r"[;?] |(?<=[a-z]{4})[.:] ", query)
-        frame = [part for part in opening if 3 * sum(word in self.title for word in words(part)) >= len(words(part))]
-        return " ".join(frame), ". ".join([*(part for part in opening if part not in frame), last])
-
-
-def _naming_words(text: str) -> set[str]:
-    """A text's words and years. A lone letter counts with the word before it, so "Target A" is not "Target B"."""
-    tokens = tokens_of(with_periods(text))
-    lettered = {f"{word} {letter}" for word, letter in pairwise(tokens) if len(letter) == 1 and letter.isalpha()}
-    found = {token for token in tokens if len(token) > 1 or not token.isascii() or token.isdigit()} - STOP_WORDS
-    return found | {pair for pair in lettered if not pair.endswith(" s")} | set(re.findall(r"\d{4}", text))

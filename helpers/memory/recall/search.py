@@ -65,7 +65,7 @@ def _notes(ranking: Ranking, rivals: list[Found]) -> tuple[list[Hit], list[Hit]]
     weights = {
         term: weight * ASIDE if ranking.naming.only_names(term.words) else weight
         for term, weight in ranking.weights.items()
-        if not term.loose
+        if not term.loose and term not in ranking.glossed
     }
     scores: dict[int, float] = defaultdict(float)
     for term, weight in (weights or {Term((), exact=ranking.whole): 1}).items():

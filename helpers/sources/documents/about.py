@@ -33,7 +33,9 @@ _UNDER_FILE_NUMBER = re.compile(r"(?im)^\W*commission\s+file\s+n.*\d[\W_]*\n[\W_
 _LISTED = re.compile(r"\((?i:NYSE|NASDAQ)[\w ]{,25}: ?([A-Z]{1,5})\b")
 _SYMBOL = re.compile(r"(?s)Trading\s+[Ss]ymbol.{,300}?\s([A-Z]{2,5})[\s|]+(?i:(?:The )?(?:New York Stock|Nasdaq|NYSE))")
 # A headline may run on to the line that says "results".
-_HEADLINE = re.compile(r"(?im)^[#* ]*(\w.{,60} (?:reports|announces)\b(?:(?!.*results).{,90}\n.{,60}results)?.{,120})$")
+_HEADLINE = re.compile(
+    r"(?im)^[#* ]*((\w.{,60}?) (?:reports|announces)\b(?:(?!.*results).{,90}\n.{,60}results)?.{,120})$"
+)
 _THIS_CONTRACT = re.compile(r"(?is)\bthis\s.{,80}?(?:agreement|amendment|contract|lease|deed|indenture)")
 _FORM = re.compile(r"\b(?:FORM|SCHEDULE)\s+[\dA-Z][\dA-Z/-]*")
 _PERIOD = re.compile(rf"(?i)for\s+the\s+(?:fiscal|quarterly)\s+\w+\s+ended:?\s+{_DATE}")
@@ -47,7 +49,7 @@ def describe(text: str, extract: Extract, filing: Extract | None) -> tuple[str, 
     listed = _LISTED.search(top)
     headline = listed and _HEADLINE.search(top[: listed.start()].rpartition("\n")[0])
     if headline:  # of a press release, where contacts and addresses may come first
-        title, date = headline[1], date or _date(top, [_DATELINE])
+        title, date, parties = headline[1], date or _date(top, [_DATELINE]), parties or [headline[2]]
     if filing:
         title = f"{filing.title}: {title}" if title else filing.title
         date = (date if parties else "") or filing.date  # a contract filed as an exhibit keeps its own date
