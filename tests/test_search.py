@@ -1,5 +1,7 @@
 """Search, on stores small enough to know the right answer."""
 
+from collections import Counter
+
 import pytest
 
 from helpers import Dream, Store, Wiki
@@ -246,6 +248,99 @@ def test_a_folder_that_differs_by_one_letter_chooses_the_document(store):
         document(store, f"{name}/financials.csv", [], [("rows", f"Revenue: {sum(name.encode()) * ord(name[7])}")])
     assert store.search("Target A revenue in 2023")[0].source == "Target A/2023/financials.csv"
     assert store.search("revenue of target b, FY24")[0].source == "Target B/2024/financials.csv"
+
+
+def reports(store, *firms, more=""):
+    """A long report for each firm. A firm is a name, or a name and a year."""
+    for number, firm in enumerate(firms):
+        name, year = firm if isinstance(firm, tuple) else (firm, 2024)
+        texts = [f"Revenue at depot {number}-{at} rose. {more} {'The depot kept its hours. ' * 15}" for at in range(30)]
+        passages = [Passage("document", text, place=f"Depot {at}") for at, text in enumerate(texts)]
+        source = Source(f"{number}.md", passages, f"{name} annual report {year}", f"{year + 1}-02-01", [name])
+        store.archive.take([Parcel(source.name, "1", [source])])
+
+
+def sources(store, query):
+    return Counter(hit.source for hit in store.search(query, 1300))
+
+
+@pytest.mark.parametrize("more", ["", "The company is the best in its group."])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "How did revenue change for a company like Tolvane?",
+        "how did revenue change for a company like tolvane?",
+        "Tolvane: what was the Company's revenue?",
+        "Company revenue at Tolvane",
+        "Which depot of Tolvane had the best revenue?",
+        "What was the revenue of Tolvane Group?",
+    ],
+)
+def test_an_ordinary_word_in_another_firms_name_does_not_choose_it(store, query, more):
+    reports(store, "Tolvane Inc.", "The Larkspur Company", "Best Freight", "Osprel Group", more=more)
+    assert set(sources(store, query)) == {"0.md"}
+
+
+@pytest.mark.parametrize(
+    ("query", "firms"),
+    [
+        ("Compare the revenue of Larkspur Marine Freight and Tolvane", 2),
+        ("compare the revenue of larkspur marine freight and tolvane", 2),
+        ("Revenue of Tolvane, Osprel and Larkspur Marine in 2024", 3),
+    ],
+)
+def test_each_named_firm_gets_its_share(store, query, firms):
+    reports(store, "Larkspur Marine Freight", "Tolvane", "Ann Osprel Holdings", "Quenby Marine")
+    counts = sources(store, query)
+    assert sorted(counts) == [f"{number}.md" for number in range(firms)]
+    assert max(counts.values()) - min(counts.values()) <= 1
+
+
+@pytest.mark.parametrize(
+    ("query", "source"),
+    [
+        ("Tolvane revenue in FY2022", "0.md"),
+        ("Tolvane revenue from FY2022 to FY2023", "1.md"),
+        ("Tolvane revenue", "2.md"),
+        ("Osprel revenue in FY2022", "3.md"),
+    ],
+)
+def test_the_firm_is_chosen_first_and_then_the_year(store, query, source):
+    reports(store, ("Tolvane", 2022), ("Tolvane", 2023), ("Tolvane", 2024), ("Osprel", 2023))
+    assert set(sources(store, query)) == {source}
+
+
+STATEMENTS = [
+    ("p. 1", "A quick look at the pay ratio. Analysts answer in millions, and round to two decimal places."),
+    ("p. 2", "Consolidated Balance Sheets. Total current assets 90. Total current liabilities 60."),
+    ("p. 3", "Statements of Cash Flows. Investing activities. Purchases of property and equipment 12."),
+    ("p. 4", "Rent was 7."),
+]
+
+
+@pytest.mark.parametrize(
+    ("query", "place"),
+    [
+        ("What is the quick ratio?", "p. 2"),
+        ("How large was CAPEX?", "p. 3"),
+        ("What was the rent? Answer in millions and round to two decimal places.", "p. 4"),
+        ("Answer in millions", "p. 1"),
+    ],
+)
+def test_a_question_finds_what_a_filing_prints(store, query, place):
+    document(store, "report.pdf", [], STATEMENTS)
+    assert store.search(query)[0].place == place
+
+
+def test_the_glossary_is_for_documents(store):
+    apart(store, STATEMENTS[2][1])
+    assert store.search("capex") == []
+
+
+def test_one_page_leaves_room_for_another(store):
+    crowd = [("p. 1 › Leases", f"Rent, rent {number}.") for number in range(5)]
+    document(store, "report.pdf", [], [*crowd, ("p. 2", "Rent was paid."), *(("p. 3", text) for text in FILLER)])
+    assert "p. 2" in [hit.place for hit in store.search("rent")[:3]]
 
 
 def test_an_index_with_unsplit_thai_is_rebuilt(store):

@@ -8,6 +8,7 @@ import sys
 import time
 from collections import defaultdict
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
@@ -18,7 +19,9 @@ from helpers.memory.recall import meaning
 
 from .data import ROOT, SHARED, multiplied
 
-MAUD, FINANCE = SHARED / "documents/maud", SHARED / "documents/financebench"
+MAUD = SHARED / "documents/maud"
+FINANCE = [SHARED / "documents/financebench", SHARED / "documents/financebench-more"]
+HELD_OUT_FIRMS = ("ADOBE", "AMAZON", "ULTA")
 TUNED_CONVERSATIONS, TUNED_AGREEMENTS = 3, 5  # the first ones, in file order; the rest are held out
 QUERIES = [
     "how do I run the integration tests",
@@ -41,7 +44,7 @@ def build(recipe, folder):
 
 
 def copied(source, folder):
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for path in source.iterdir():
         (folder / path.name).write_bytes(path.read_bytes())
     return folder
@@ -190,20 +193,21 @@ def maud_figures(store):
 
 
 def measure_financebench(work):
-    store = build(helpers.Wiki, copied(FINANCE / "pdfs", work / "finance"))
+    for part in FINANCE:
+        copied(part / "pdfs", work / "finance")
+    store = build(helpers.Wiki, work / "finance")
     return with_and_without_meaning(financebench_figures, store)
 
 
 def financebench_figures(store):
-    questions = [json.loads(line) for line in (FINANCE / "questions.jsonl").read_text().splitlines()]
-    figures = {}
-    for tokens in (8000, 2000):
-        found, plain = (
-            mean(page_recall(search(q["question"], tokens), q) for q in questions)
-            for search in (ours(store), bm25(store))
-        )
-        figures[f"FinanceBench evidence-page recall in {tokens} tokens"] = f"{found:.2f} (BM25 {plain:.2f})"
-    return figures
+    questions = [json.loads(line) for part in FINANCE for line in (part / "questions.jsonl").read_text().splitlines()]
+    search, baseline, recalls = ours(store), bm25(store), defaultdict(list)
+    for question, tokens in product(questions, (8000, 2000)):
+        part = "held out" if question["doc_name"].startswith(HELD_OUT_FIRMS) else "tuned on"
+        for label, run in ("all", search), (part, search), ("BM25", baseline):
+            found = page_recall(run(question["question"], tokens), question)
+            recalls[f"FinanceBench evidence-page recall in {tokens} tokens, {label}"].append(found)
+    return {label: f"{mean(found):.3f} ({len(found)} questions)" for label, found in sorted(recalls.items())}
 
 
 def measure_longmemeval(work):

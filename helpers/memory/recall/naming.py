@@ -72,17 +72,18 @@ class Naming:
 
     def _names(self, query: str) -> set[str]:
         """The rare words that the query writes as names: with a capital, or as the first two words of one."""
-        known = [
-            name for id, row in self.rows.items() if self.shared[id] & self.mentions.keys() for name in _known_as(row)
-        ]
-        openers = {name[0] for name in known}
+        rare = set(self.mentions)
+        known = [name for id, row in self.rows.items() if self.shared[id] & rare for name in _known_as(row)]
+        openers = rare & {name[0] for name in known}
+        proper = rare.intersection(tokens_of(" ".join(_PROPER.findall(query))), chain(*known))
         capitals = {word.casefold() for word in re.findall(r"\w+", query) if not word.islower()}
-        names = set(tokens_of(" ".join(_PROPER.findall(query)))).intersection(chain(*known)) | (openers & capitals)
-        names |= {first for first, _ in {name[:2] for name in known}.intersection(pairwise(words(query)))}
-        names = names & self.mentions.keys() or openers & self.mentions.keys()  # some people type no capitals
-        for pair in re.findall(r"\b(?=(\w+) (\w+))", query.casefold()):  # "Acme Group" does not name "Elm Group"
-            if pair[0] in names and pair[1] not in openers and not any(map(set(pair).issubset, self.shared.values())):
-                names.discard(pair[1])
+        names = proper | (openers & capitals) or set(openers)  # some people type no capitals
+        starts = {name[:2] for name in known}
+        for pair in re.findall(r"\b(?=(\w+) (\w+))", query.casefold()):
+            if pair in starts:
+                names |= rare & {pair[0]}
+            elif pair[0] in names and pair[1] not in openers and not any(map(set(pair).issubset, self.shared.values())):
+                names.discard(pair[1])  # "Acme Group" does not name "Elm Group"
         return names
 
     def _subjects(self, names: set[str]) -> list[dict[int, float]]:

@@ -32,9 +32,9 @@ _REGISTRANT = re.compile(r"(?im)^[\W_]*+(\w[^\n]{,100}?)[\s|*_-]*+\((?:exact\s+)
 _UNDER_FILE_NUMBER = re.compile(r"(?im)^\W*commission\s+file\s+n.*\d[\W_]*\n[\W_]*(\w[^\n|]{,100})")
 _LISTED = re.compile(r"\((?i:NYSE|NASDAQ)[\w ]{,25}: ?([A-Z]{1,5})\b")
 _SYMBOL = re.compile(r"(?s)Trading\s+[Ss]ymbol.{,300}?\s([A-Z]{2,5})[\s|]+(?i:(?:The )?(?:New York Stock|Nasdaq|NYSE))")
-# A headline may run on to the line that says "results".
 _HEADLINE = re.compile(
-    r"(?im)^[#* ]*((\w.{,60}?) (?:reports|announces)\b(?:(?!.*results).{,90}\n.{,60}results)?.{,120})$"
+    r"(?im)^[#* ]*((\w.{,60}?) (?:(?-i:(?=[RA]))|(?=.*\b(?:quarter|fiscal|year) .*results))(?:reports|announces)\b"
+    r"(?:(?!.*results).{,90}\n.{,60}results)?.{,120})$"  # it may run on to the line that says "results"
 )
 _THIS_CONTRACT = re.compile(r"(?is)\bthis\s.{,80}?(?:agreement|amendment|contract|lease|deed|indenture)")
 _FORM = re.compile(r"\b(?:FORM|SCHEDULE)\s+[\dA-Z][\dA-Z/-]*")
