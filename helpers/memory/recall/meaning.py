@@ -22,8 +22,6 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 NO_MODEL = "off"
 WINDOW = 700  # characters to a vector; a small model blurs a longer text
 MOST_TOKENS = 256
-FEEDBACK_MATCHES, FEEDBACK_WEIGHT = 5, 0.5
-FEEDBACK_NEEDS = 50  # windows
 BATCH = 50  # passages saved together, so that a stopped run keeps its work
 _WEIGHTS, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 _FIGURES = re.compile(r"[|$%]|-{3,}|\(?\b(?!(?:19|20)\d\d\b)\d[\d,.]*\)?")  # and table rules, but not years
@@ -47,7 +45,8 @@ class Model:
         ids = numpy.array([self.tokenizer.encode(text, padding=None, truncation=self.truncation).ids], dtype="int64")
         inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         tokens = self.session.run(None, {one.name: inputs[one.name] for one in self.session.get_inputs()})[0][0]
-        return _unit_length(tokens.mean(axis=0))
+        mean = tokens.mean(axis=0)
+        return mean / (numpy.linalg.norm(mean) + 1e-9)
 
 
 def is_installed() -> bool:
@@ -120,20 +119,5 @@ def similarities(index: SearchIndex, query: str, least: float) -> dict[int, floa
 
     windows = numpy.frombuffer(b"".join(packed for _, packed in rows), "<f2").reshape(-1, len(wanted))
     starts = numpy.cumsum([0, *(len(packed) // windows[0].nbytes for _, packed in rows[:-1])])
-    windows = windows.astype("float32")
-    is_near = numpy.maximum.reduceat(windows @ wanted, starts) >= least
-    nearness = numpy.maximum.reduceat(_with_feedback(windows, wanted), starts)
-    return {position: float(score) for (position, _), score, near in zip(rows, nearness, is_near, strict=True) if near}
-
-
-def _with_feedback(windows: "ndarray", wanted: "ndarray") -> "ndarray":
-    """Cosines with a query that has moved towards its best matches, and so towards the documents' own terms."""
-    if len(windows) < FEEDBACK_NEEDS:
-        return windows @ wanted
-    distinct = _unit_length(windows - windows.mean(axis=0))  # what all the passages share tells nothing
-    best = distinct[(distinct @ -wanted).argsort()[:FEEDBACK_MATCHES]]
-    return distinct @ _unit_length(wanted + FEEDBACK_WEIGHT * _unit_length(best.mean(axis=0)))
-
-
-def _unit_length(vectors: "ndarray") -> "ndarray":
-    return vectors / ((vectors**2).sum(axis=-1, keepdims=True) ** 0.5 + 1e-9)
+    cosines = numpy.maximum.reduceat(windows.astype("float32") @ wanted, starts)
+    return {position: float(cosine) for (position, _), cosine in zip(rows, cosines, strict=True) if cosine >= least}

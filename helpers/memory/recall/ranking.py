@@ -41,11 +41,10 @@ LONG_TURN, LENGTH_PENALTY = 600, 0.2  # past this many characters, the score fal
 NAMED_OPENING, BY_NAMED_SPEAKER, SAID_IN_PERIOD, HOLDS_SIGNS = 0.1, 0.3, 1, 1
 
 # Joining the scores by words, the best of which is 1, with the scores by meaning.
-MEANING_WEIGHT = 0.8  # the best score by meaning
+MEANING_WEIGHT = 0.4  # the best score by meaning
 RELATED, RELATED_ALONE = 0.25, 0.35  # the least cosine, when some passage has a word of the query and when none has
 NEAREST = 200  # passages that get one
-SECTION_SHARE = 0.2  # of the joint score, that is the best one in the same section
-UNFIT_PENALTY = 0.1  # of similarity, for each factor of e by which a document fits the query less
+UNFIT_PENALTY = 0.2  # of similarity, for each factor of e by which a document fits the query less
 
 # Bounds on the work.
 MOST_TERMS = 80
@@ -241,10 +240,5 @@ def _varied(rows: dict[int, Found], scores: Scores) -> Scores:
 def _fused(rows: dict[int, Found], by_words: Scores, by_meaning: Scores) -> Scores:
     """Both kinds of score as one. A transcript has no vectors, so its words stand for its meaning too."""
     top = max(by_words.values()) or 1
-    joint: Scores = {}
-    sections: dict[tuple[str, str], float] = defaultdict(float)
-    for at, row in rows.items():
-        meant = by_meaning.get(at, 0) if row.speaker == "document" else by_words[at] / top
-        joint[at] = by_words[at] / top + MEANING_WEIGHT * meant
-        sections[row.source, row.place] = max(sections[row.source, row.place], joint[at])
-    return {at: joint[at] + SECTION_SHARE * (sections[row.source, row.place] - joint[at]) for at, row in rows.items()}
+    meant = {at: by_meaning.get(at, 0) if rows[at].speaker == "document" else by_words[at] / top for at in rows}
+    return {at: by_words[at] / top + MEANING_WEIGHT * meant[at] for at in rows}
