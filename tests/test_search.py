@@ -332,6 +332,13 @@ def test_a_question_finds_what_a_filing_prints(store, query, place):
     assert store.search(query)[0].place == place
 
 
+def test_a_name_holds_though_a_rival_repeats_it(store):
+    reports(store, "Tolvane", "Larkspur Marine Freight", "Osprel", "Quenby")
+    document(store, "rival.md", ["Wexcombe"], [("Rivals", f"Tolvane has {number} depots.") for number in range(40)])
+    counts = sources(store, "Compare the revenue of Larkspur Marine Freight and Tolvane")
+    assert min(counts["0.md"], counts["1.md"]) >= counts.total() / 4
+
+
 def test_the_glossary_is_for_documents(store):
     apart(store, STATEMENTS[2][1])
     assert store.search("capex") == []

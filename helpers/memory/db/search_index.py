@@ -109,15 +109,12 @@ class SearchIndex:
         rows = self._rows(f"SELECT {columns} FROM sources WHERE {IS_DOCUMENT} AND {self.seen_sources}")
         return [row for row in rows if not self.chosen or row["id"] in self.chosen]
 
-    def size_of_documents(self) -> int:
-        return self._column("SELECT count(*) FROM passages WHERE speaker = 'document'")[0]
-
-    def holders(self, term: Term, besides: Iterable[int], most: int) -> list[int]:
-        """The document of each passage that holds a term, in all the documents but these."""
-        query = f"""SELECT source FROM passage_index(:match) CROSS JOIN passages INDEXED BY passages_in_brief
-            ON id = passage_index.rowid WHERE {self.scope} AND speaker = 'document'
-            AND +source NOT IN ({",".join(map(str, besides))}) LIMIT {most}"""
-        return self._column(query, match=term.match(self.prefixes))
+    def shares(self, term: Term) -> dict[int, float]:
+        """For each document that has a term, the share of its passages that do."""
+        query = f"""SELECT source, count(*) / (SELECT max(seq) + 1.0 FROM passages WHERE source = p.source)
+            FROM passage_index(:match) CROSS JOIN passages p INDEXED BY passages_in_brief ON id = passage_index.rowid
+            WHERE {self.scope} AND speaker = 'document' GROUP BY source"""
+        return dict(map(tuple, self._rows(query, match=term.match(self.prefixes))))
 
     def documents_with(self, text: str) -> list[str]:
         """The names of the documents that have exactly this passage, whichever one the query names."""

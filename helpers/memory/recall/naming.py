@@ -19,7 +19,7 @@ SHARPNESS = 0.3  # how fast a document's fit falls with each naming word that it
 UNNAMED_POWER = 3  # for the lines of a document that no word of the query tells from most others
 ALSO_MEANT = 0.75  # a fit that is as good as the best
 UNFIT = 0.02  # below this, a document is not searched
-EVERYDAY = 0.05  # a word is not rare if other documents have it in this share of all the passages
+EVERYDAY = 0.05  # a word is not rare if most other documents have it in this share of their passages
 
 # What a naming word's weight is multiplied by.
 EVERYDAY_WORD = 0.25
@@ -32,7 +32,7 @@ OLDER = 0.8  # the query gives no year, and the name has a document from a later
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _PERIOD_OR_FORM = re.compile(
-    rf"\d+[kq]?|(?:fy|q)\d+|fiscal|quarter|first|second|third|fourth|\w+ \w|{'|'.join(MONTHS)}"
+    r"\d+[kq]?|(?:fy|q)\d+|\w+ \w|fiscal|quarter|first|second|third|fourth|" + "|".join(MONTHS)
 )
 _PROPER = re.compile(r"(?<=[^.?!] )(?<!\b[Tt]he )(?<!\ba )[\"“(]?(\w*[A-Z]\w*)")  # a capital inside a sentence
 _INSTRUCTION = re.compile(r"(?i)\b(?:answer|response|round(?:ed)? to|state that|explain why|you are|your)\b[^?]*$")
@@ -56,13 +56,13 @@ class Naming:
         self.title = self.words.get(max(self.fit, key=self.subjects[0].__getitem__, default=0), set())
 
     def _rare(self, index: SearchIndex, naming: list[str]) -> dict[str, set[int]]:
-        """The naming words that are rare in the other documents' text, each with all the documents that have it."""
-        rare, most = {}, 2 + int(EVERYDAY * index.size_of_documents()) if naming else 0
+        """The naming words that are rare in most other documents, each with all the documents that have it."""
+        rare = {}
         for word in (word for word in naming if not _PERIOD_OR_FORM.fullmatch(word)):
             own = {id for id, found in self.shared.items() if word in found}
-            others = index.holders(Term((word,)), besides=own, most=most)
-            if len(others) < most:
-                rare[word] = own.union(others)
+            shares, others = index.shares(Term((word,))), self.rows.keys() - own
+            if 2 * sum(shares.get(id, 0) > EVERYDAY for id in others) <= len(others):
+                rare[word] = own.union(shares)
         return rare
 
     def _worth(self, word: str) -> float:
@@ -82,7 +82,7 @@ class Naming:
         for pair in re.findall(r"\b(?=(\w+) (\w+))", query.casefold()):
             if pair in starts:
                 names |= rare & {pair[0]}
-            elif pair[0] in names and pair[1] not in openers and not any(map(set(pair).issubset, self.shared.values())):
+            elif pair[0] in names and pair[1] not in openers and not any({*pair} <= own for own in self.words.values()):
                 names.discard(pair[1])  # "Acme Group" does not name "Elm Group"
         return names
 
@@ -96,6 +96,7 @@ class Naming:
         return subjects or [self._fits(set(), set())]
 
     def _fits(self, names: set[str], ignored: set[str]) -> dict[int, float]:
+        """Each document's fit for the subject with these names. The other subjects' names are `ignored`."""
         years = {id: self.rows[id]["date"][:4] for id, found in self.shared.items() if found & names}
         latest = "" if any(map(_YEAR.fullmatch, self.asked)) else max(years.values(), default="")
         scores = {}
@@ -111,16 +112,15 @@ class Naming:
         return {id: exp(score - best) for id, score in scores.items()}
 
     def in_turns(self, positions: Iterable[int]) -> list[int]:
-        """The passages in the same order, except that the query's subjects take turns."""
+        """The passages in the same order, except that the best documents of the query's subjects take turns."""
         if len(self.subjects) == 1:
             return list(positions)
         taken: Counter[int] = Counter()
         turns = {}
-        for at in positions:
-            fits = [fit.get(source_at(at), 1) for fit in self.subjects]
-            subject = fits.index(max(fits))
-            taken[subject] += 1
-            turns[at] = taken[subject]
+        for rank, at in enumerate(positions, 1):
+            fit, subject = max((fits.get(source_at(at), 0), number) for number, fits in enumerate(self.subjects))
+            taken[subject] += fit >= ALSO_MEANT
+            turns[at] = taken[subject] if fit >= ALSO_MEANT else rank
         return sorted(turns, key=turns.__getitem__)
 
     def unfit(self) -> list[int]:
