@@ -57,8 +57,8 @@ def write_chats(folder, sessions):
     return folder
 
 
-def ours(store):
-    return lambda query, tokens: store.search(query, tokens, count_use=False)
+def ours(store, everyone=False):
+    return lambda query, tokens: store.search(query, tokens, count_use=False, everyone=everyone)
 
 
 def bm25(store):
@@ -154,7 +154,8 @@ def measure_locomo(work):
             files = [sum(sessions, [])] if other else sessions
             store = build(helpers.Dream, write_chats(work / f"locomo-{number}-{other}", files))
             part = "tuned on" if number < TUNED_CONVERSATIONS else "held out"
-            runs = [(ours(store), ["one file, user and assistant"] if other else ["all", part])]
+            # A named user's chat with an assistant is private to that user.
+            runs = [(ours(store, everyone=other), ["one file, user and assistant"] if other else ["all", part])]
             for search, labels in runs if other else [*runs, (bm25(store), ["BM25"])]:
                 for tokens in (2000, 500):
                     found = [turn_recall(search(question, tokens), evidence) for question, evidence in questions]

@@ -18,7 +18,7 @@ from .naming import Naming
 Scores = dict[int, float]  # by a passage's position; its neighbours are one more and one less
 
 # What a word's weight is multiplied by.
-ASIDE = 0.1  # it says only where to look
+ASIDE = 0.1  # it says only where to look, or how to answer
 STAND_IN = 2  # it is the loose form of a word that is nowhere
 
 # The share of a neighbour's score that a passage takes, by the neighbour's distance.
@@ -73,6 +73,7 @@ class Ranking:
         # A name in lower case is a login, and may be an ordinary word.
         names = [token for name in self.speakers if not name.islower() for token in tokens_of(name)]
         self.aside = {*words(frame)} - {*words(self.question)} | {*names}
+        self.topic = set(map(stem_of, self.asked - self.aside - self.naming.title))
 
         self.size = index.size
         self.common = 1000 + self.size // 25  # passages
@@ -211,8 +212,7 @@ class Ranking:
         day = row.time[:10]
         if row.speaker == "document":
             heading = {stem_of(w) for w in words(row.place.rpartition("›")[2]) if w.isalpha() and w != "section"}
-            topic = set(map(stem_of, self.asked - self.aside - self.naming.title))
-            return 1 + (HEADING_ASKED - 1) * len(heading & topic) / (len(heading) or 1)
+            return 1 + (HEADING_ASKED - 1) * len(heading & self.topic) / (len(heading) or 1)
         prior = min(1, LONG_TURN / (len(row.text) or 1)) ** LENGTH_PENALTY
         if row.speaker in TOOLS:
             prior *= TOOL_CALL
