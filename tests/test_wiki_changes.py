@@ -13,19 +13,9 @@ from .fake import Platform
 from .making import current, model, snapshot, write
 from .test_ask import reply
 from .test_wiki import build, document, fact
+from .test_wiki_pages import amended as amended
 from .test_wiki_pages import analyst, clone, values
-
-
-@pytest.fixture
-def lease():
-    document("lease", "2025-03-03", "The rent is $10. The deposit is $50.")
-    build(analyst)
-
-
-@pytest.fixture
-def amended(lease):
-    document("amendment", "2025-05-12", "The rent is $12.")
-    build(analyst)
+from .test_wiki_pages import lease as lease
 
 
 def run(folder, store="wiki", **options):

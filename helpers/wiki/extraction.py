@@ -35,9 +35,7 @@ LONGEST_EXAMPLE = 2500  # characters
 LONGEST_TERM = 400  # characters, before its quote
 MOST_PARTIES, LONGEST_NAME = 8, 120
 _DOTTED_NAME = re.compile(r"\b\w+(?:\.[A-Za-z]+)+")
-_ABSENCE = re.compile(
-    r"(?i)\b(not|never) (been )?(disclose|state|specif|mention|provide|give)|\bundisclosed|\bno (information|mention)"
-)
+_ABSENCE = re.compile(r"(?i)\b(not|never) (been )?(disclose|state|mention)|\bundisclosed|\bno (information|mention)")
 
 
 class WikiProposal(Shape):

@@ -112,9 +112,7 @@ def _dated(facts: list[Fact]) -> list[Fact]:
 def _lay_out(store: Store, schema: Schema, filed: Filed, organized: Organized) -> list[Page]:
     """Point each change's fact at its page, and return the pages. Only a page that gets a fact is written."""
     documents, pages = store.documents.by_name(), dict[str, Page]()
-    described = {
-        c.fact.evidence[0].source: description_in(c.fact.text) for c in reversed(organized.changes) if c.fact.evidence
-    }
+    described = {fact.evidence[0].source: found for fact in filed if (found := description_in(fact.text))}
     sections = {slug(section): section for section in schema.sections_of("")}
     for change in organized.changes:
         fact, kind = change.fact, filed.kinds.get(change.fact.id)
@@ -130,13 +128,11 @@ def _lay_out(store: Store, schema: Schema, filed: Filed, organized: Organized) -
             continue
         if kind == "term":
             fact.note = page_of(document.name)
-            given = described[document.name] or document
+            given = described.get(document.name, document)
             parties = given.parties or document.parties
             about = "; ".join(filter(None, [given.title or document.title, fact.time[:10], *parties]))
-            pages.setdefault(
-                fact.note,
-                Page(fact.note, about, fact.project, DOCUMENTS, links=list(parties), sections=list(sections.values())),
-            )
+            page = Page(fact.note, about, fact.project, DOCUMENTS, links=list(parties), sections=schema.sections_of(""))
+            pages.setdefault(fact.note, page)
             change.action = "add" if change.action == "duplicate" else change.action
             continue
         entity = organized.pages.get((fact.project, fact.note)) or Page(fact.note, project=fact.project)

@@ -6,6 +6,7 @@ from ...core.dates import WRITTEN_DATE, read_date
 from ...core.redact import redact
 from ...core.text import printable, shorten
 from .extract import Extract
+from .outline import plain
 
 _DATE = rf"\b({WRITTEN_DATE})"
 _AS_OF = rf"\s+(?:(?:effective )?as\s+of\s+|on\s+)?(?:the |this )?{_DATE}"
@@ -28,6 +29,7 @@ _STAMPS = re.compile(
     rf"|page \d+(?: of \d+)?$|(?:(?:news|press|for immediate) release|{WRITTEN_DATE})[ *_:]*$)+",
     re.MULTILINE,
 )
+_HTML = re.compile(r"</?(?:h\d|p|div|a|img|br|b|span)\b[^<>]*>|<!--[^>]*>")  # as at the top of many Markdown files
 _REGISTRANT = re.compile(r"(?im)^[\W_]*+(\w[^\n]{,100}?)[\s|*_-]*+\((?:exact\s+)?name\s+of\s+(?:the\s+)?registrant")
 _UNDER_FILE_NUMBER = re.compile(r"(?im)^\W*commission\s+file\s+n.*\d[\W_]*\n[\W_]*(\w[^\n|]{,100})")
 _LISTED = re.compile(r"\((?i:NYSE|NASDAQ)[\w ]{,25}: ?([A-Z]{1,5})\b")
@@ -76,7 +78,7 @@ def _first_line(top: str) -> str:
     if front_matter:
         return front_matter[1]
     first_page = top.partition("\n")[2].partition("\f")[0] if top.startswith("\f") else top
-    return _STAMPS.sub("", first_page).partition("\n")[0]
+    return plain(_STAMPS.sub("", _HTML.sub("", first_page)).partition("\n")[0])
 
 
 def _opening(text: str) -> str:
