@@ -64,3 +64,7 @@ def test_other_documents_keep_their_first_line(body):
 
 def test_a_title_may_start_like_a_stamp():
     assert described("May 2, 2024 board minutes\nAll came.")[0] == "May 2, 2024 board minutes"
+
+
+def test_a_markdown_files_title_has_no_markup():
+    assert described('<h1 align="center">Tolvane `API`</h1>\n\n## Logging')[0] == "Tolvane API"

@@ -15,6 +15,7 @@ from helpers.sources.documents import read_document
 from helpers.sources.documents.extract import Kind
 from helpers.sources.documents.hyphens import mend
 from helpers.sources.documents.passages import cut
+from helpers.sources.documents.web import read_html
 
 from . import test_documents
 from .test_documents import LINES, NAMESPACES, PROSE, REAL, find, pdf, real, run, text, word, zipped
@@ -205,6 +206,7 @@ def test_ordinary_documents_have_no_problems(problems):
         (["a third-", "party tool"], "a third-party tool"),
         (["in 2019-", "2021 it"], "in 2019-2021 it"),
         (["short-", "and long-term"], "short- and long-term"),
+        (["the guarant-", "or pays"], "the guarantor pays"),
         (["co-op or co-", "op"], "co-op or co-op"),
         (["lifetime or life-", "time"], "lifetime or lifetime"),
         (["Loss 1,200-", "Tax 5"], "Loss 1,200-\nTax 5"),
@@ -295,3 +297,8 @@ def test_a_typewritten_filing_is_not_code(read):
 )
 def test_a_heading_with_code_is_a_plain_place(read, heading, place):
     assert read("a.md", f"# `api`\n\n### {heading}\n\n{PROSE}")[0].passages[-1].place == place
+
+
+def test_a_wide_table_keeps_its_columns_though_a_cell_holds_code():
+    rows = "<tr><th>k<th>x<th>y<tr><td>a<td><pre>p\n  q</pre><td>1<tr><td>b<td><td>2"
+    assert "| b |  | 2 |" in read_html(f"<table>{rows}</table>".encode()).text

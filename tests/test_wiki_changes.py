@@ -1,12 +1,15 @@
 """What a wiki and its answers do after an amendment, an undo, or a run on another folder."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from helpers import Store, Wiki
 from helpers.ask import ask, ask_each
+from helpers.ask.superseded import later_values
 from helpers.core.errors import UsageError
+from helpers.core.types import Hit
 from helpers.evaluate import break_even, evaluate
 
 from .fake import Platform
@@ -60,6 +63,30 @@ def test_an_answer_from_an_old_document_gives_the_last_of_several_amendments(ame
     assert answer.superseded_by == ["Acme lease · rent: $15 (second.md, opening, 2025-06-12)"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "question", "answer", "is_superseded"),
+    [
+        ("Fee: $5,000,000", "Fee: $7,000,000", "What is the fee?", "$5 million", True),
+        ("Fee: $500", "Fee: $700, up from $500", "What is the fee?", "$500", True),
+        ("Fee: $500, due in 30 days with 4% interest", "Fee: $700", "What is the fee?", "$500", True),
+        ("Fee: $500, due in 30 days", "Fee: $700, due in 30 days", "When is the fee due?", "In 30 days", False),
+        ("Fee: $500", "Fee: $700", "What is the fee?", "It rose from $500 to $700", False),
+        ("End Date (outside date): May 4, 2025", "End Date: June 4, 2025", "Outside date?", "May 4, 2025", True),
+        ("Governing law: Delaware", "Governing law: New York", "Which law?", "Delaware law", True),
+        ("Company exit fee: $10", "Company exit fee: $12", "What is the parent exit fee?", "$10", False),
+        ("Company exit fee: $10", "Company exit fee: $12", "What is the company exit fee?", "$10", True),
+        ("Rent: $10", "Rent: $12", "What is the deposit?", "$10", False),
+    ],
+)
+def test_which_answers_are_superseded(old, new, question, answer, is_superseded):
+    store = Store("wiki", create=True)
+    terms = [f"- Acme · {text} (2025-03-03; stated; source a.md, opening)" for text in (old, "Parent exit fee: $10")]
+    terms[0] += f" — superseded 2025-05-12 by: Acme · {new}"
+    write("wiki/a.md", "\n".join([*terms, f"- Acme · {new} (2025-05-12; stated; source b.md, opening)"]))
+    store.refresh()
+    assert bool(later_values(store, question, answer, [Hit(answer, "a.md", "source")])) == is_superseded
+
+
 def shown(platform):
     """For each request, whether it showed a passage of a document."""
     return ["# lease" in request["messages"][0]["content"] for request in platform.requests]
@@ -79,6 +106,14 @@ def test_the_notes_do_not_answer_alone_while_a_document_is_unread(lease):
     document("amendment", "2025-05-12", "The rent is $12.")
     Wiki("docs", store="wiki", engine="offline").run()
     assert ask(Store("wiki"), "What is the rent?", quoting("rent is $12", "rent: $10").client()).answer == "rent is $12"
+
+
+@pytest.mark.parametrize("store", ["wiki", "clone"])
+def test_the_notes_do_not_answer_alone_after_an_amendment_is_undone(amended, store):
+    Store("wiki").undo()
+    clone()
+    build(analyst, store=store)
+    assert ask(Store(store), "What is the rent?", quoting("rent is $12", "rent: $10").client()).answer == "rent is $12"
 
 
 def test_the_default_costs_less_than_search_where_the_notes_suffice():
@@ -110,6 +145,24 @@ def test_an_undone_amendment_keeps_the_old_term(amended):
     assert values() == {"rent": "$10", "deposit": "$50"}
 
 
+def test_what_an_undo_put_back_outlasts_an_edit_elsewhere():
+    def lease(rent, deposit):
+        filler = "Filler words here. " * 30
+        document(
+            "lease",
+            "2025-03-03",
+            f"## A\n\nThe rent is {rent}. {filler}",
+            f"## B\n\nThe deposit is {deposit}. {filler}",
+        )
+        build(analyst)
+
+    lease("$10", "$50")
+    lease("$12", "$50")
+    Store("wiki").undo()
+    lease("$12", "$60")
+    assert values() == {"rent": "$10", "deposit": "$60"}
+
+
 def test_what_an_undo_put_back_goes_with_the_documents_next_edit(lease):
     document("lease", "2025-03-03", "The rent is $12.")
     build(analyst)
@@ -137,6 +190,24 @@ def test_other_documents_are_refused_when_the_first_are_out_of_reach(lease, stor
     write("other/loan.md", "The fee is $7.")
     with pytest.raises(UsageError, match="built from other documents"):
         run("other", store)
+
+
+@pytest.mark.parametrize("store", ["wiki", "clone"])
+def test_one_file_name_in_common_does_not_make_two_clients_one(amended, store):
+    clone()
+    shutil.rmtree("docs")
+    for name in ("lease", "loan"):
+        write(f"other/{name}.md", f"The {name}fee is $7.")
+    with pytest.raises(UsageError, match="built from other documents"):
+        run("other", store)
+
+
+@pytest.mark.parametrize("store", ["wiki", "clone"])
+def test_the_same_documents_are_known_wherever_they_move(amended, store):
+    clone()
+    shutil.move("docs", "room/contracts")
+    Path("room/contracts/lease.md").rename("room/signed.md")
+    assert run("room", store).cost_usd == 0 and values(store) == {"rent": "$12", "deposit": "$50"}
 
 
 @pytest.mark.parametrize(("sources", "add"), [(["docs", "other"], False), ("other", True), ("docs/new.md", False)])

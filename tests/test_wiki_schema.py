@@ -39,6 +39,7 @@ One page for each service.
 
 - Purpose: what it is for
 - Settings
+  - not a section
 - History
 
 ## Tables
@@ -137,6 +138,22 @@ def test_a_table_shows_the_latest_figure_of_a_measure():
     assert ["Acme", "$9 (2024) ↗"] in table("_table-firms.md")
 
 
+def test_a_table_keeps_what_qualifies_a_value():
+    def answer(system, prompt, schema):
+        said = {
+            "Sales | 2024 | $9": "metric",
+            "Sales (forecast) | 2027 | $30": "metric",
+            "Rent (old): “$8” net": "value",
+        }
+        facts = [one for text, kind in said.items() for one in fact(prompt, "$9, $30 and $8", text, kind)]
+        return model(system, prompt, schema) | {"facts": facts}
+
+    write("wiki/_schema.md", OWN + "- Firms: Sales; Rent\n")
+    document("report", "2025-03-03", "In 2024 and 2027 it was $9, $30 and $8.")
+    build(answer)
+    assert table("_table-firms.md")[2] == ["Acme", "$9 (2024) ↗<br>$30 (2027) (forecast) ↗", '"$8" net (old) ↗']
+
+
 def test_only_pages_with_something_to_show_are_written(services):
     named = {path for path in Store("wiki").pages() if path not in ("_index.md", "_schema.md", "_table-owners.md")}
     assert named == {"gateway.md", "billing.md", "_overview.md", "_coverage.md", "_documents.md"}
@@ -166,10 +183,12 @@ def test_a_schema_is_read_as_people_save_it(encoding):
         ("## Tables", "## Tabels", "the heading 'Tabels'"),
         ("### Services", "", "each kind of page"),
         ("Owners: Owner; Port or Listens on", "Owners", "needs columns"),
+        ("- Owners", "- owners: Port\n- Owners", "a name of its own"),
+        (OWN, "## Audience\n\nUs.\n", "needs a heading"),
         ("## Pages", "## Length\n\nShort.\n\n## Pages", "1% to 100%"),
         ("on call", "on call. " * 2000, "longer than"),
     ],
-    ids=["heading", "kinds", "columns", "length", "size"],
+    ids=["heading", "kinds", "columns", "twice", "other", "length", "size"],
 )
 def test_a_faulty_schema_is_refused_and_stops_no_undo(services, old, new, cause):
     write("wiki/_schema.md", OWN.replace(old, new))
@@ -204,10 +223,11 @@ def test_a_first_build_fits_the_schema_once():
     assert "wiki-planner" not in {thread.role for thread in build(platform=planning()).threads}
 
 
-def test_a_schema_that_was_edited_before_the_first_build_is_not_fitted():
+@pytest.mark.parametrize("old", ["Colleagues", "# Schema"])
+def test_a_schema_that_was_edited_before_the_first_build_is_not_fitted(old):
     document("a", "2025-03-03", "Gateway has Owner: Ann.")
     Wiki("docs", store="wiki").run()
-    edited = write("wiki/_schema.md", Store("wiki").read("_schema.md").replace("Colleagues", "Auditors")).read_text()
+    edited = write("wiki/_schema.md", Store("wiki").read("_schema.md").replace(old, f"{old}\n\nAsk us.")).read_text()
     build(platform=planning())
     assert Store("wiki").read("_schema.md") == edited
 
@@ -248,7 +268,7 @@ def test_a_released_wiki_gets_the_schema_for_deals_and_keeps_a_remark(release):
     before = current(Store("applied"))
     Wiki("in", store="applied", client=Platform(model).client()).run()
     assert Schema.of(Store("applied")) == Schema.named("deals") and "Ask legal first." in page("_schema.md", "applied")
-    assert set(before) <= set(current(Store("applied")))
+    assert set(before) <= set(current(Store("applied"))) and not Store("applied").lint()
 
 
 @pytest.fixture
@@ -333,6 +353,9 @@ def test_two_clones_sections_and_examples_survive_a_merge_or_lint_says_so(is_ali
         ("server.tls.port", YAML, True),
         ("server.port.tls", YAML, False),
         ("server.ssl.port", YAML, False),
+        ("tls.port", YAML, True),
+        ("server.port", "server:\n  host: a\nclient:\n  port: 1", False),
+        ("a.c", '{"a": {"b": 1}, "c": 2}', False),
         ("scripts.pre-test", '{"scripts": {"pre-test": "x"}}', True),
         ("tool.ruff.line-length", "[tool.ruff]\nline-length = 120", True),
         ('{"os": ["linux"]}', '{\n  "os": [\n    "linux"\n  ]\n}', True),
@@ -346,9 +369,15 @@ def test_a_key_is_held_by_the_nested_keys_that_it_names(key, source, is_held):
 @pytest.mark.parametrize(("name", "is_filed"), [("Parcelo.com", True), ("Parcelo.net", False)])
 def test_a_party_with_a_dot_may_stand_for_the_company(name, is_filed):
     def answer(system, prompt, schema):
-        facts = fact(prompt, "The Company pays $4", f"Fee: $4, paid by {name}", "term")
+        facts = fact(prompt, "The Company pays $4", f"Fee: $4, paid by {name}", "term", "Parcelo.com merger")
         return model(system, prompt, schema) | ({"facts": facts} if "questions" in schema["properties"] else {})
 
-    document("deal", "2025-03-03", "Parcelo.com is the Company. " * 20, "## Fees", "The Company pays $4 when it ends.")
+    document(
+        "deal",
+        "2025-03-03",
+        "Parcelo.com is the Company, and not Parcelo.net. " * 20,
+        "## Fees",
+        "The Company pays $4 when it ends.",
+    )
     build(answer)
     assert bool(current(Store("wiki"))) == is_filed

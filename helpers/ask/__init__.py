@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import VIEWS
 from ..core.errors import DreamError, UsageError
+from ..core.lines import names_in
 from ..core.redact import redact
 from ..core.settings import Settings
 from ..core.text import words
@@ -63,8 +64,9 @@ def answers(
     def looker(query: str, share: float) -> list[Hit]:
         return look(store, query, using, project, share, **scope)
 
-    inquiries, is_first = [], using == "both" and notes_are_current(store)
+    inquiries = []
     for question in (_checked(one, using) for one in questions):
+        is_first = using == "both" and notes_may_suffice(store, question, project, **scope)
         notes = look(store, question, "wiki", project, **scope) if is_first else []
         inquiries.append(Inquiry(question, model, None if using == "none" else looker, notes=notes))
     _answer_all(store, inquiries, runner)
@@ -115,10 +117,13 @@ def ask_each(
     return replace(table, threads=runner.threads)
 
 
-def notes_are_current(store: Store) -> bool:
-    """Return True for a wiki whose notes may answer alone, as a model has read every document and nothing is undone."""
-    is_wiki = any(map(store.is_taken, VIEWS))
-    return is_wiki and not store.state.undone and all(one.levels == [MODEL] for one in store.documents.all())
+def notes_may_suffice(store: Store, question: str, project: str = "", **scope: Any) -> bool:
+    """Return True if this is a wiki that is up to date, and has facts from the documents that best match a question."""
+    if not any(map(store.is_taken, VIEWS)) or store.undone_updates():
+        return False
+    best = store.search(question, 1000, project, within="sources", count_use=False, **scope)
+    cited = {name for fact in store.facts(everyone=True) for name in names_in(fact)}
+    return all(one.levels == [MODEL] for one in store.documents.all()) and all(hit.source in cited for hit in best)
 
 
 def _answer_all(store: Store, inquiries: list[Inquiry], runner: Runner) -> None:

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from ..core.evidence.literals import number_faults, prose_of
 from ..core.evidence.quantities import ONE, Quantity, Sign, agrees, declared, quantities, rounds_to
-from ..core.evidence.quotes import YEAR, find_quote
+from ..core.evidence.quotes import YEAR
 from ..core.evidence.units import Unit
 from ..core.text import normalise
 from ..core.types import Passage
@@ -67,9 +67,19 @@ def figure_faults(answer: str, cited: list[tuple[Passage, str]], question: str, 
 
 def _in_other_words(prose: str, cited: list[tuple[Passage, str]]) -> str:
     """Return a measure that the answer spells out and the passages do not, since code can check only digits."""
-    held = normalise(" ".join(passage.text for passage, _ in cited)).casefold()
-    spelled = (one for one in quantities(prose) if one.is_spelled and not one.is_bare and one.number.isascii())
-    return next((one.written for one in spelled if not find_quote(one.number.casefold(), held)), "")
+    held = _spelled(normalise(" ; ".join(passage.text for passage, _ in cited)))
+    return next((last.written for run, last in _spelled(prose).items() if not last.is_bare and run not in held), "")
+
+
+def _spelled(text: str) -> dict[tuple[str, Decimal], Quantity]:
+    """Return the last number of each run such as "one hundred twenty", by the run's words and its scale."""
+    runs: list[list[Quantity]] = []
+    for one in quantities(text):
+        if runs and one.is_spelled and text[runs[-1][-1].end : one.start] in (" ", "-", " and "):
+            runs[-1].append(one)
+        elif one.is_spelled and one.number.isascii():
+            runs.append([one])
+    return {(" ".join(one.number.lower() for one in run), run[-1].readings[0].scale): run[-1] for run in runs}
 
 
 def _without_markdown(answer: str) -> str:

@@ -1,6 +1,7 @@
 """One question put to a model: the passages that it is shown, the check of its reply, and its further looks."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, zip_longest
@@ -10,7 +11,7 @@ from ..core.evidence.literals import figures, find_quote
 from ..core.evidence.quotes import quoted
 from ..core.examples import unfold
 from ..core.schema import Citation, Shape
-from ..core.text import block, pack
+from ..core.text import block, pack, words
 from ..core.types import Hit, Json, Passage, Usage
 from ..engines.prices import cost_of
 from ..engines.runner import Runner
@@ -101,9 +102,7 @@ class Inquiry:
         if not self.look:
             return Answer(reply.answer, reply.found, [])
         if self.doubted:
-            sentences = self._sentences(self.doubted)
-            is_copy = figures(re.sub(r"(?m)^\[\d+\]", "", sentences)) <= figures(reply.answer)
-            self.in_digits[sentences] = re.sub(r"\[\d+\]", "", reply.answer) if is_copy else ""
+            self._keep_copy(self._sentences(self.doubted), reply.answer)
             reply, self.doubted = self.doubted, None
         self.faults = self._faults(reply) if reply.found else []
         if reply.found and not self.faults:
@@ -112,6 +111,12 @@ class Inquiry:
             self.doubted = reply
             return None
         return self._look_again(self.look, reply)
+
+    def _keep_copy(self, sentences: str, copy: str) -> None:
+        """Keep the copy of these sentences if it has lost some of their words, and none of their figures."""
+        original, copy = (re.sub(r"\[\d+\]", "", text) for text in (sentences, copy))
+        is_copy = figures(original) <= figures(copy) and bool(Counter(words(original)) - Counter(words(copy)))
+        self.in_digits[sentences] = copy if is_copy else ""
 
     def _look_again(self, look: Look, reply: Reading) -> Answer | None:
         """Add what the reply's queries find, or return "not found" if there is nothing more to try."""

@@ -1,27 +1,33 @@
 """Finds out whether an answer gives a value that a later document has replaced."""
 
-from ..core.evidence.literals import figures
+import re
+
+from ..core.evidence.quantities import Quantity, agrees, quantities
+from ..core.evidence.quotes import YEAR
 from ..core.lines import Retirement, names_in
 from ..core.terms import term_in
-from ..core.text import words
+from ..core.text import normalise, words
 from ..core.types import Fact, Grade, Hit
 from ..memory.store import Store
 
 
 def later_values(store: Store, question: str, answer: str, citations: list[Hit]) -> list[str]:
     """Return each current fact that replaced something which the answer says from one of its cited documents."""
-    cited = {hit.source for hit in citations} | {hit.place.rpartition(", ")[0] or hit.place for hit in citations}
     history = {old.fact.id: old for old in store.history() if old.is_superseded and old.fact.grade == Grade.STATED}
-    own = [old for old in history.values() if not cited.isdisjoint(names_in(old.fact))]
-    current = {fact.id: fact for fact in store.facts(everyone=True)} if own else {}
+    if not history:
+        return []
+    cited = {hit.source if hit.kind == "source" else hit.place.partition(", ")[0] for hit in citations}
+    said = set(words(" ".join([question, answer, *(hit.text for hit in citations)])))
+    current = {fact.id: fact for fact in store.facts(everyone=True)}
+    standing = [fact for fact in current.values() if cited & {*names_in(fact)} and _holds(answer, _amounts(fact))]
     found = []
-    for old in own:
+    for old in (old for old in history.values() if cited & {*names_in(old.fact)}):
         new = current.get(_last_successor(old, history))
         if not new or names_in(new)[-1] == names_in(old.fact)[-1]:  # its own document only put it more fully
             continue
-        is_same_place = any(one.key == hit.key for one in store.evidence(old.fact.id) for hit in citations)
-        is_asked_about = not set(words(term_in(old.fact.text).label)).isdisjoint(words(question))
-        if (is_same_place or is_asked_about) and _gives_only_the_old(answer, old.fact, new):
+        # The same amount may also be that of a term which still stands.
+        fit = _fit(old.fact, said)
+        if fit[0] >= 0.5 and all(_fit(fact, said) <= fit for fact in standing) and _is_old(answer, old.fact, new):
             found.append(f"{new.text.partition(' “')[0]} ({', '.join(filter(None, [new.source, new.time[:10]]))})")
     return list(dict.fromkeys(found))
 
@@ -33,9 +39,30 @@ def _last_successor(old: Retirement, history: dict[str, Retirement]) -> str:
     return chain[-1]
 
 
-def _gives_only_the_old(answer: str, old: Fact, new: Fact) -> bool:
-    """Compare the figures that changed, or the words if no figure did."""
-    was, now = (term_in(fact.text).value or fact.text for fact in (old, new))
-    parts = figures if figures(was) - figures(now) else lambda text: set(words(text))
-    said, lost, gained = parts(answer), parts(was) - parts(now), parts(now) - parts(was)
-    return 2 * len(said & lost) >= len(lost) > 0 and not (gained and gained <= said)
+def _fit(fact: Fact, said: set[str]) -> tuple[float, int]:
+    """Return the share and the number of its label's words that were said. The label may have a second name."""
+    names = [set(words(name)) for name in re.split(r"[()]", term_in(fact.text).label)]
+    return max(((len(name & said) / len(name), len(name & said)) for name in names if name), default=(0, 0))
+
+
+def _is_old(answer: str, old: Fact, new: Fact) -> bool:
+    """Return True if the answer has what changed in its old form only: an amount, or else some words."""
+    was, now = _amounts(old), _amounts(new)
+    gained = [one for one in now if not any(agrees(one, other) for other in was)]
+    lost = [one for one in was if not any(agrees(one, other) for other in now)]
+    if gained:
+        return _holds(answer, lost or was) and not _holds(answer, gained)
+    said, before, after = (set(words(text)) for text in (answer, _value(old), _value(new)))
+    return 2 * len(said & before - after) >= len(before - after) > 0 and said.isdisjoint(after - before)
+
+
+def _value(fact: Fact) -> str:
+    return term_in(fact.text).value or fact.text
+
+
+def _amounts(fact: Fact) -> list[Quantity]:
+    return [one for one in quantities(normalise(_value(fact))) if not YEAR.fullmatch(one.written)]
+
+
+def _holds(answer: str, amounts: list[Quantity]) -> bool:
+    return any(agrees(claim, one) for claim in quantities(normalise(answer)) for one in amounts)

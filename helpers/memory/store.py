@@ -24,6 +24,7 @@ from .db.catalog import Catalog
 from .db.copy import NoteCopy
 from .db.database import is_damage
 from .db.documents import Document, Documents
+from .db.intake import version_of
 from .db.ledger import FORGETS
 from .db.projects import project_here
 from .db.records import Records
@@ -58,6 +59,7 @@ __all__ = [
     "is_damage",
     "is_ledger",
     "list_hits",
+    "version_of",
 ]
 REPORTS_KEPT = 30
 GUEST = "\0"  # the id of an end user who is not known, and who has no chats
@@ -213,6 +215,14 @@ class Store(Catalog):
                 logging.getLogger(__name__).warning("dream: nothing was undone: %s", reason)
                 return ""
             return self._writer.undo(self.latest_step()[0])
+
+    def undone_updates(self) -> dict[str, set[str]]:
+        """Return the documents that still hold a passage whose run was undone, each with the facts put back then."""
+        found: dict[str, set[str]] = {}
+        for undo in self.state.undone.values():
+            for name in {passage.source for passage in self.archive.passages(undo.get("keys", []))}:
+                found.setdefault(name, set()).update(undo["restored"])
+        return found
 
     def redream(self) -> bool:
         """Have the next run read again what was just undone. Returns False if the latest step was not an undo."""

@@ -29,6 +29,7 @@ class Wiki(Workflow):
     def __init__(self, sources: Sources = (), rounds: int = 1, add: bool = False, **options: Any) -> None:
         super().__init__(sources, **options)
         self.rounds, self.add = rounds, add
+        self._planned: list[str] = []  # the pages that a model named when it fitted the schema
         self.phases = [self.read, self.fit, self.extract, self.resolve, self.verify, self.organize]
 
     def read(self) -> list[Job]:
@@ -37,7 +38,7 @@ class Wiki(Workflow):
         schema, self._may_fit = fitting.choose(self)
         if not self.dry_run:
             self._embed()
-        return self._keep(self.read, self._pack(Briefing(self.store, schema)))
+        return self._keep(self.read, self._pack(Briefing(self.store, schema, self._planned)))
 
     def _pack(self, briefing: Briefing) -> list[Job]:
         """Return the jobs under this briefing, and estimate their cost."""
@@ -53,8 +54,9 @@ class Wiki(Workflow):
         jobs = self._result_of(self.read, jobs)
         if jobs and not self.offline and self._may_fit:
             self.runner.afford(self.report.estimate_usd)
-            schema, pages = fitting.fit(self, self.briefing.schema, self._to_read)
-            jobs[:], self._may_fit = self._pack(Briefing(self.store, schema, pages)), False
+            schema, self._planned = fitting.fit(self, self.briefing.schema, self._to_read)
+            self._may_fit = False
+            jobs[:] = self._pack(Briefing(self.store, schema, self._planned))  # in place, as `read` keeps this list
         fitting.save(self.store, self.briefing.schema, self._may_fit)
         return self._keep(self.fit, jobs)
 

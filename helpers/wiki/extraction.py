@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import lru_cache, partial
+from functools import partial
 from textwrap import dedent
 from typing import Annotated, Literal, get_args
 
@@ -34,7 +34,6 @@ Kind = Literal["statement", "value", "example", "metric", "term"]
 LONGEST_EXAMPLE = 2500  # characters
 LONGEST_TERM = 400  # characters, before its quote
 MOST_PARTIES, LONGEST_NAME = 8, 120
-_DOTTED_NAME = re.compile(r"\b\w+(?:\.[A-Za-z]+)+")
 _ABSENCE = re.compile(r"(?i)\b(not|never) (been )?(disclose|state|mention)|\bundisclosed|\bno (information|mention)")
 
 
@@ -70,6 +69,7 @@ class Filed(Findings):
     kinds: dict[str, Kind] = field(default_factory=dict)  # by fact id
     homes: dict[str, str] = field(default_factory=dict)  # the page that each fact's words first went to, by fact id
     origins: dict[str, str] = field(default_factory=dict)  # the document behind each proposal, by its text
+    parties: dict[str, list[str]] = field(default_factory=dict)  # by document
 
     def continued(self) -> "Filed":
         """A copy for the next phase to add to."""
@@ -111,12 +111,14 @@ class Filed(Findings):
         if kind == "term":
             plain = shorten(normalise(text.replace("·", " ")).strip(" .:"), LONGEST_TERM)
             text = f"{plain} {quotes}" if ": " in plain else f"{plain}: {quotes}"
+        elif kind == "value":
+            text = normalise(text.replace("·", ","))  # these signs part a line's subject, label and quote
         elif is_figure:
             text = f"{cells[0]}{DOT}{cells[1].replace(': ', ' ')}: {cells[2]}"
         elif _ABSENCE.search(text) and not re.search(r"(?i)\b(not?|never|un\w+ed)\b", quotes):
             self.questions.add(f"Does any document settle this? {text}", job)
             return None
-        fact = checked(work, job, text, citations, known=_names_in(job.task.prompt))
+        fact = checked(work, job, text, citations, known=self._names(job, subject, self.origins[proposal.text]))
         fact.section = heading_for(proposal.section.partition(":")[0])
         if code:
             fact.text = f"{fact.text.rstrip(' .:')}: {code}"
@@ -126,6 +128,10 @@ class Filed(Findings):
             fact.as_of = date.fromisoformat(proposal.as_of).isoformat()
         self._place(fact, kind, subject)
         return fact
+
+    def _names(self, job: Job, subject: str, document: str) -> str:
+        """Return the names that may stand for "the Company": the document's parties, and a subject that was shown."""
+        return " ".join([*self.parties.get(document, []), *(one for one in subject.split() if one in job.task.prompt)])
 
     def _place(self, fact: Fact, kind: Kind, subject: str) -> None:
         """Name the fact's page. The same words about another contract or entity are another fact."""
@@ -152,12 +158,6 @@ def _with_example(job: Job, citations: list[Citation]) -> tuple[list[Citation], 
                 whole = Citation(passage=one.passage, quote=code)
                 return [whole if other is one else other for other in citations], folded
     return citations, ""
-
-
-@lru_cache(maxsize=8)  # a job has many proposals
-def _names_in(material: str) -> str:
-    """Return the names with a dot that the worker was shown, which it may write in place of "the Company"."""
-    return " ".join(_DOTTED_NAME.findall(material))
 
 
 def _description(job: Job, opening: Opening) -> Fact:
@@ -201,6 +201,7 @@ def file_replies(work: Workflow, answered: list[tuple[Job, Extraction]]) -> File
     store, pages = work.store, work.store.pages()
     homes = {fact.id: slug(pages[fact.note].name) for fact in store.facts() if store.still_sourced(fact)}
     filed = Filed([job for job, _ in answered], questions=Questions.of(store), homes=homes)
+    filed.parties = {name: document.parties for name, document in store.archive.documents().items()}
     filed.describe(work, [(job, opening) for job, reply in answered for opening in reply.documents])
     filed.add(work, [(job, reply.facts) for job, reply in answered])
     for job, reply in answered:

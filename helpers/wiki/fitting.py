@@ -8,13 +8,21 @@ from ..core.errors import UsageError
 from ..core.lines import as_text
 from ..core.schema import Shape
 from ..core.text import block, first_that_fit, shorten
-from ..core.types import Page, Passage
+from ..core.types import Passage
 from ..engines.task import Task
 from ..jobs import show_passages
-from ..memory.store import SCHEMA, Note, Store
+from ..memory.store import SCHEMA, Store
 from ..workflow import Workflow
 from .schema import BUILT_IN, Schema
 
+FRONT_MATTER = """---
+name: "_schema"
+description: "Who reads this wiki, and what pages and tables it has"
+metadata:
+  topic: "about this wiki"
+---
+
+# Schema"""
 UNFITTED = "<!-- The first build with a model fits this schema to your documents, unless you change it first. -->"
 HELP = """This file is yours, and every build reads it. Changes to the tables apply at the next build, and the others
 apply to the documents that are read from then on. To set values side by side, add a line such as
@@ -59,8 +67,8 @@ def choose(work: Workflow) -> tuple[Schema, bool]:
 
 def _is_open(store: Store) -> bool:
     """Return True if the wiki has no schema yet, or only a ready-made one that nobody has chosen or changed."""
-    own = Schema.in_store(store)
-    return not own.parts or (UNFITTED in store.note(SCHEMA).text and own in map(Schema.named, ("default", "deals")))
+    untouched = (_page(Schema.named(name), may_fit=True).split() for name in ("default", "deals"))
+    return Schema.in_store(store) is None or store.note(SCHEMA).text.split() in untouched
 
 
 def fit(work: Workflow, schema: Schema, documents: list[list[Passage]]) -> tuple[Schema, list[str]]:
@@ -109,14 +117,13 @@ def _fitted(reply: Fit) -> Schema:
     return Schema.parse(schema.text)
 
 
+def _page(schema: Schema, may_fit: bool, opening: str = FRONT_MATTER) -> str:
+    return "\n\n".join(filter(None, [opening.rstrip(), HELP, UNFITTED if may_fit else "", schema.text]))
+
+
 def save(store: Store, schema: Schema, may_fit: bool) -> None:
-    """Write the schema to the wiki, beneath any remark that a person left there, unless it has one of its own."""
-    if not _is_open(store):
-        return
-    old = store.note(SCHEMA)
-    page = Page("_schema", "Who reads this wiki, and what pages and tables it has", topic="about this wiki")
-    remarks = [] if UNFITTED in old.text else [line for line, _ in old.prose() if line.strip()]
-    opening = [Note.new(SCHEMA, page).text.rstrip().replace("# \\_schema", "# Schema"), *remarks, HELP]
-    text = "\n\n".join([*opening, *[UNFITTED] * may_fit, schema.text])
-    if text != old.text:
+    """Write the schema to the wiki, unless it has one of its own. It goes beneath what an earlier release wrote."""
+    old = store.note(SCHEMA).text
+    text = _page(schema, may_fit, old if old.strip() and UNFITTED not in old else FRONT_MATTER)
+    if _is_open(store) and text != old:
         store.write("schema", {SCHEMA: text})

@@ -38,7 +38,7 @@ class _Organizer(Organizer):
     def __init__(self, work: Workflow, schema: Schema, facts: list[Fact]) -> None:
         system = f"{work.prompts.system('wiki_organizer')}\nThe kinds of page are: {'; '.join(schema.kinds)}."
         blank = Task("wiki-organizer", work.settings.organizer_model, system, "", Organizing)
-        topics = {page.topic for path, page in work.store.pages().items()} - {DOCUMENTS}
+        topics = {page.topic for page in work.store.pages().values()} - {DOCUMENTS}
         super().__init__(work, blank, lambda facts, first: {}, longest=240, topics=topics)
         self.parties = {name: set(map(slug, one.parties)) for name, one in work.store.archive.documents().items()}
         self.terms: dict[str, list[Fact]] = defaultdict(list)
@@ -166,7 +166,7 @@ def _withdrawals(work: Workflow, changes: list[Change], read: set[str]) -> list[
     # The first release filed lines from documents by rule. Sessions' lines that share the folder are not ours.
     picked = {fact.id: fact for fact in store.facts() if Flag.RULE_PICKED in fact.flags and fact.grade == Grade.STATED}
     orphans = [] if work.runner.failures else [fact for fact in store.orphans() if fact.id not in picked]
-    orphans = tracking.without_the_undone(work, orphans, read)
+    orphans = tracking.without_the_undone(work, orphans)
     withdrawals = [
         *(Change("withdraw", fact, [id], "a rule picked it, and no model read it") for id, fact in picked.items()),
         *(Change("withdraw", fact, [fact.id]) for fact in tracking.outdated(work, read)),

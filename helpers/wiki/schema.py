@@ -40,21 +40,24 @@ class Schema:
                 schema.faults.append(f"the heading {heading[2]!r} is not one of {', '.join(PARTS)}")
             elif part:
                 schema.parts[part].append(line)
-                schema._take(part, line, heading[2] if heading else "")
+                if part == "pages" and heading and len(heading[1]) == level + 1:
+                    schema.kinds[kind_named(heading[2])] = []
+                elif BULLET.match(line) and not line.startswith(("  ", "\t")):
+                    schema._take_item(part, BULLET.sub("", line, count=1).replace("**", ""))
         return schema
 
-    def _take(self, part: str, line: str, heading: str) -> None:
-        """Record the kind of page, the section or the table that a line names."""
-        name, _, rest = BULLET.sub("", line, count=1).replace("**", "").partition(":")
-        if part == "pages" and heading:
-            self.kinds[kind_named(heading)] = []
-        elif part == "pages" and BULLET.match(line) and self.kinds:
+    def _take_item(self, part: str, item: str) -> None:
+        """Record the section or the table that an item of a list names."""
+        name, _, rest = item.partition(":")
+        if part == "pages" and self.kinds:
             self.kinds[next(reversed(self.kinds))].append(heading_for(name))
-        elif part == "tables" and BULLET.match(line):
+        elif part == "tables" and slug(name) in BUILT_IN:
+            self.tables[slug(name)] = []
+        elif part == "tables":
             columns = [one.strip(" .") for one in rest.split(";" if ";" in rest else ",") if one.strip(" .")]
-            self.tables[slug(name) if slug(name) in BUILT_IN else name.strip()] = columns
-            if not columns and slug(name) not in BUILT_IN:
-                self.faults.append(f"the table {name.strip()!r} needs columns, as in `- Leases: Rent; End date`")
+            if not columns or slug(name) in map(slug, self.tables):
+                self.faults.append(f"the table {name!r} needs columns and a name of its own: `- Leases: Rent; Term`")
+            self.tables[name.strip()] = columns
 
     @classmethod
     def named(cls, name: str) -> "Schema":
@@ -66,16 +69,16 @@ class Schema:
         return cls.parse(decode(file.read_bytes())).check(name)
 
     @classmethod
-    def in_store(cls, store: Store) -> "Schema":
-        return cls.parse(decode(store.folder.read_bytes(SCHEMA) or b""))
+    def in_store(cls, store: Store) -> "Schema | None":
+        """Return the schema in the store's file, or None if that is empty or is the guide that 0.2.0 put there."""
+        text = decode(store.folder.read_bytes(SCHEMA) or b"")
+        schema = cls.parse(text)
+        return schema if schema.parts or (text.strip() and not Note(SCHEMA, text).block()) else None
 
     @classmethod
     def of(cls, store: Store) -> "Schema":
         """Return the store's schema. A wiki that was built before it could have one is a wiki of deals."""
-        schema = cls.in_store(store)
-        if schema.parts:
-            return schema
-        return cls.named("deals" if any(fact.grade for fact in store.facts()) else "default")
+        return cls.in_store(store) or cls.named("deals" if any(fact.grade for fact in store.facts()) else "default")
 
     def check(self, name: str = SCHEMA) -> "Schema":
         """Return the schema, or raise a UsageError that names its first fault."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -14,7 +14,7 @@ from ..core.errors import DreamError, UsageError
 from ..core.lines import names_in, parse_line, retag
 from ..core.text import digest
 from ..core.types import MODEL, Fact, Grade, Json, Passage, Source
-from ..memory.store import Document, Note, Store
+from ..memory.store import Document, Note, Store, version_of
 from ..sources.documents import read_document
 from ..sources.files import name_of
 from ..workflow import Workflow
@@ -74,24 +74,31 @@ def _other_folder(work: Workflow, names: dict[Path, str]) -> str:
     documents, records = store.documents.all(), coverage.records(store)
     folders = {coverage.root_hash(store, folder) for root in roots for folder in (root, *root.parents)}
     is_near = any(one.path.is_relative_to(root) or root.is_relative_to(one.root) for one in documents for root in roots)
-    if is_near or not folders.isdisjoint(record.root for record in records.values()):
+    if not (documents or records) or is_near or not folders.isdisjoint(record.root for record in records.values()):
+        return ""
+    versions = {one.version for one in documents} | {record.version for record in records.values()}
+    given = list(map(version_of, _sources_in(names)))
+    if 2 * len(versions.intersection(given)) > min(len(versions), len(given)):
         return ""
     if in_place := [one for one in documents if one.path.exists()]:
         return str(in_place[0].path)
-    known = {*records, *(digest(one.name) for one in documents)}
-    if 2 * len(known.intersection(map(digest, names.values()))) >= min(len(known), len(names)):
+    if {*records, *(digest(one.name) for one in documents)} <= set(map(digest, names.values())):  # moved and edited
         return ""
     return documents[0].name if documents else f"those in {coverage.PAGE}"
 
 
-def without_the_undone(work: Workflow, orphans: list[Fact], read: set[str]) -> list[Fact]:
-    """Leave out the facts that an undo put back, until their document changes again or goes."""
-    store = work.store
-    restored = {id for undo in store.state.undone.values() for id in undo.get("restored", [])}
-    unchanged = set(store.documents.names()) - {one.source for one in store.archive.passages(read if restored else [])}
-    kept = [fact for fact in orphans if fact.id in restored and document_of(fact, unchanged)]
+def _sources_in(files: Iterable[Path]) -> Iterator[Source]:
+    for file in files:
+        with suppress(ValueError, OSError):  # the run itself reports it
+            yield from read_document(file, [])
+
+
+def without_the_undone(work: Workflow, orphans: list[Fact]) -> list[Fact]:
+    """Leave out the facts that an undo put back, for as long as their document holds the update that was undone."""
+    undone = work.store.undone_updates()
+    kept = [fact for fact in orphans if fact.id in undone.get(document_of(fact, undone), ())]
     if kept:
-        stale = ", ".join(sorted({document_of(fact, unchanged) for fact in kept}))
+        stale = ", ".join(sorted({document_of(fact, undone) for fact in kept}))
         work.report.notices.append(f"an update from {stale} was undone, so the old facts stand; --again reads it anew")
     return [fact for fact in orphans if fact not in kept]
 

@@ -5,6 +5,7 @@ What a fact means is not decided here. That is left to the verifier.
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +23,7 @@ _LABEL = re.compile(r"(?:[A-Za-z]+-?|[A-Z][A-Za-z]* #?|#)$")  # what makes a num
 _CODE = re.compile(r"`+([^`]+)`+")
 _NAME = re.compile(r"\b[^\W\d]\w+")
 _COLUMN = re.compile(r"(\w+)\.(\w+)")
-_DOTTED = re.compile(r"[\w-]+(?:\.[\w-]+)+")
+_STRUCTURE = re.compile(r"""\n\[(?P<section>[\w.-]+)]|\n[ \t-]*|(?P<brace>[{}])|(?P<key>\w[\w.-]{,80}+)["']? ?[:=]""")
 _TOKEN = re.compile(r"[\w.~/:@<>*-]+", re.ASCII)
 _IDENTIFIER_SHAPES = re.compile(
     r"""^--?[A-Za-z]                    # a flag
@@ -72,6 +73,8 @@ def literal_faults(
     passages = [passage for passage, _ in cited]
     code, names, prose = _split_identifiers(normalise(text))
     held = _held(passages)
+    if any("." in one for one in (*code, *names)):
+        held = " ; ".join([held, *(key for passage in passages for key in _nested_keys(passage.text))])
     if is_inference:
         code, names = [], [*names, *_NAME.findall(_PLACEHOLDERS.sub(" ", " ".join(code)))]
     missing = [span for span in code if not _holds_code(span, held)]
@@ -241,22 +244,23 @@ def _holds_code(code: str, source: str) -> bool:
     column = _COLUMN.fullmatch(code)  # SQL seldom spells out `table.column`
     if column and re.search(rf"(?i)\b(from|join|table|table_info)\W+{column[1]}\b", source):
         return _holds(column[2], source)
-    if _is_nested_key(code, source):
-        return True
     return _holds(code, source) or _holds(_LAYOUT.sub("", code), _LAYOUT.sub("", source))
 
 
-def _is_nested_key(code: str, source: str) -> bool:
-    """Return True for `server.tls.port` if the source has its parts as keys in that order, as YAML or JSON has."""
-    if not _DOTTED.fullmatch(code):
-        return False
-    at = 0
-    for key in code.split("."):
-        found = re.compile(rf"""(?<![\w-]){key}(?:["']? ?[:=\]]|\.(?=[\w.-]+\]))""").search(source, at)
-        if not found:
-            return False
-        at = found.end()
-    return True
+def _nested_keys(text: str) -> Iterator[str]:
+    """Yield each key in YAML, JSON or TOML with those that it is nested under, as in `server.tls.port`."""
+    section, above, braces, indent = [], list[tuple[tuple[int, int], str]](), 0, 0
+    for found in _STRUCTURE.finditer(f"\n{text}"):
+        if found["section"]:
+            section, above = [found["section"]], []
+        elif found["key"]:
+            depth = braces, 0 if braces else indent
+            above = [*(one for one in above if one[0] < depth), (depth, found["key"])]
+            yield ".".join([*section, *(key for _, key in above)])
+        elif found["brace"]:
+            braces += 1 if found["brace"] == "{" else -1
+        else:
+            indent = len(found[0])
 
 
 def _holds(code: str, source: str) -> bool:

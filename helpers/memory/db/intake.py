@@ -205,7 +205,7 @@ def register(db: Database, source: Source, name: str, path: str, project: str, k
 
 def _name_by_path(db: Database, source: Source, name: str, id: int, identity: str) -> None:
     """A document that has not moved keeps a longer name, which it has from a run that was given a folder above."""
-    db.execute("UPDATE sources SET version = ? WHERE id = ?", [_version(source), id])
+    db.execute("UPDATE sources SET version = ? WHERE id = ?", [version_of(source), id])
     db.execute(
         f"""UPDATE OR IGNORE sources SET first_name = {_FIRST_NAME}, name = ?1
         WHERE id = ?2 AND (identity IS NOT ?3 OR length(name) < length(?1))""",
@@ -217,7 +217,7 @@ def _path_name(source: Source, name: str) -> str:
     return f"{source.under}/{name}" if source.under else name
 
 
-def _version(source: Source) -> str:
+def version_of(source: Source) -> str:
     return digest(*(passage.text for passage in source.passages))
 
 
@@ -245,7 +245,7 @@ def _moved_document(db: Database, source: Source, name: str, here: str) -> Known
             version IS :version OR (name = :path AND title = :title AND parties = :parties)
         FROM sources JOIN holds ON source = id
         WHERE version = :version OR substr('/' || name, -length(:end)) = :end ORDER BY name = :path DESC"""
-    wanted = {"version": _version(source), "path": _path_name(source, name), "end": f"/{name}"}
+    wanted = {"version": version_of(source), "path": _path_name(source, name), "end": f"/{name}"}
     wanted |= {"title": source.title, "parties": json.dumps(source.parties)}
     for id, known, path, is_same in db.execute(query, wanted).fetchall():
         # A redacted path leads nowhere, so it takes over only from itself as it was redacted in place.

@@ -117,7 +117,9 @@ def draft_views(catalog: Catalog, listings: list[Listing]) -> Layout:
     disputes = _disputes(layout)
     views = {view.path: view for view in listings if (disputes if view.of_disputes else view.lines)}
     for path in layout.existing:
-        is_view = (path.startswith("_") and path != SCHEMA) or any(view.path == path for view in listings)
+        is_view = path.startswith("_") or any(view.path == path for view in listings)
+        if path == SCHEMA and "## Pages" not in layout.open(path).text:  # 0.2.0's guide stays until a schema is there
+            continue
         if is_view and path not in views and not is_index(path) and layout.open(path).block():
             write_block(layout, path, [])
             if not any(line.strip() for line, _ in layout.open(path).prose()):  # what a person wrote on it stays

@@ -118,11 +118,13 @@ class Writer:
         read = {kind: now[kind] - was[kind] for kind in READERS.values()}
         marks = sorted(set().union(*read.values()))
         before = {path: self.folder.read(path) for path in new}
+        keys = self.state.applied.get(str(run), {}).get("read", [])
         with self.db:
             del self.state.applied[str(run)], self.state.passes[str(run)]
             for kind in ("deleted", "moved"):
                 self.ledger.drop(kind, now[kind] - was[kind])
-            self.state.undone[str(self.journal.reverse(run))] = {"read": marks, "lines": lines, "restored": restored}
+            undone = {"read": marks, "lines": lines, "keys": keys, "restored": restored}
+            self.state.undone[str(self.journal.reverse(run))] = undone
         self.journal.carry_out()
         if self.folder.is_in_git:  # or another clone would read the sources again, and bring the night back
             self.journal.write("undo", {}, self.ledger.texts(read) | {ATTRIBUTES: self.folder.merge_rules()})

@@ -6,6 +6,7 @@ from collections import Counter
 BREAK = "\ufffe"  # what PDFium puts for a hyphen and the line end after it
 # A capital after "1,200-" starts a table's next row.
 _BROKEN = re.compile(rf"\b(\w++)(?!(?<=\d)-\n[A-Z])([-‐\xad]\n|[{BREAK}\xad])(?=(\w+))")
+_SUSPENDED = re.compile(r"(?:and|or)\s+\w+-")
 # Words that usually start or end a compound, and are seldom the first or last syllable of another word.
 _COMPOUND = re.compile(
     r"(?:non|self|well|cross|half|full|long|short|high|low|first|second|third|one|two|three|four|five|year|\w+ty)-"
@@ -33,7 +34,7 @@ def mend(text: str) -> str:
         if found[2] == "\xad\n" or (breaks_words and words[left + right] > compounds[left, right]):
             return found[1]
         in_chain = "-" in (text[found.start() - 1 : found.start()], text[found.end(3) : found.end(3) + 1])
-        if right in ("and", "or") and not in_chain:  # short- and long-term
+        if _SUSPENDED.match(text, found.end()):  # short- and long-term
             return f"{found[1]}- "
         are_words = all(len(half) > 2 and words[half] > 0 for half in (left, right))
         is_name = not (whole[1:].islower() or whole.isupper())  # Coca-Cola

@@ -116,7 +116,7 @@ class Writer:
             case "list":
                 for number, item in enumerate(block.list.items, block.list.start):
                     yield from self.item(item, item.marker_label or _marker(block.list.marker, number))
-            case "table" if any(inner.kind == "code_block" and "\n" in inner.text for inner in _inside(block.table)):
+            case "table" if _holds_code(block.table):
                 yield from self.paragraphs(_inside(block.table))  # a row cannot keep the lines of code
             case "table":
                 yield render(self.row(slots) for slots in block.table.grid)
@@ -171,6 +171,12 @@ class Writer:
                     self.cited.append(inline.note_id)
                 return f"[^{self.numbers[inline.note_id]}]"
         return ""
+
+
+def _holds_code(table: Any) -> bool:
+    """Return True for a table of code that can be read as paragraphs. A wider one would lose its columns."""
+    is_narrow = all(len(slots) <= 2 for slots in table.grid)
+    return is_narrow and any(block.kind == "code_block" and "\n" in block.text for block in _inside(table))
 
 
 def _inside(table: Any) -> list[Any]:

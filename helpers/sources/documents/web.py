@@ -130,7 +130,7 @@ def _text(root: Any) -> str:
         if event == "end":
             out.append(_CLOSE.get(element.tag, ""))
             text = element.tail if element is not root else ""
-        elif element.tag == "table" and element.xpath(".//tr and not(.//table or .//listing)"):
+        elif element.tag == "table" and element.xpath(".//tr and not(.//table)") and not _holds_code(element):
             walk.skip_subtree()
             out += ["\n\n", *(_text(caption) + "\n" for caption in element.iter("caption")), render(_rows(element))]
             text = ""
@@ -142,6 +142,11 @@ def _text(root: Any) -> str:
         if text:
             out.append(text if preformatted else re.sub(r"\s+", " ", text))
     return "".join(out)
+
+
+def _holds_code(table: Any) -> bool:
+    """Return True for a table of code that can be read as paragraphs. A wider one would lose its columns."""
+    return table.xpath(".//listing and not(.//tr[count(td | th) > 2])")
 
 
 def _rows(table: Any) -> Iterator[Row]:

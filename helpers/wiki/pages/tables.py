@@ -3,7 +3,7 @@
 import re
 
 from ...core.lines import as_text
-from ...core.terms import figure_in, term_in, value_in
+from ...core.terms import figure_in, value_in
 from ...core.text import grouped, slug
 from ...core.types import Fact
 from .deals import Deal, fullest
@@ -27,19 +27,23 @@ def headings(columns: list[str]) -> list[str]:
 
 
 def _cell(library: Library, facts: list[Fact], column: str) -> str:
-    """Return the values with this label, or the latest figure of this measure, each with a link to its source."""
-    found = {term_in(f.text).value: f for f in facts if value_in(f.text) and _belongs(library.label_of(f), column)}
-    shown = {value: found[value] for value in fullest(list(found))}
-    figures = {one: fact for fact in facts if (one := figure_in(fact.text)) and _belongs(one.measure, column)}
-    latest = max((period_order(one.period) for one in figures), default=None)
-    shown |= {
-        f"{one.value} ({one.period})": fact for one, fact in figures.items() if period_order(one.period) == latest
-    }
-    return "<br>".join(f"{value}{caveat(fact)} {library.cite(fact, '↗')}" for value, fact in shown.items())
+    """Return the values with this label, and the latest figure of each such measure, with links to their sources."""
+    found, latest = {}, dict[str, tuple[str, Fact]]()
+    figures = [(figure, fact) for fact in facts if (figure := figure_in(fact.text))]
+    for figure, fact in sorted(figures, key=lambda pair: period_order(pair[0].period)):
+        if (basis := _basis(figure.measure, column)) is not None:
+            latest[basis] = f"{figure.value} ({figure.period}){basis}", fact
+    for fact in facts:
+        if (term := value_in(fact.text)) and (basis := _basis(library.label_of(fact), column)) is not None:
+            found[term.value + basis] = fact
+    shown = [*((value, found[value]) for value in fullest(list(found))), *latest.values()]
+    return "<br>".join(f"{value}{caveat(fact)} {library.cite(fact, '↗')}" for value, fact in shown)
 
 
-def _belongs(label: str, column: str) -> bool:
-    """Return True if the label, or the usual name in its brackets, is one of the column's names."""
+def _basis(label: str, column: str) -> str | None:
+    """Return None if the label is not the column's. Otherwise return what it adds in brackets, as " (forecast)"."""
     names = {slug(name) for name in (column, *column.split(" or "))}
     own = re.fullmatch(r"(.*) \((.*)\)", label)
-    return not names.isdisjoint(map(slug, [label, *(own.groups() if own else ())]))
+    if slug(label) in names or (own and slug(own[2]) in names):
+        return ""
+    return f" ({own[2]})" if own and slug(own[1]) in names else None
