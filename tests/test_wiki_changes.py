@@ -51,6 +51,21 @@ def test_each_marks_a_superseded_figure_and_gives_the_current_one(amended):
     assert rows[1]["answer"].endswith("has since changed: Acme lease · rent: $12 (amendment.md, opening, 2025-05-12).")
 
 
+def test_each_marks_a_report_that_repeats_the_old_figure_though_that_was_not_filed(amended):
+    document("news", "2025-03-04", "We hear of a rent of $10. The term is $3.")
+    build(analyst)
+    table = ask_each(Store("wiki"), "What is the rent?", quoting("rent of $10").client(), path="news.md")
+    assert [row.status for row in table.rows] == ["superseded"]
+
+
+def test_a_release_that_names_two_of_three_parties_joins_the_contracts_page():
+    parties = 'Acme Inc. ("A"), Birch LLC ("B")'
+    write("docs/a.txt", f'This Agreement is among {parties} and Cedar LLC ("C").\n\nThe rent is $10.\n')
+    write("docs/b.txt", f"This Agreement is between {parties}.\n\nThe deposit is $50.\n")
+    build(analyst)
+    assert values() == {"rent": "$10", "deposit": "$50"}
+
+
 def test_each_does_not_mark_a_term_that_the_amendment_left_alone(amended):
     table = ask_each(Store("wiki"), "What is the deposit?", quoting("deposit is $50").client(), path="lease.md")
     assert [row.status for row in table.rows] == ["found"]

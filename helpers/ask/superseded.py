@@ -12,18 +12,22 @@ from ..memory.store import Store
 
 
 def later_values(store: Store, question: str, answer: str, citations: list[Hit]) -> list[str]:
-    """Return each current fact that replaced something which the answer says from one of its cited documents."""
+    """Return each current fact that replaced something which the answer says from its cited documents."""
     history = {old.fact.id: old for old in store.history() if old.is_superseded and old.fact.grade == Grade.STATED}
     if not history:
         return []
     cited = {hit.source if hit.kind == "source" else hit.place.partition(", ")[0] for hit in citations}
     said = set(words(" ".join([question, answer, *(hit.text for hit in citations)])))
     current = {fact.id: fact for fact in store.facts(everyone=True)}
-    standing = [fact for fact in current.values() if cited & {*names_in(fact)} and _holds(answer, _amounts(fact))]
+    own = [fact for fact in current.values() if cited & {*names_in(fact)}]
+    standing = [fact for fact in own if _holds(answer, _amounts(fact))]
+    subjects = {term_in(fact.text).deal for fact in own} - {""}  # a press release may repeat a contract's old price
     found = []
-    for old in (old for old in history.values() if cited & {*names_in(old.fact)}):
+    for old in history.values():
         new = current.get(_last_successor(old, history))
         if not new or names_in(new)[-1] == names_in(old.fact)[-1]:  # its own document only put it more fully
+            continue
+        if cited.isdisjoint(names_in(old.fact)) and term_in(old.fact.text).deal not in subjects:
             continue
         # The same amount may also be that of a term which still stands.
         fit = _fit(old.fact, said)

@@ -1,6 +1,6 @@
 """What a worker is told before its passages, so that its facts fit the wiki and the other workers' facts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from ..core.terms import value_in
 from ..core.text import block, first_that_fit, grouped, shorten, words
@@ -22,24 +22,24 @@ class Briefing:
         facts, pages = store.facts(), store.pages()
         filed = {pages[fact.note].name for fact in facts if pages[fact.note].topic not in ("", DOCUMENTS)}
         self.names = {name: set(words(name)) for name in [*planned, *sorted(filed)] if "-part-" not in name}
+        # Of two labels with the same words only one is shown, or an amendment would be filed under both.
         values = filter(None, (value_in(fact.text) for fact in facts))
-        self.labels = {(one.deal, one.label): (set(words(one.deal)), set(words(one.label))) for one in values}
+        self.labels = {(frozenset(words(one.deal)), frozenset(words(one.label))): one for one in values}
 
     def show(self, passages: dict[int, Passage]) -> str:
         """Return the schema, the pages and labels that these passages may bear on, their parties, and the passages."""
         said = set(words(" ".join(f"{one.source} {one.name} {one.text}" for one in passages.values())))
 
-        def share_said(wording: set[str]) -> float:
+        def share_said(wording: Set[str]) -> float:
             return len(wording & said) / max(len(wording), 1)
 
         lines = [block("== Schema\n", self.schema.text)]
         if names := sorted(self.names, key=lambda name: -share_said(self.names[name])):
             lines.append(block("== Pages:", "; ".join(first_that_fit(names, str, NAME_BYTES))))
-        labels = sorted(self.labels, key=lambda key: [-share_said(wording) for wording in self.labels[key]])
-        for subject, own in grouped(
-            first_that_fit(labels, lambda key: key[1], LABEL_BYTES), lambda key: key[0]
-        ).items():
-            lines.append(block(f"== Labels in use for {subject}:", "; ".join(label for _, label in own)))
+        nearest = sorted(self.labels, key=lambda wordings: [-share_said(wording) for wording in wordings])
+        terms = first_that_fit((self.labels[key] for key in nearest), lambda term: term.label, LABEL_BYTES)
+        for subject, own in grouped(terms, lambda term: term.deal).items():
+            lines.append(block(f"== Labels in use for {subject}:", "; ".join(term.label for term in own)))
         # A batch from the middle of a contract says only "the Company".
         shown = (self.documents[name] for name in dict.fromkeys(passage.source for passage in passages.values()))
         parties = [block(f"Parties to {d.name}:", shorten("; ".join(d.parties), 300)) for d in shown if d.parties]

@@ -45,7 +45,7 @@ def find(library: Library) -> list[Deal]:
 def _namesakes(library: Library, by_document: dict[str, list[Fact]]) -> dict[str, str]:
     """For each document, the first that has the same deal's name and parties.
 
-    One with fewer than two parties, such as a press release, reports on the contract of that name, if there is one.
+    One that names only some of a contract's parties, as a press release does, reports on that contract.
     """
     keys = {}
     for name, terms in by_document.items():
@@ -54,8 +54,9 @@ def _namesakes(library: Library, by_document: dict[str, list[Fact]]) -> dict[str
     firsts = {key: name for name, key in reversed(keys.items()) if all(key)}
     namesakes = {}
     for name, (deal, own) in keys.items():
-        contracts = [first for (other, theirs), first in firsts.items() if other == deal and len(theirs) > 1]
-        namesakes[name] = contracts[0] if len(own) < 2 and len(contracts) == 1 else firsts.get((deal, own), name)
+        same_name = {first: theirs for (other, theirs), first in firsts.items() if other == deal and len(theirs) > 1}
+        contracts = [first for first, theirs in same_name.items() if len(own) < 2 or own < theirs]
+        namesakes[name] = contracts[0] if len(contracts) == 1 else firsts.get((deal, own), name)
     return namesakes
 
 

@@ -28,14 +28,14 @@ def headings(columns: list[str]) -> list[str]:
 
 def _cell(library: Library, facts: list[Fact], column: str) -> str:
     """Return the values with this label, and the latest figure of each such measure, with links to their sources."""
-    found, latest = {}, dict[str, tuple[str, Fact]]()
+    found, latest = dict[str, Fact](), dict[str, tuple[str, Fact]]()
     figures = [(figure, fact) for fact in facts if (figure := figure_in(fact.text))]
     for figure, fact in sorted(figures, key=lambda pair: period_order(pair[0].period)):
         if (basis := _basis(figure.measure, column)) is not None:
             latest[basis] = f"{figure.value} ({figure.period}){basis}", fact
     for fact in facts:
         if (term := value_in(fact.text)) and (basis := _basis(library.label_of(fact), column)) is not None:
-            found[term.value + basis] = fact
+            found.setdefault(term.value + basis, fact)
     shown = [*((value, found[value]) for value in fullest(list(found))), *latest.values()]
     return "<br>".join(f"{value}{caveat(fact)} {library.cite(fact, '↗')}" for value, fact in shown)
 
