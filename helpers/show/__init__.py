@@ -259,8 +259,8 @@ def reflection(lesson: Json) -> View:
 def payback(results: list[Score], build_usd: float, store: Store, larger_model: str) -> View:
     """After how many questions each way of using the wiki has cost less than search, which needs no build."""
     search = next((one for one in results if one.using == "search"), None)
-    others = [one for one in results if one.using in ("wiki", "both") and one.score]
-    if not others or not search:
+    others = [one for one in results if one.using in ("wiki", "both")]
+    if not (search and others and all(one.score for one in others)):
         return line("Skipped, because this needs scores for search, and for a wiki that answered a question.")
     if not build_usd:
         return line("Skipped, because no run that was paid for is recorded for this wiki.")
@@ -316,10 +316,9 @@ def _headline(report: Report, store: Store, failures: list[str]) -> str:
         return "Changes are waiting for your review"
     if report.state == RunState.REVIEWED:
         return "The changes have been reviewed"
-    if report.diff or report.free_passes:
-        return "The notes were updated"
-    is_wiki = any(map(store.is_taken, VIEWS))  # its catalogue is rebuilt, and is not in the diff
-    return "The wiki's catalogue was updated" if is_wiki and report.sources_read else "No fact changed"
+    if any(map(store.is_taken, VIEWS)) and report.sources_read and not any(report.counts.values()):
+        return "The wiki's catalogue was updated"
+    return "The notes were updated" if report.diff or report.free_passes else "No fact changed"
 
 
 def _lessons(report: Report, store: Store) -> View:
