@@ -8,7 +8,7 @@ from functools import partial
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
-from .ask import answers, look, notes_may_suffice
+from .ask import answers, look, notes_come_first
 from .ask.questions import Questions, load_questions
 from .core.errors import UsageError
 from .core.evidence.quotes import find_quote
@@ -131,9 +131,9 @@ def break_even(build_usd: float, saving: float) -> int | None:
 def _recall(store: Store, questions: list[Json], using: str, project: str) -> tuple[list[float], list[int]]:
     """Return the share of each question's evidence that one look shows, and the bytes that a model would read."""
     marks, sizes = [], []
-    for one in questions:
+    firsts = notes_come_first(store, [one["question"] for one in questions], using, project)
+    for one, are_notes_first in zip(questions, firsts, strict=True):
         shown, size = "", 0
-        are_notes_first = using == "both" and notes_may_suffice(store, one["question"], project)
         for arm in ["wiki", using] if are_notes_first else [using]:
             shown += normalise(" ".join(unfold(hit.text) for hit in look(store, one["question"], arm, project))) + " "
             size += len((prompt("ask") + shown).encode())

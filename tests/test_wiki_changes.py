@@ -7,7 +7,7 @@ import pytest
 
 from helpers import Store, Wiki
 from helpers.ask import ask, ask_each
-from helpers.ask.superseded import later_values
+from helpers.ask.superseded import Amendments
 from helpers.core.errors import UsageError
 from helpers.core.types import Hit
 from helpers.evaluate import break_even, evaluate
@@ -99,7 +99,7 @@ def test_which_answers_are_superseded(old, new, question, answer, is_superseded)
     terms[0] += f" — superseded 2025-05-12 by: Acme · {new}"
     write("wiki/a.md", "\n".join([*terms, f"- Acme · {new} (2025-05-12; stated; source b.md, opening)"]))
     store.refresh()
-    assert bool(later_values(store, question, answer, [Hit(answer, "a.md", "source")])) == is_superseded
+    assert bool(Amendments(store).later_values(question, answer, [Hit(answer, "a.md", "source")])) == is_superseded
 
 
 def shown(platform):

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from .. import VIEWS
 from ..core.errors import DreamError, UsageError
 from ..core.lines import names_in
 from ..core.redact import redact
@@ -18,7 +17,7 @@ from ..workflow.client import direct_runner, find_client
 from .each import Row, Status, Table, row_of
 from .inquiry import NOT_FOUND, Answer, Inquiry, answer_all
 from .questions import load_questions
-from .superseded import later_values
+from .superseded import Amendments
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -64,9 +63,8 @@ def answers(
     def looker(query: str, share: float) -> list[Hit]:
         return look(store, query, using, project, share, **scope)
 
-    inquiries = []
-    for question in (_checked(one, using) for one in questions):
-        is_first = using == "both" and notes_may_suffice(store, question, project, **scope)
+    questions, inquiries = [_checked(one, using) for one in questions], []
+    for question, is_first in zip(questions, notes_come_first(store, questions, using, project, **scope), strict=True):
         notes = look(store, question, "wiki", project, **scope) if is_first else []
         inquiries.append(Inquiry(question, model, None if using == "none" else looker, notes=notes))
     _answer_all(store, inquiries, runner)
@@ -117,21 +115,23 @@ def ask_each(
     return replace(table, threads=runner.threads)
 
 
-def notes_may_suffice(store: Store, question: str, project: str = "", **scope: Any) -> bool:
-    """Return True if this is a wiki that is up to date, and has facts from the documents that best match a question."""
-    if not any(map(store.is_taken, VIEWS)) or store.undone_updates():
-        return False
-    best = store.search(question, 1000, project, within="sources", count_use=False, **scope)
+def notes_come_first(store: Store, questions: list[str], using: str, project: str = "", **scope: Any) -> list[bool]:
+    """Say of each question whether the wiki is up to date, and has facts from the documents that match it best."""
+    is_current = using == "both" and store.is_wiki and not store.undone_updates()
+    if not is_current or any(one.levels != [MODEL] for one in store.documents.all()):
+        return [False] * len(questions)
     cited = {name for fact in store.facts(everyone=True) for name in names_in(fact)}
-    return all(one.levels == [MODEL] for one in store.documents.all()) and all(hit.source in cited for hit in best)
+    search = partial(store.search, tokens=1000, project=project, within="sources", count_use=False, **scope)
+    return [all(hit.source in cited for hit in search(query=question)) for question in questions]
 
 
 def _answer_all(store: Store, inquiries: list[Inquiry], runner: Runner) -> None:
     """Answer the inquiries, and add the later value to any answer that gives only a superseded one."""
     answer_all(inquiries, runner)
+    amendments = Amendments(store)
     for inquiry in inquiries:
         if (answer := inquiry.answer) and answer.found:
-            answer.superseded_by = later_values(store, inquiry.question, answer.answer, answer.citations)
+            answer.superseded_by = amendments.later_values(inquiry.question, answer.answer, answer.citations)
             answer.answer += "".join(f" This has since changed: {fact}." for fact in answer.superseded_by)
 
 

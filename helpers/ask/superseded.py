@@ -11,29 +11,34 @@ from ..core.types import Fact, Grade, Hit
 from ..memory.store import Store
 
 
-def later_values(store: Store, question: str, answer: str, citations: list[Hit]) -> list[str]:
-    """Return each current fact that replaced something which the answer says from its cited documents."""
-    history = {old.fact.id: old for old in store.history() if old.is_superseded and old.fact.grade == Grade.STATED}
-    if not history:
-        return []
-    cited = {hit.source if hit.kind == "source" else hit.place.partition(", ")[0] for hit in citations}
-    said = set(words(" ".join([question, answer, *(hit.text for hit in citations)])))
-    current = {fact.id: fact for fact in store.facts(everyone=True)}
-    own = [fact for fact in current.values() if cited & {*names_in(fact)}]
-    standing = [fact for fact in own if _holds(answer, _amounts(fact))]
-    subjects = {term_in(fact.text).deal for fact in own} - {""}  # a press release may repeat a contract's old price
-    found = []
-    for old in history.values():
-        new = current.get(_last_successor(old, history))
-        if not new or names_in(new)[-1] == names_in(old.fact)[-1]:  # its own document only put it more fully
-            continue
-        if cited.isdisjoint(names_in(old.fact)) and term_in(old.fact.text).deal not in subjects:
-            continue
-        # The same amount may also be that of a term which still stands.
-        fit = _fit(old.fact, said)
-        if fit[0] >= 0.5 and all(_fit(fact, said) <= fit for fact in standing) and _is_old(answer, old.fact, new):
-            found.append(f"{new.text.partition(' “')[0]} ({', '.join(filter(None, [new.source, new.time[:10]]))})")
-    return list(dict.fromkeys(found))
+class Amendments:
+    """The superseded facts and what stands in their place, read once for all of a run's answers."""
+
+    def __init__(self, store: Store) -> None:
+        history = {old.fact.id: old for old in store.history() if old.is_superseded and old.fact.grade == Grade.STATED}
+        self.current = {fact.id: fact for fact in store.facts(everyone=True)} if history else {}
+        self.pairs: list[tuple[Fact, Fact]] = []
+        for old in history.values():
+            new = self.current.get(_last_successor(old, history))
+            if new and names_in(new)[-1] != names_in(old.fact)[-1]:  # or its own document only put it more fully
+                self.pairs.append((old.fact, new))
+
+    def later_values(self, question: str, answer: str, citations: list[Hit]) -> list[str]:
+        """Return each current fact that replaced something which the answer says from its cited documents."""
+        cited = {hit.source if hit.kind == "source" else hit.place.partition(", ")[0] for hit in citations}
+        said = set(words(" ".join([question, answer, *(hit.text for hit in citations)])))
+        own = [fact for fact in self.current.values() if cited & {*names_in(fact)}]
+        standing = [fact for fact in own if _holds(answer, _amounts(fact))]
+        subjects = {term_in(fact.text).deal for fact in own} - {""}  # a press release may repeat a contract's old price
+        found = []
+        for old, new in self.pairs:
+            if cited.isdisjoint(names_in(old)) and term_in(old.text).deal not in subjects:
+                continue
+            # The same amount may also be that of a term which still stands.
+            fit = _fit(old, said)
+            if fit[0] >= 0.5 and all(_fit(fact, said) <= fit for fact in standing) and _is_old(answer, old, new):
+                found.append(f"{new.text.partition(' “')[0]} ({', '.join(filter(None, [new.source, new.time[:10]]))})")
+        return list(dict.fromkeys(found))
 
 
 def _last_successor(old: Retirement, history: dict[str, Retirement]) -> str:

@@ -298,6 +298,10 @@ class Store(Catalog):
     # Reading
 
     @property
+    def is_wiki(self) -> bool:
+        return any(map(self.is_taken, VIEWS))
+
+    @property
     def index_name(self) -> str:
         return self.folder.index_name
 

@@ -12,7 +12,6 @@ from urllib.parse import quote
 from IPython.display import Markdown
 from tqdm import tqdm
 
-from .. import VIEWS
 from ..ask import Answer
 from ..ask.each import Table
 from ..core.changeset import Pending
@@ -316,7 +315,7 @@ def _headline(report: Report, store: Store, failures: list[str]) -> str:
         return "Changes are waiting for your review"
     if report.state == RunState.REVIEWED:
         return "The changes have been reviewed"
-    if any(map(store.is_taken, VIEWS)) and report.sources_read and not any(report.counts.values()):
+    if store.is_wiki and report.sources_read and not any(report.counts.values()):
         return "The wiki's catalogue was updated"
     return "The notes were updated" if report.diff or report.free_passes else "No fact changed"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 
 from ..core.terms import value_in
 from ..core.text import block, first_that_fit, grouped, shorten, words
-from ..core.types import Passage
+from ..core.types import Fact, Page, Passage
 from ..jobs import PASSAGE_BYTES, show_passages
 from ..memory.store import Store
 from .schema import DOCUMENTS, Schema
@@ -13,14 +13,19 @@ FACT_BYTES = 9000  # of facts in one reply, which with their quotes must fit its
 NAME_BYTES, LABEL_BYTES = 2000, 4000
 
 
+def subject_pages(facts: list[Fact], pages: dict[str, Page]) -> list[str]:
+    """Return the name of the page of each fact that is filed under a subject, and not under its document."""
+    return [pages[fact.note].name for fact in facts if pages[fact.note].topic not in ("", DOCUMENTS)]
+
+
 class Briefing:
     """`planned` are the names of pages that have no facts yet."""
 
     def __init__(self, store: Store, schema: Schema, planned: Iterable[str] = ()) -> None:
         self.schema, self.documents = schema, store.archive.documents()
         self.batch_bytes = min(PASSAGE_BYTES, int(FACT_BYTES / schema.share))
-        facts, pages = store.facts(), store.pages()
-        filed = {pages[fact.note].name for fact in facts if pages[fact.note].topic not in ("", DOCUMENTS)}
+        facts = store.facts()
+        filed = set(subject_pages(facts, store.pages()))
         self.names = {name: set(words(name)) for name in [*planned, *sorted(filed)] if "-part-" not in name}
         # Of two labels with the same words only one is shown, or an amendment would be filed under both.
         values = filter(None, (value_in(fact.text) for fact in facts))

@@ -11,10 +11,9 @@ from ..engines.runner import Reason
 from ..engines.task import Task
 from ..jobs import PASSAGE_BYTES, Job, weight, within
 from ..workflow import Workflow
-from .briefing import Briefing
+from .briefing import Briefing, subject_pages
 from .extraction import Filed, WikiProposal
 from .questions import Search
-from .schema import DOCUMENTS
 
 SHARE = 0.1  # of the new text, which one round may read; it may always read one batch
 THIN = 3  # a page with fewer facts is worth another search
@@ -59,8 +58,7 @@ class _Resolver:
 
     def thin_pages(self) -> list[str]:
         counts = Counter(fact.note for fact in self.filed if self.filed.kinds[fact.id] != "term")
-        pages = map(self.store.pages().__getitem__, (fact.note for fact in self.store.facts()))
-        counts.update(page.name for page in pages if page.topic not in ("", DOCUMENTS))
+        counts.update(subject_pages(self.store.facts(), self.store.pages()))
         return sorted(name for name, count in counts.items() if count < THIN)
 
     def search(self, queries: Queries, room: int) -> dict[str, list[Passage]]:

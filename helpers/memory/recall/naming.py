@@ -9,6 +9,7 @@ from math import exp, log
 from sqlite3 import Row
 
 from ...core.dates import MONTHS
+from ...core.evidence.quotes import YEAR
 from ...core.lines import names_in, parse_line
 from ...core.text import STOP_WORDS, words
 from ..db.query import Term, with_periods
@@ -30,7 +31,6 @@ WITHOUT_NAME = 0.4  # in a document that lacks the name which the query gives
 STRANGER = 0.1  # it has other parties, and never mentions the name
 OLDER = 0.8  # the query gives no year, and the name has a document from a later one
 
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _PERIOD_OR_FORM = re.compile(
     r"\d+[kq]?|(?:fy|q)\d+|\w+ \w|fiscal|quarter|first|second|third|fourth|" + "|".join(MONTHS)
 )
@@ -66,7 +66,7 @@ class Naming:
         return rare
 
     def _worth(self, word: str) -> float:
-        if _YEAR.fullmatch(word) and self.asked & {str(int(word) + 1), str(int(word) + 2)}:
+        if YEAR.fullmatch(word) and self.asked & {str(int(word) + 1), str(int(word) + 2)}:
             return EARLIER_YEAR
         return 1 if word in self.mentions or _PERIOD_OR_FORM.fullmatch(word) else EVERYDAY_WORD
 
@@ -98,7 +98,7 @@ class Naming:
     def _fits(self, names: set[str], ignored: set[str]) -> dict[int, float]:
         """Each document's fit for the subject with these names. The other subjects' names are `ignored`."""
         years = {id: self.rows[id]["date"][:4] for id, found in self.shared.items() if found & names}
-        latest = "" if any(map(_YEAR.fullmatch, self.asked)) else max(years.values(), default="")
+        latest = "" if any(map(YEAR.fullmatch, self.asked)) else max(years.values(), default="")
         scores = {}
         for id, found in self.shared.items():
             scores[id] = SHARPNESS * sum(self.weights[word] for word in found - ignored)
@@ -157,7 +157,7 @@ def _label(document: Row) -> str:
     """All that names a document. Its date counts only if nothing else has a year, as 2018's report is dated 2019."""
     title = re.sub(r" \d\d?(?=, \d{4})", "", document["title"])  # a day of the month names nothing
     label = " ".join([document["name"], title, *json.loads(document["parties"])])
-    return label if _YEAR.search(label) else f"{label} {document['date'][:4]}"
+    return label if YEAR.search(label) else f"{label} {document['date'][:4]}"
 
 
 def _known_as(document: Row) -> list[tuple[str, ...]]:

@@ -166,13 +166,13 @@ def _has_our_metadata(note: Note) -> bool:
 
 def _summary(part: list[Fact], headings: list[str]) -> str:
     """How many facts a continuation holds and from when, and their headings, or their labels if they have any."""
+    if titles := [one.removeprefix("## ") for one in dict.fromkeys(headings) if one not in (CURRENT, HISTORY)]:
+        return f"{len(part)} more facts, under {'; '.join(titles)}"
     days = sorted({fact.time[:10] for fact in part if fact.time})
     summary = f"{len(part)} {'earlier' if part[0].current else 'superseded'} facts"
     if days:
         summary += f", {' to '.join(dict.fromkeys([days[0], days[-1]]))}"
     labels = list(dict.fromkeys(fact.text.partition(": ")[0] for fact in part if ": " in fact.text[:100]))
-    if titles := [one.removeprefix("## ") for one in dict.fromkeys(headings) if one not in (CURRENT, HISTORY)]:
-        return f"{len(part)} more facts, under {'; '.join(titles)}"
     if len(labels) > len(part) / 2:
         summary += f", on {as_text(shorten('; '.join(labels), 600))}"
     return summary

@@ -112,9 +112,10 @@ class Writer:
         old = {edit.path: text_of(edit.before or b"") for edit in edits}
         new = {edit.path: text_of(edit.after or b"") for edit in edits}
         was, now = (parse_ledger("\n".join(texts[path] for path in new if is_ledger(path))) for texts in (old, new))
-        kept = set(map(wording, _current_in(old)))
-        lines = [undone_mark(fact) for fact in _current_in(new) if wording(fact) not in kept]
-        restored = sorted({fact.id for fact in _current_in(old)} - {fact.id for fact in _current_in(new)})
+        old_facts, new_facts = _current_in(old), _current_in(new)
+        kept = set(map(wording, old_facts))
+        lines = [undone_mark(fact) for fact in new_facts if wording(fact) not in kept]
+        restored = sorted({fact.id for fact in old_facts} - {fact.id for fact in new_facts})
         read = {kind: now[kind] - was[kind] for kind in READERS.values()}
         marks = sorted(set().union(*read.values()))
         before = {path: self.folder.read(path) for path in new}

@@ -10,7 +10,7 @@ from ...memory.store import Store
 from .. import coverage, questions, tracking
 from ..schema import FIGURES, TERMS, TIMELINE
 from . import deals, metrics, tables
-from .catalogue import DOCUMENTS, TOPIC, coverage_page, documents_page, problems
+from .catalogue import DOCUMENTS_PAGE, TOPIC, coverage_page, documents_page, problems
 from .library import Library, caveat
 from .markdown import link, pages, row, section
 
@@ -72,7 +72,7 @@ def _contents(library: Library, every_deal: list[deals.Deal], figures: dict[str,
 
 def _state(library: Library, has_timeline: bool) -> list[str]:
     """How much there is, and what a reader should not rely on."""
-    documents = link(count(len(library.documents) + len(library.elsewhere), "document"), DOCUMENTS)
+    documents = link(count(len(library.documents) + len(library.elsewhere), "document"), DOCUMENTS_PAGE)
     opening = f"This wiki holds {count(len(library.facts), 'fact')} from {documents}."
     if not library.was_read:
         opening = f"This is a catalogue of {documents}. No model has read them, so it holds no facts, "

@@ -12,7 +12,7 @@ from .. import coverage
 from .library import Library
 from .markdown import pages, row, section
 
-DOCUMENTS, TOPIC = "_documents.md", "about this wiki"
+DOCUMENTS_PAGE, TOPIC = "_documents.md", "about this wiki"
 OUTLINE_BYTES = 2000
 _SHEET = re.compile(r"(?:p\.|slide) (\d+)")
 
@@ -33,7 +33,7 @@ def documents_page(library: Library) -> list[Listing]:
         blocks += section(as_text(document.title), lines)
     blocks += section("Read on another machine", [f"- {library.open(name)}" for name in sorted(library.elsewhere)])
     blocks = blocks or [["No document has been taken in on this machine."]]
-    return pages(DOCUMENTS, "Documents", "Each document's title, date, parties and outline", TOPIC, blocks)
+    return pages(DOCUMENTS_PAGE, "Documents", "Each document's title, date, parties and outline", TOPIC, blocks)
 
 
 def _outline(places: list[str]) -> str:
