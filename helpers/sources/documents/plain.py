@@ -6,13 +6,16 @@ import re
 from collections import Counter
 
 from ...core.text import decode
-from .code import fenced
+from .code import fenced, without_code
 from .extract import Extract, Kind, page
 from .tables import Cell, render
 
 _MARK = r"[-=~^\"'`#*+]"
 _TITLE = r"(?=.*\w)\S.*"
 _UNDERLINED = re.compile(rf"(?m)^(?P<over>{_MARK}{{3,}}\n *)?(?P<title>{_TITLE})\n(?P<mark>{_MARK})(?P=mark){{2,}} *$")
+_AMOUNT_OR_CODE = re.compile(
+    r"(?m)^(?: {4}|\t).*|`[^`\n]*`|<span>\\(?P<spanned>\$[\d,.]+)</span>|(?<!\\)\\(?P<amount>\$\d)"
+)
 _LITERAL = re.compile(
     r"(?m)^(?P<words>(?P<indent> *+)(?P<item>[-*] |[\d#]+\. )?"
     r"(?:\.\. (?:code|code-block|sourcecode):: *(?P<language>[\w+-]*)(?:\n +:[\w-]+:.*)*|(?!\.\. ).*::)) *"
@@ -37,7 +40,15 @@ def read_text(data: bytes) -> Extract:
 
 
 def read_markdown(data: bytes) -> Extract:
-    return Extract(as_text(data))
+    """Markdown as typed, but for the escapes that keep viewers from taking dollar amounts for maths."""
+    text = as_text(data)
+    prose = without_code(text) if "\\$" in text else ""
+
+    def plain(found: re.Match[str]) -> str:
+        amount = found["spanned"] or found["amount"]
+        return amount if amount and prose[found.start()] != "`" else found[0]
+
+    return Extract(_AMOUNT_OR_CODE.sub(plain, text) if prose else text)
 
 
 def read_rst(data: bytes) -> Extract:
