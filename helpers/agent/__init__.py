@@ -15,7 +15,7 @@ from ..core.redact import redact
 from ..core.text import digest
 from ..core.types import Json
 from ..core.users import user_key
-from ..memory.store import Store
+from ..memory.store import CLOSING, Store
 
 if TYPE_CHECKING:
     from .tool import MemoryTool
@@ -37,7 +37,8 @@ class Memory:
 
         It has up to 9,900 bytes, and then up to five lines for the task.
         """
-        return "" if is_off() else self.store.context(limit="hook", user=user, task=task)
+        text = "" if is_off() else self.store.context(limit="hook", user=user, task=task)
+        return text.partition(f"\n{CLOSING}")[0]  # a path on this machine, which only a coding agent can open
 
     def log(
         self,
@@ -46,10 +47,12 @@ class Memory:
         outcome: Json | None = None,
         system: Any = "",
         id: str | None = None,
+        when: datetime | None = None,
     ) -> str:
         """Log a conversation, in Anthropic's, OpenAI's or LangChain's messages, and return its id.
 
         Logged again under the same id, only what is new is read. `outcome` has a `score`, `feedback` or both.
+        `when` is the time of a conversation that did not end just now.
         """
         if outcome is not None and not (isinstance(outcome, dict) and outcome.keys() <= {"score", "feedback"}):
             raise UsageError('an outcome is given as in {"score": 0, "feedback": "The total is in cents."}')
@@ -59,7 +62,9 @@ class Memory:
         record = _redacted(to_jsonable_python({"system": system, "messages": list(messages), "outcome": outcome}))
         if not all(isinstance(one, dict) and one.keys() & {"role", "type", "parts"} for one in record["messages"]):
             raise UsageError('each message needs a role and content, as in {"role": "user", "content": "Hello"}')
-        record |= {"conversation_id": id, "user_id": user, "created_at": datetime.now().astimezone().isoformat()}
+        when = when or datetime.now()
+        time = when.astimezone(when.tzinfo).isoformat()
+        record |= {"conversation_id": id, "user_id": user, "created_at": time}
         file = self.logs / f"{digest(id, '' if user is None else user_key(user))}.jsonl"
         file.touch(0o600)
         with file.open("ab", buffering=0) as log:  # one write, so that two processes' lines do not mix

@@ -14,6 +14,7 @@ from .prompt import for_prompt
 from .standing import Standing, standing
 
 # In bytes: a platform mount, Claude Code's MEMORY.md, and what Claude Code takes from a hook.
+CLOSING = "Everything else: "
 LIMITS = {"mount": 4096, "memory": 25_000, "hook": 9_900}
 MOST_LINES = 200
 SHORT_LINE = 50  # bytes
@@ -48,7 +49,7 @@ def at_start(audience: Audience, limit: str = "mount", task: str = "") -> Contex
         opening.append(warning)
         most_lines -= 1
     index = folder.path / folder.index_name
-    closing = f"Everything else: {index if index.exists() else folder.path}"
+    closing = f"{CLOSING}{index if index.exists() else folder.path}"
     room = LIMITS[limit] - len("\n".join([*opening, closing]).encode()) - LINK_BYTES
     shown = _for_task(audience, _fitting(audience, ranked, room, most_lines), task)
     texts = {fact.text for fact in shown}
