@@ -12,6 +12,7 @@ import os
 import sqlite3
 import sys
 import tempfile
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ try:
     from helpers.memory.nights import watch
     from helpers.memory.store import Store
     from helpers.notebook.recipes import DREAMING, SAMPLE, WIKI, Recipe, choose
-    from helpers.show.view import View, line, page
+    from helpers.show.view import View, dated, line, link, page
 except ModuleNotFoundError as error:
     sys.exit(f'dreaming FAILED: {error}; in the cookbook\'s folder, run pip install ".[notebooks]"')
 
@@ -108,7 +109,7 @@ def morning_report(executed: Json, failure: str) -> View:
         if shown and "summary" in cell["metadata"].get("tags", []):
             return View("".join(shown[0]["text/html"]), "".join(shown[0]["text/plain"]))
     if failure:
-        return line("The run FAILED", "h1") + line(failure)
+        return line("The run FAILED", "h1") + dated(datetime.now()) + line(failure)
     return line("The notebook ran, but no cell tagged summary showed a report")
 
 
@@ -116,11 +117,13 @@ def run(notebook: Any, parameters: Json, folder: str) -> str:
     """Keep the report and the executed notebook, whether or not the run succeeds. Returns the line to print."""
     executed, failure = execute(notebook, parameters)
     store, report = Store(folder, create=True), morning_report(executed, failure)
-    copy = store.keep_report(".ipynb", json.dumps(executed))
-    path = store.keep_report(".html", page(report + line(f"The executed notebook is {copy.name}, beside this page.")))
+    summary = report.text
+    copy = store.keep_report(".ipynb", json.dumps(executed), is_visible=True)
+    report += line("The executed notebook", "h2") + link(copy.parent, copy.name, start=copy.parent)
+    path = store.keep_report(".html", page(report), is_visible=True)
     if failure:
         raise DreamError(f"{failure} (report: {path})")
-    return f"{report.text}; notes: {store.path}; report: {path}"
+    return f"{summary}; notes: {store.path}; report: {path}"
 
 
 def night(recipe: Recipe, given: Json) -> str:

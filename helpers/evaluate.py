@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import mean
@@ -56,6 +56,16 @@ class Score:
     break_even_same_model: int | None = None  # against search, which needs no build, with this model
     break_even_larger_model: int | None = None
     misses: list[Json] = field(default_factory=list, repr=False)
+
+
+@dataclass(eq=False)
+class Scores(list[Score]):
+    """A notebook's scores, with all its questions and those that could not be scored."""
+
+    questions: list[Json] = field(default_factory=list)
+    unscored: list[Json] = field(default_factory=list)
+    why_unscored: str = ""
+    check: Callable[[], None] = lambda: None  # raises once they are out of date
 
 
 def interval(score: float, count: int) -> tuple[float, float]:

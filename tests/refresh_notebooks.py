@@ -6,6 +6,7 @@ to record all of it afresh.
 """
 
 import argparse
+import base64
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ import httpx2
 import nbformat
 from nbclient import NotebookClient
 
+from helpers.core.text import digest
 from helpers.engines.recorded import key_of, prompt_of
 from helpers.notebook import DREAMING, WIKI
 
@@ -40,14 +42,25 @@ class Recorder(Platform):
         if self.replies.get(key, {}).get("prompt") != prompt_of(body):
             self.record(key, body)
         self.used.add(key)
+        if "tools" in body and len(body["messages"]) > 1:
+            self.keep_tool_results(*body["messages"][-2:])
         return Platform(lambda *_: self.replies[key]["reply"]).handle(request)
+
+    def keep_tool_results(self, calls: dict, results: dict) -> None:
+        arguments = {block["id"]: block["input"] for block in calls["content"] if block["type"] == "tool_use"}
+        for block in results["content"]:
+            values = arguments[block["tool_use_id"]].values()
+            result = {name: block[name] for name in ("content", "is_error") if name in block}
+            self.replies[digest(*values)] = {"about": f"Result of {' '.join(values)}"[:100], "reply": result}
+            self.used.add(digest(*values))
 
     def record(self, key: str, body: dict) -> None:
         message = self.model.messages.create(**body | {"stream": False}, timeout=3600)
         text = "".join(block.text for block in message.content if block.type == "text")
+        reply = message.to_dict()["content"] if "tools" in body else json.loads(text)
         about = " ".join(body["messages"][0]["content"].split())
         with self.lock:
-            self.replies[key] = {"about": about[:100], "prompt": prompt_of(body), "reply": json.loads(text)}
+            self.replies[key] = {"about": about[:100], "prompt": prompt_of(body), "reply": reply}
             self.asked += 1
             self.save(self.replies)  # at once, so that a run which fails later has lost nothing
 
@@ -61,7 +74,8 @@ def clean_checkout():
     """A folder with the samples and nothing of the maintainer's: no `.env`, login or store."""
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(ROOT / "data", Path(folder, "data"))  # a copy, so that the wiki links to it as in a clone
-        Path(folder, "helpers").symlink_to(ROOT / "helpers")
+        for name in ("helpers", "docs"):
+            Path(folder, name).symlink_to(ROOT / name)
         yield folder
 
 
@@ -91,4 +105,7 @@ if __name__ == "__main__":
     for recipe in [recipes[arguments.only]] if arguments.only else recipes.values():
         if arguments.record:
             record(recipe)
-        nbformat.write(execute(recipe), ROOT / recipe.notebook)
+        nbformat.write(notebook := execute(recipe), ROOT / recipe.notebook)
+        for cell in notebook.cells:
+            if cell.cell_type == "code" and "learning-curves.csv" in cell.source:  # the README shows the same picture
+                (ROOT / "docs/learning-curves.png").write_bytes(base64.b64decode(cell.outputs[0].data["image/png"]))

@@ -4,9 +4,12 @@ import json
 import random
 import re
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
+import lxml.html
 import nbformat
 import papermill
 import pytest
@@ -73,6 +76,20 @@ class Reader:
     def cell(self, holding):
         return next(cell for cell in self.cells if holding in cell)
 
+    def again(self, *holding):
+        """Run the cells that hold these texts, and return only what they show."""
+        self.shown = ""
+        return self.run(*map(self.cell, holding))
+
+    def decide(self, decision):
+        self.shown = ""
+        return self.run(self.cell("setup.decide").replace('decision = ""', f"decision = {decision!r}"))
+
+    def morning_report(self):
+        with capture_output() as captured:
+            self.shell.run_cell(self.cells[-1]).raise_error()
+        return lxml.html.fromstring(captured.outputs[0].data["text/html"])
+
 
 def results(recipe):
     return sorted((fact.current, fact.text) for fact in Store(recipe.scratch).facts(history=True))
@@ -88,7 +105,13 @@ def platform(monkeypatch):
         key = key_of({"messages": [{"content": prompt}], "output_config": {"format": {"schema": schema or {}}}})
         return replies.get(key) or model(system, prompt, schema)
 
-    with (platform := Platform(answer)).serve() as url:
+    class WithTools(Platform):
+        def handle(self, request):
+            if request.url.path == "/v1/messages" and "tools" in (body := json.loads(request.content)):
+                return Platform(lambda *_: replies[key_of(body)]["reply"]).handle(request)
+            return super().handle(request)
+
+    with (platform := WithTools(answer)).serve() as url:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-for-tests")
         yield platform
@@ -157,6 +180,49 @@ def test_the_sample_runs_offline(recipe):
     assert "No model ran" in Reader(recipe, ENGINE="offline").run_all()
 
 
+def test_the_dreaming_notebook_is_short():
+    assert len(committed(DREAMING).cells) < 70
+
+
+def test_the_sql_agent_needs_fewer_queries_with_its_memory():
+    compared = re.findall(r"\| right in (\d+) \| right in (\d+)", Reader(DREAMING).run_all())
+    assert len(compared) == 3
+    assert sum(int(after) for _, after in compared) < sum(int(before) for before, _ in compared)
+
+
+def test_a_teams_field_and_policy_show_in_the_notes():
+    Reader(DREAMING).run_all()
+    facts = Store("scratch/dreaming-agent/own-memory").facts()
+    assert any(flag.startswith("risk: ") for fact in facts for flag in fact.flags)
+    assert "ARPAY" in str(current(Store("scratch/dreaming-agent/memory")))
+    assert not any("ARPAY" in fact.text for fact in facts)
+
+
+@pytest.mark.parametrize("sql", ["ATTACH 'x.db' AS x", "VACUUM INTO 'x.db'", "SELECT nothing"])
+def test_the_agents_tool_reports_an_error_and_writes_no_file(sql):
+    reader = Reader(DREAMING)
+    reader.again("def run_sql")
+    assert reader.shell.user_ns["run_sql"](sql)["is_error"]
+    assert not Path("x.db").exists()
+
+
+def small_dream_alone():
+    cells = [cell.source for cell in code_cells(committed(DREAMING))]
+    first, last = (next(at for at, cell in enumerate(cells) if name in cell) for name in ("def transcript", "try_it"))
+    script = write(
+        "alone/dream.py", "\n\n".join(["import sys; sys.modules['helpers'] = None", *cells[first : last + 1]])
+    )
+    return subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+
+
+def test_the_small_dream_runs_alone(platform):
+    assert "+- " in small_dream_alone()
+
+
+def test_the_small_dream_says_in_one_line_that_it_has_no_key():
+    assert small_dream_alone() == "The small dream needs a key. Set ANTHROPIC_API_KEY, and run it again.\n"
+
+
 @pytest.fixture
 def two_projects():
     session("in/a.jsonl", "user: Never use port 80.")
@@ -176,38 +242,6 @@ def test_own_sessions_get_no_word_of_the_sample(two_projects):
 def test_project_chooses_what_is_shown_and_files_nothing(two_projects):
     assert "# Memory of blog" in Reader(DREAMING, PROJECT="blog", **two_projects).run_all()
     assert sorted(Store("notes").projects()) == ["blog", "shop"]
-
-
-def test_changes_are_approved_and_undone_from_the_notebook(two_projects):
-    reader = Reader(DREAMING, REVIEW=True, **two_projects)
-    reader.run_all()
-    counts = [len(current(Store("notes")))]
-    for decision in ("[1]", '"undo"'):
-        reader.run(reader.cell("setup.decide").replace('""', decision, 1))
-        counts.append(len(current(Store("notes"))))
-    assert counts == [0, 1, 0]
-
-
-@pytest.mark.parametrize(
-    ("decision", "said"),
-    [
-        ("[1]", "Declined 1 change."),
-        ('"decline"', "Declined 2 changes."),
-        ('"undo"', "Nothing was undone, because changes are waiting for review"),
-    ],
-)
-def test_a_decision_says_what_it_left_out(two_projects, decision, said):
-    reader = Reader(DREAMING, REVIEW=True, **two_projects)
-    shown = reader.run(*(cell.replace('decision = ""', f"decision = {decision}") for cell in reader.cells))
-    assert said in shown
-    assert "what you have undone" not in shown
-
-
-def test_an_undo_after_a_forget_says_why_nothing_changed(two_projects):
-    reader = Reader(DREAMING, **two_projects)
-    reader.run_all()
-    Store("notes").forget("tabs")
-    assert "Nothing was undone, because a forget is final" in reader.run('setup.decide("undo")')
 
 
 @both
@@ -244,7 +278,7 @@ def test_a_budget_of_nothing_sends_nothing(platform):
 
 def test_an_empty_folder_runs_to_the_end():
     Path("in").mkdir()
-    assert "your sources have none" in Reader(DREAMING, SOURCES="in").run_all()
+    assert "no sessions to replay" in Reader(DREAMING, SOURCES="in").run_all()
 
 
 def test_user_shows_one_end_users_memory():
@@ -252,12 +286,6 @@ def test_user_shows_one_end_users_memory():
     shown = Reader(DREAMING, SOURCES="in", USER="maria", QUESTION="Which street?").run_all()
     recalled = shown.partition("# Memory")[2].partition("The morning report")[0].rpartition("offline: ")[0]
     assert ("Rose" in recalled, "Elm" in recalled) == (True, False)
-
-
-def test_the_sample_goes_on_after_a_partial_approval():
-    reader = Reader(DREAMING, REVIEW=True)
-    shown = reader.run(*(cell.replace('decision = ""', "decision = [1, 3]") for cell in reader.cells))
-    assert "recorded with all the changes above applied" in shown
 
 
 def test_a_question_that_cannot_be_scored_is_asked():
@@ -335,15 +363,6 @@ def test_an_unknown_user_is_named():
 def test_an_id_that_became_a_number_is_refused():
     with pytest.raises(DreamError, match="with -r"):
         typed(USER=7)
-
-
-@pytest.mark.parametrize("cell", ["show.morning", "dream.apply"])
-def test_a_report_knows_that_its_changes_were_reviewed(two_projects, cell):
-    reader = Reader(DREAMING, REVIEW=True, **two_projects)
-    reader.run_all()
-    reader.run('setup.decide("decline")')
-    reader.shown = ""
-    assert "$0.0000; its changes have been reviewed" in reader.run(reader.cell(cell))
 
 
 def test_no_budget_stops_the_recordings():

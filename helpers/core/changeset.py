@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from .lines import tag
+from .text import normalise, shorten
 from .trust import UNVERIFIED, is_hearsay
 from .types import Change, Evidence, Fact, Flag, Grade, Json, Page
 
@@ -63,7 +64,13 @@ class Pending:
         if self.action == "share" or Flag.SHARED in self.fact.flags:
             scope = "for every end user"
         first = f"{self.number}. {self.action}: {self.fact.text}{tag(self.fact) if self.fact.grade else ''} {scope}"
-        return "\n".join([first, *(f"     bears on: {text}" for text in self.bears_on)])
+        quote = [f"     quote: {first_quote(self.fact)}"] if self.fact.evidence else []
+        return "\n".join([first, *quote, *(f"     bears on: {text}" for text in self.bears_on)])
+
+
+def first_quote(fact: Fact) -> str:
+    """Return the first quote that a fact rests on, with its source, on one line."""
+    return "".join(f"“{shorten(normalise(one.quote), 300)}” ({one.source})" for one in fact.evidence[:1])
 
 
 def _approved(change: Change) -> Change:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,16 @@ from .task import Task
 
 
 def key_of(request: Json) -> str:
-    """A recording is found by the reply's fields and the material, so it outlives a rewording of the prompt."""
+    """Return a request's key: the reply's fields and the material, so that it outlives a rewording of the prompt."""
     schema = request.get("output_config", {}).get("format", {}).get("schema", {})
-    return digest(*schema.get("properties", ()), *(str(turn["content"]) for turn in request["messages"]))
+    memory = [prompt_of(request)] if "tools" in request else []  # an agent's prompt is what its memory changes
+    return digest(*_fields(schema), *memory, *(str(turn["content"]) for turn in request["messages"]))
+
+
+def _fields(schema: Json) -> Iterator[str]:
+    for name, inner in schema.get("items", schema).get("properties", {}).items():
+        yield name
+        yield from _fields(inner)
 
 
 def prompt_of(request: Json) -> str:
@@ -28,11 +36,11 @@ def prompt_of(request: Json) -> str:
 
 
 class Recordings:
-    """One sample's replies. `store` is the scratch folder that they may be used with."""
+    """One sample's replies. They may be used only for the stores in `scratch`."""
 
-    def __init__(self, file: Path, store: Path) -> None:
+    def __init__(self, file: Path, scratch: Path) -> None:
         self.replies: dict[str, Json] = json.loads(file.read_bytes())
-        self.store = store.resolve()
+        self.scratch = scratch.resolve()
         self._reported: set[str] = set()
 
     def client(self) -> anthropic.Anthropic:
@@ -56,16 +64,22 @@ class Recordings:
             )
         return send(sent)
 
+    def tool_result(self, **arguments: str) -> Json:
+        """Return what the sample agent's tool returned when its call was recorded."""
+        return self.replies[digest(*arguments.values())]["reply"]
+
     def _respond(self, request: httpx2.Request) -> httpx2.Response:
         body = json.loads(request.content)
-        text = json.dumps(self.replies[key_of(body)]["reply"], ensure_ascii=False)
+        reply = self.replies[key_of(body)]["reply"]
+        text = json.dumps(reply, ensure_ascii=False)
+        content = reply if "tools" in body else [{"type": "text", "text": text}]
         message = {
             "id": "msg_recorded",
             "type": "message",
             "role": "assistant",
             "model": "recorded",
-            "content": [{"type": "text", "text": text}],
-            "stop_reason": "end_turn",
+            "content": content,
+            "stop_reason": "tool_use" if content[-1]["type"] == "tool_use" else "end_turn",
             "usage": {"input_tokens": tokens(len(request.content)), "output_tokens": tokens(len(text.encode()))},
         }
         return httpx2.Response(200, json=message)
@@ -85,7 +99,7 @@ def engine_for(client: anthropic.Anthropic, store: str, effort: str) -> Messages
     """The messages engine, or for a client that replays recordings, the recorded one."""
     for middleware in client.middleware:
         if isinstance(middleware, Recordings):
-            if Path(store).resolve() != middleware.store:
+            if middleware.scratch not in Path(store).resolve().parents:
                 raise UsageError("recorded replies are only for the sample's scratch store")
             return Recorded(client)
     return Messages(client, effort)

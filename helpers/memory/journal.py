@@ -34,6 +34,15 @@ class Edit(NamedTuple):
     after: bytes | None
 
 
+class Step(NamedTuple):
+    """A changeset, as the journal lists it."""
+
+    number: int
+    label: str
+    time: str
+    state: str
+
+
 class Journal:
     """A changeset is `writing` until all its files are written. Then it is `applied`, or `final`, or later `undone`."""
 
@@ -96,6 +105,17 @@ class Journal:
         """Return the number and label of the latest changeset that can be undone, or of a forget that came after it."""
         query = "SELECT id, label FROM runs WHERE state IN ('applied', ?) OR label = 'forget' ORDER BY id DESC"
         return self.db.execute(query, ["undone" if undone_too else None]).fetchone() or (0, "")
+
+    def steps_after(self, number: int) -> list[Step]:
+        return [Step(*row) for row in self.db.execute("SELECT * FROM runs WHERE id > ? ORDER BY id", [number])]
+
+    def last_number(self) -> int:
+        return self.db.column("SELECT coalesce(max(id), 0) FROM runs")[0]
+
+    def diff_of(self, run: int) -> str:
+        """Return what a changeset that can still be undone did to the notes."""
+        edits = self.edits(run)
+        return diff({one.path: _text(one.before) for one in edits}, {one.path: _text(one.after) for one in edits})
 
     def reverse(self, run: int) -> int:
         """Drop a changeset's evidence, and record the one that takes it back. Returns that one's number."""

@@ -31,13 +31,13 @@ from .db.records import Records
 from .db.search_index import SearchIndex
 from .db.view import View
 from .journal import Texts
-from .notes.folder import POLICY, Folder, is_ledger
+from .notes.folder import MORNING_REPORTS, POLICY, REPORT_NAME, Folder, is_ledger, make_private
 from .notes.forgotten import Forgotten
 from .notes.note import SCHEMA, Note
 from .policy import read_policy
 from .recall import context, explain, lessons, meaning, prompt, search
 from .recall.audience import Audience
-from .recall.context import Context
+from .recall.context import CLOSING, Context
 from .recall.hits import cite, list_hits
 from .write import move, review
 from .write.admission import Admission
@@ -49,7 +49,9 @@ from .write.unfounded import withdrawals
 from .write.writer import Writer
 
 __all__ = [
+    "CLOSING",
     "DISPOSABLE",
+    "MORNING_REPORTS",
     "SCHEMA",
     "Document",
     "Forgotten",
@@ -93,8 +95,8 @@ class Store(Catalog):
         self.archive, self.documents, self.state = Archive(self._copy), Documents(db), self._copy.state
         self._catalog = Catalog(db, folder)  # the owner's, which has every user's facts
         self._writer = Writer(self._catalog, self.archive, self._views)
-        self.latest_step = self._writer.journal.latest_step
-        if self._writer.journal.unfinished():
+        self.journal = self._writer.journal
+        if self.journal.unfinished():
             self._try_lock()
 
     def close(self) -> None:
@@ -125,7 +127,7 @@ class Store(Catalog):
         except TimeoutError:
             raise BusyError(f"another run is writing to {self.path}; try again when it has ended") from None
         try:
-            self._writer.journal.carry_out()
+            self.journal.carry_out()
             self._copy.refresh()
             if self.state.forget_is_due.get():
                 forget(self._writer, from_ledger(self._writer))
@@ -162,8 +164,8 @@ class Store(Catalog):
         with self.lock():
             if any(not (path.endswith(".md") or is_ledger(path)) or path.startswith(".dream/") for path in texts):
                 raise DreamError("only notes can be written to a store")
-            self._writer.journal.write(label, {}, texts)
-            self._writer.journal.write("clean", {}, self._copy.ledger.texts())  # a merge may have made a part too large
+            self.journal.write(label, {}, texts)
+            self.journal.write("clean", {}, self._copy.ledger.texts())  # a merge may have made a part too large
 
     def commit(self, changes: Changeset, label: str = "dream") -> Outcome:
         """Write a run's changes, with their evidence and the record of what was read. An undo names it by `label`."""
@@ -199,9 +201,13 @@ class Store(Catalog):
         with self.lock():
             return review.decide(self._writer, [], numbers)
 
+    def decisions_on(self, pending: list[Pending]) -> dict[int, bool]:
+        """Say by number whether the latest review kept each of these changes. One that it left open is left out."""
+        return review.decisions_on(self._writer, pending)
+
     def why_no_undo(self) -> str:
         """Return the reason that nothing can be undone now, or "" if something can."""
-        run, label = self.latest_step()
+        run, label = self.journal.latest_step()
         if self.waiting():
             return "changes are waiting for review; apply or decline them first"
         if label == "forget":
@@ -214,7 +220,7 @@ class Store(Catalog):
             if reason := self.why_no_undo():
                 logging.getLogger(__name__).warning("dream: nothing was undone: %s", reason)
                 return ""
-            return self._writer.undo(self.latest_step()[0])
+            return self._writer.undo(self.journal.latest_step()[0])
 
     def undone_updates(self) -> dict[str, set[str]]:
         """Return the documents that still hold a passage whose run was undone, each with the facts put back then."""
@@ -227,7 +233,7 @@ class Store(Catalog):
     def redream(self) -> bool:
         """Have the next run read again what was just undone. Returns False if the latest step was not an undo."""
         with self.lock():
-            latest = self.latest_step(undone_too=True)[0]
+            latest = self.journal.latest_step(undone_too=True)[0]
             undos = [run for run in self.state.undone if int(run) > latest]
             if undos:
                 self._writer.redream(undos)
@@ -285,13 +291,14 @@ class Store(Catalog):
                 return import_module(module).build(self)
         return None
 
-    def keep_report(self, suffix: str, text: str) -> Path:
-        """Keep a run's report privately, with the latest 30 of its kind."""
-        self.reports.mkdir(0o700, exist_ok=True)
-        path = self.reports / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}{suffix}"
+    def keep_report(self, suffix: str, text: str, is_visible: bool = False) -> Path:
+        """Keep a run's report out of git and from other accounts, with the latest 30 of its kind."""
+        folder = self.folder.inside(MORNING_REPORTS) if is_visible else self.reports
+        make_private(folder)
+        path = folder / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}{suffix}"
         path.touch(0o600)
         path.write_text(text, encoding="utf-8")
-        for old in sorted(self.reports.glob(f"*{suffix}"))[:-REPORTS_KEPT]:
+        for old in sorted(folder.glob(REPORT_NAME + suffix))[:-REPORTS_KEPT]:
             old.unlink()
         return path
 

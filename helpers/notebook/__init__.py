@@ -1,8 +1,10 @@
 """A notebook's set-up: the reader's own data in their store, or else the sample in a scratch one."""
 
+import glob
 import os
 import shutil
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,21 +14,27 @@ from ..ask import Answer, ask, ask_each, load_questions
 from ..ask.each import Table
 from ..core.errors import DreamError, UsageError
 from ..core.settings import WORKER, Settings
-from ..core.text import count
+from ..core.types import Json
 from ..core.users import user_key
+from ..evaluate import Scores
 from ..memory.store import Store
 from ..show import progress
 from ..show.view import plain, set_label
 from ..workflow.client import model_client, sync
 from ..workflow.regression import Check, load_checks, run_checks
 from ..workflow.report import Report
+from .deciding import Decision, DecisionCell
+from .origin import READ_CELL, SET_UP_CELL, Origin, set_ups
 from .recipes import DREAMING, SAMPLE, WIKI, Recipe, choose, typed
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
 
+    from ..engines.recorded import Recordings
+
 __all__ = ["DREAMING", "SAMPLE", "WIKI", "Setup", "start", "typed"]
 LESSON_USD = 0.02  # the most that the small dream can cost
+AGENT_USD = 0.3  # and the most that a cell of the SQL agent can
 NO_MODEL = "No model ran, so this is only what code can quote and count."
 
 
@@ -38,9 +46,15 @@ class Setup:
     settings: Settings
     client: "Anthropic | None"
     checks: list[Check]
+    origin: Origin
     sample: Recipe | None = None  # None for the reader's own data
-    is_recorded: bool = False
-    decisions: list[str | list[int]] = field(default_factory=list)  # the reader's, so far
+    recordings: "Recordings | None" = None  # they answer the sample when there is no key
+    decision_cell: DecisionCell = field(default_factory=DecisionCell)
+    scores: Scores = field(default_factory=Scores)  # the wiki's latest
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.recordings is not None
 
     @property
     def is_offline(self) -> bool:
@@ -49,32 +63,56 @@ class Setup:
     @property
     def options(self) -> dict[str, Any]:
         """The keywords for `Dream` and `Wiki`."""
-        batch_bytes = self.sample.batch_bytes if self.sample else 0
-        return {"settings": self.settings, "client": self.client, "progress": progress(), "batch_bytes": batch_bytes}
+        self.origin.check()
+        origin = Origin(self.origin.notebook, READ_CELL, "PROMPTS", "ROUNDS")
+
+        def guard(report: Report, for_a_phase: bool) -> None:
+            origin.check()
+            self.origin.check()
+            origin.check_run(report, for_a_phase)
+
+        options = {"settings": self.settings, "client": self.client, "progress": progress(), "guard": guard}
+        return options | {"batch_bytes": self.sample.batch_bytes if self.sample else 0}
 
     @property
     def store(self) -> Store:
-        return Store(self.settings.store)
+        self.origin.check()
+        return Store(self.settings.store, create=True)
 
     @property
     def all_files(self) -> list[str]:
         """The sources that are on this machine, with the part of the sample that arrives later."""
+        self.origin.check()
         if self.sample:
             return [*self.sample.first, *self.sample.later]
         return [source for source in self.sources if os.path.exists(os.path.expanduser(source))]
 
-    def on_sample(self, why: str, needs_model: bool = False) -> bool:
+    def on_sample(self, why: str, needs_model: bool = False, dollars: float = LESSON_USD) -> bool:
         """Whether a cell that is about the sample can run. If it cannot, this says why."""
+        self.origin.check()
         if not self.sample:
             print(f"Skipped on your own data, because {why}.")
         elif needs_model and not self.client:
             print(f"Skipped, because this cell calls the SDK and the engine is {self.settings.engine}.")
         else:
-            return not needs_model or self.can_afford(LESSON_USD)
+            return not needs_model or self.can_afford(dollars)
         return False
+
+    def can_run_agent(self, needs: str = "") -> bool:
+        """Whether a cell of the sample SQL agent can run. `needs` is a pattern of files that an earlier one makes."""
+        if not self.on_sample("this agent belongs to the sample", needs_model=True, dollars=AGENT_USD):
+            return False
+        if is_early := needs and not glob.glob(needs):
+            print("Skipped until you have run the cells from the one that calls `memory.log`.")
+        return not is_early
+
+    def replayed(self, tool: Callable[..., Json]) -> Callable[..., Json]:
+        """Return the tool, or with recordings its recorded results, since each SQLite prints numbers in its own way."""
+        return self.recordings.tool_result if self.recordings else tool
 
     def can_afford(self, dollars: float) -> bool:
         """Whether the budget covers a cell that calls the SDK itself. If it does not, this says so."""
+        self.origin.check()
         if dollars <= self.settings.budget_usd:
             return True
         print(f"Skipped, because this cell may spend ${dollars:.2f}, which is more than the budget.")
@@ -87,7 +125,9 @@ class Setup:
         store, later = self.store, Path(self.sample.later[0]).resolve()
         if store.waiting():
             print("Skipped until you have approved or declined the changes above.")
-        elif self.is_recorded and any(decision != "approve" for decision in self.decisions):
+        elif not store.journal.last_number():
+            print("Skipped until the cell that calls `apply` has been run.")
+        elif self.is_recorded and any(decision != "approve" for decision in self.decision_cell.made):
             print("Skipped, because the replies were recorded with all the changes above applied.")
         elif any(later in Path(path).parents for path in store.archive.stamps()):
             print("Skipped, because this has been read already. Run All starts the sample afresh.")
@@ -95,21 +135,11 @@ class Setup:
             return True
         return False
 
-    def decide(self, decision: str | list[int]) -> str:
-        """Approve, decline or undo, as `dream apply` and `dream undo` do. Returns the diff."""
-        store = self.store
-        if decision == "":
-            return ""
-        if decision == "undo":
-            store.refresh()  # a pull may have brought a forget
-            if reason := store.why_no_undo():
-                print(f"Nothing was undone, because {reason}.")
-                return ""
-            diff = store.undo()
-        else:
-            diff = _review(store, decision)
-        self.decisions.append(decision)
-        if self.settings.store_id:
+    def decide(self, decision: Decision) -> str:
+        """Show what can be approved, declined or undone, and do so if `decision` came after that. Returns the diff."""
+        store, made = self.store, len(self.decision_cell.made)
+        diff = self.decision_cell.run(store, decision)
+        if self.settings.store_id and self.decision_cell.made[made:]:
             _, problems = sync(store, self.settings, self.client, "push")
             if problems:
                 raise DreamError(f"the notes were changed here, but not on the platform: {problems[0]}")
@@ -154,56 +184,43 @@ class Setup:
 
     def finish(self, report: Report, results: list[Check]) -> None:
         """Fail the notebook, and so the nightly job, if the run failed or one of the reader's checks did."""
-        if "undo" in self.decisions:
-            print("This report is of the run, and does not show what you have undone.")
         failures = report.failures + [str(check) for check in results if check.fault and self.checks]
         if failures:
             raise DreamError(f"{report.summary()}: {failures[0]}")
-
-
-def _review(store: Store, decision: str | list[int]) -> str:
-    """Apply the waiting changes that the reader approves, say how many were declined, and return the diff."""
-    if not store.waiting():
-        raise UsageError("nothing is waiting for review")
-    if decision in ("approve", "decline"):
-        outcome = store.apply(None if decision == "approve" else [])
-    elif isinstance(decision, list) and all(isinstance(number, int) for number in decision):
-        outcome = store.apply(decision)
-    else:
-        raise UsageError('a decision is "approve", "decline", "undo", or a list of numbers such as [1, 3]')
-    if outcome.declined:
-        print(f"Declined {count(len(outcome.declined), 'change')}.")
-    return outcome.diff
 
 
 def start(
     recipe: Recipe, sources: Any = (), store: str = "", nightly: bool = False, questions: Any = None, **options: Any
 ) -> Setup:
     """Choose the data, the store and who answers, and say what was chosen. `options` are the fields of Settings."""
+    set_ups[recipe.notebook] += 1  # first, so that a set-up which fails does not leave the last one in force
+    origin = Origin(recipe.notebook, SET_UP_CELL, recipe.parameter, "STORE", *map(str.upper, options))
     sources, settings = choose(recipe, sources, store, nightly, **options)
-    if not nightly:
-        load_questions(questions)  # a wrong file is refused before the build is paid for
+    load_questions(questions)  # a wrong file is refused before the build is paid for
     checks = load_checks(settings.checks) if settings.checks else []
     client = model_client(settings)
-    setup = Setup(sources, settings, client, checks) if sources else _sample(recipe, settings, client, checks)
+    setup = Setup(sources, settings, client, checks, origin)
+    setup = setup if sources else _sample(recipe, setup)
     set_label("From recorded replies." if setup.is_recorded else NO_MODEL if setup.is_offline else "")
     warnings.filterwarnings("ignore", "IProgress not found")  # a library asks for widgets, which our bars do not use
     print(plain(_describe(setup)))
     return setup
 
 
-def _sample(recipe: Recipe, settings: Settings, client: "Anthropic | None", checks: list[Check]) -> Setup:
+def _sample(recipe: Recipe, setup: Setup) -> Setup:
     if not all(map(os.path.exists, recipe.first)):
         raise UsageError(f"there is no sample in {Path('data').resolve()}; name your own {recipe.reads}")
-    shutil.rmtree(recipe.scratch, ignore_errors=True)
-    if client or settings.engine:
-        return Setup([*recipe.first], settings, client, checks, recipe)
+    for folder in (recipe.scratch, f"{recipe.scratch}-agent"):
+        shutil.rmtree(folder, ignore_errors=True)
+    setup, settings = replace(setup, sources=[*recipe.first], sample=recipe), setup.settings
+    if setup.client or settings.engine:
+        return setup
     from ..engines.recorded import Recordings
 
-    client = Recordings(Path(recipe.recordings), Path(recipe.scratch)).client()
+    recordings = Recordings(Path(recipe.recordings), Path(recipe.scratch).parent)
     # Nothing is spent, so the reader's budget does not stop it.
     settings = replace(settings, analyzer_model=WORKER, organizer_model=WORKER, budget_usd=Settings.budget_usd)
-    return Setup([*recipe.first], settings, client, checks, recipe, is_recorded=True)
+    return replace(setup, settings=settings, client=recordings.client(), recordings=recordings)
 
 
 def _describe(setup: Setup) -> str:

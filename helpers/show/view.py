@@ -3,10 +3,12 @@
 import html
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from difflib import SequenceMatcher
 from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
 
@@ -25,6 +27,7 @@ COLOURS = {"+": "46,160,67", "-": "248,81,73"}
 TAGS = {"+": "ins", "-": "del"}
 ALIKE = 0.5  # the share of words that makes one line a rewording of another
 MOST_COMPARED = 30
+MOST_FOLDED_LINES = 5000
 
 
 @dataclass(repr=False)
@@ -78,10 +81,24 @@ def aside(text: object) -> View:
     return line(text, style="opacity:.75;font-style:italic")
 
 
+def dated(time: datetime) -> View:
+    return line(f"{time:%A, %Y-%m-%d, %H:%M}")
+
+
 def box(text: object, most_lines: int = 60) -> View:
     lines = plain(text).strip("\n").splitlines()
-    shown = "\n".join(lines[:most_lines])
-    return View(f'<pre style="{BOX}">{escape(shown)}</pre>', shown) + and_more(len(lines) - most_lines, "lines")
+    shown, rest = "\n".join(lines[:most_lines]), lines[most_lines:]
+    view = View(f'<pre style="{BOX}">{escape(shown)}</pre>', shown)
+    return view + folded(f"… and {len(rest):,} more lines", box("\n".join(rest), len(rest))) if rest else view
+
+
+def link(folder: Path, name: str, start: Path) -> View:
+    """Link to a file from a page in `start`. JupyterLab opens nothing outside its folder, so that gets its path."""
+    path = folder / name
+    if not path.exists() or not (path.is_relative_to(start) or start.is_relative_to(folder)):
+        return line(path if path.exists() else name, "div")
+    address = quote(Path(os.path.relpath(path, start)).as_posix())
+    return View(f'<div><a href="{address}">{escape(plain(name))}</a></div>', plain(name))
 
 
 def and_more(count: int, things: str) -> View:
@@ -118,21 +135,24 @@ def folded(title: str, view: View) -> View:
     return View(f"<details><summary>{escape(title)}</summary>{view.data}</details>", title)
 
 
-def diff(text: str, most_lines: int = 120) -> View:
-    """Show a unified diff in colour, with the changed words of a line marked."""
+def diff(text: str, most_lines: int = 120, heading: Callable[[str], View] = lambda name: line(name, "div")) -> View:
+    """Show a unified diff in colour, with the changed words of a line marked. Later lines are folded away."""
     notes = _by_note(plain(text))
     if not notes:
         return line("No fact changed.")
-    rows, shown = list[str](), list[str]()
+    rows: list[View] = []
     for name in sorted(notes, key=lambda name: name.startswith("_")):  # code's own pages repeat the rest
-        lines = notes[name][: max(0, most_lines - len(shown))]
-        if lines:
-            rows.append(f'<div style="font-weight:bold;margin-top:8px">{escape(name)}</div>')
-            rows += [_row(one, lines) for one in lines]
-            shown += [name, *lines]
-    left_out = sum(map(len, notes.values())) + len(notes) - len(shown)
-    view = View(f'<div style="{BOX}">{"".join(rows)}</div>', "\n".join(shown))
-    return labelled(view + and_more(left_out, "lines"))
+        if len(rows) < MOST_FOLDED_LINES:
+            rows.append(View(f'<div style="font-weight:bold;margin-top:8px">{heading(name).data}</div>', name))
+            rows += _rows(notes[name])
+    view, rest = _boxed(rows[: most_lines + 1]), rows[most_lines + 1 : MOST_FOLDED_LINES]
+    if left := sum(map(len, notes.values())) + len(notes) - len(rows[: most_lines + 1]):
+        view += folded(f"… and {left:,} more lines", _boxed(rest) + and_more(left - len(rest), "lines"))
+    return labelled(view)
+
+
+def _boxed(rows: list[View]) -> View:
+    return View(f'<div style="{BOX}">{"".join(row.data for row in rows)}</div>', "\n".join(row.text for row in rows))
 
 
 def _by_note(text: str) -> dict[str, list[str]]:
@@ -149,15 +169,19 @@ def _by_note(text: str) -> dict[str, list[str]]:
     return notes
 
 
-def _row(one: str, lines: list[str]) -> str:
-    sign, text = one[0], one[1:]
-    if sign not in COLOURS:
-        return f'<div style="opacity:.7">  {escape(text)}</div>'
-    others = [other[1:] for other in lines if other[0] in COLOURS and other[0] != sign]
-    if sign == "-":  # a stale line is compared with its successor, not with its own copy in the history
-        others = [other for other in others if not other.startswith(f"{text} — ")]
-    marked = _marked(text, others[:MOST_COMPARED], sign)
-    return f'<div style="background:rgba({COLOURS[sign]},.15)">{sign} {marked}</div>'
+def _rows(lines: list[str]) -> list[View]:
+    added, removed = ([one[1:] for one in lines if one[0] == sign][:MOST_COMPARED] for sign in "+-")
+    rows = []
+    for one in lines:
+        sign, text = one[0], one[1:]
+        if sign not in COLOURS:
+            rows.append(View(f'<div style="opacity:.7">  {escape(text)}</div>', one))
+            continue
+        # A stale line is compared with its successor, not with its own copy in the history.
+        others = removed if sign == "+" else [other for other in added if not other.startswith(f"{text} — ")]
+        marked = _marked(text, others, sign)
+        rows.append(View(f'<div style="background:rgba({COLOURS[sign]},.15)">{sign} {marked}</div>', one))
+    return rows
 
 
 def _marked(text: str, others: list[str], sign: str) -> str:

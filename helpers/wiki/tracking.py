@@ -39,6 +39,8 @@ def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
             f"the wiki in {store.path} was built from other documents, such as {other}. To keep these apart, "
             "name another store. To put both in one wiki, name both folders, or use --add"
         )
+    if (before := store.state.versions.get()) is None:  # it is kept until the run is applied
+        store.state.versions.set(before := {one.name: one.version for one in store.documents.all()})
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
     store.archive.drop_missing(work.intake.roots, set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
@@ -48,7 +50,9 @@ def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
     if (renamed or opened) and not work.dry_run:
         _rename(store, renamed)
     given, unproven, found = set(map(name_of, names)), _unproven(store), []
-    for document in archived.all():
+    documents = archived.all()
+    work.report.documents = _news(before, documents, records)
+    for document in documents:
         record = records.get(digest(document.name))
         if str(document.path) not in given:
             continue
@@ -66,6 +70,24 @@ def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
     archive_descriptions(store)
     work.report.sources_read = sum(map(bool, found))
     return [store.archive.passages(keys) for keys in found if keys]
+
+
+def _news(before: dict[str, str], documents: list[Document], records: dict[str, coverage.Record]) -> dict[str, str]:
+    """Say what has become of each document that differs from its version `before`, or else from its record."""
+    names, news = {document.name for document in documents}, {}
+    gone = {version: name for name, version in before.items() if name not in names}
+    for document in documents:
+        if document.name in before:
+            if before[document.name] not in ("", document.version):
+                news[document.name] = "changed"
+        elif document.version in gone:
+            news[document.name] = f"renamed from {gone[document.version]}"
+            names.add(gone[document.version])
+        elif digest(document.name) not in records:
+            news[document.name] = "added"
+        elif _has_changed(document, records[digest(document.name)]):
+            news[document.name] = "changed"
+    return news | {name: "removed" for name in before if name not in names}
 
 
 def _other_folder(work: Workflow, names: dict[Path, str]) -> str:

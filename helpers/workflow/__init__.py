@@ -67,6 +67,7 @@ class Workflow:
         again: bool = False,
         prompts: dict[str, str] | None = None,
         batch_bytes: int = 0,
+        guard: Callable[[Report, bool], None] | None = None,
         **options: Any,
     ) -> None:
         self.settings = settings = Settings.of(settings, **options)
@@ -92,10 +93,13 @@ class Workflow:
         larger = larger_model(settings)
         self.runner = Runner(self.engine, settings.budget_usd, saved_replies, store.state.remote, progress, larger)
         self._results: dict[Callable[[], Any], Any] = {}  # each phase's latest
+        self._guard = guard
         self._new_report()
 
     def _new_report(self) -> None:
-        self.report = Report(self.engine.name, str(self.store.path), threads=self.runner.threads)
+        self.report = Report(self.engine.name, str(self.store.path), threads=self.runner.threads, guard=self._guard)
+        self.report.step = self.store.journal.last_number()
+        self.report.check()
         self.night = nights.this_night()
         self.night.sources = [name_of(root) for root in self.intake.roots]
         self._reread: set[str] = set()  # with `again`, the store cannot tell what this run has applied
@@ -124,10 +128,16 @@ class Workflow:
         for later in self.phases[self.phases.index(phase) :]:
             self._results.pop(later, None)
         self._results[phase] = result
+        if phase == self.phases[0]:
+            self.report.step = self.store.journal.last_number()
+        self.report.failed_tasks = [failure.why for failure in self.runner.failures.values()]
+        if isinstance(result, Findings):
+            result.failures = self.report.failures
         return result
 
-    def _result_of(self, phase: Callable[[], Result], given: Result | None = None) -> Result:
+    def result_of(self, phase: Callable[[], Result], given: Result | None = None) -> Result:
         """Return `given`, or else the phase's latest result. A phase that has none is run now."""
+        self.report.check(for_a_phase=True)
         if given is not None:
             return given
         return self._results[phase] if phase in self._results else phase()
@@ -342,11 +352,14 @@ class Workflow:
 
     def apply(self, changes: Changeset | None = None, review: bool = False) -> Report:
         """Write the changes as one unit, or with `review` hold them. What was applied before is left out."""
-        changeset, report = self._result_of(self.phases[-1], changes), self.report
+        if self._guard and self.report.state != RunState.ESTIMATED:  # a notebook's cell is run again
+            self.report.catch_up(self.store)
+            return self.report
+        changeset, report = self.result_of(self.phases[-1], changes), self.report
         with self.store.lock():
             unread = self._unread(changeset.read)
             if report.state != RunState.ESTIMATED and not unread:
-                report.note_review(self.store.waiting() is not None)
+                report.catch_up(self.store)
                 return report
             changeset = self.what_is_left(changeset, unread)
             malformed = [fault for faults in self.runner.malformed.values() for fault in faults]
@@ -355,10 +368,12 @@ class Workflow:
             # A run that nobody watches must not apply what was waiting for a person.
             hold = (review or self.store.waiting() is not None) and bool(changeset.changes)
             is_shown = review and not nights.this_night().unattended
+            report.step = self.store.journal.last_number()
             outcome = self.store.hold(changeset, is_shown) if hold else self.store.commit(changeset)
             self.store.state.attempts.update(self._failed_runs)
             report.diff, report.counts = outcome.diff, outcome.counts
-            report.state = RunState.WAITING if hold and self.store.waiting() else RunState.APPLIED
+            report.held = self.store.pending(is_shown=False) if hold else []
+            report.state = RunState.WAITING if report.held else RunState.APPLIED
             self._reread |= unread
             for run in self.store.state.passes:
                 diff, recurred = self.store.state.passes.pop(run)

@@ -33,6 +33,7 @@ class Findings:
     retried: list[Job] = field(default_factory=list)  # every proposal of theirs was, so they are read again
     attempts: dict[str, int] = field(default_factory=dict)  # to be saved: see State.attempts
     verified: bool = False
+    failures: list[str] = field(default_factory=list)  # the run's, so far
 
     def __iter__(self) -> Iterator[Fact]:
         return iter(self.facts)

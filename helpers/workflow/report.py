@@ -1,11 +1,16 @@
 """What a run did, counted by code from what really changed."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from enum import StrEnum
+from itertools import takewhile
 
+from ..core.changeset import Pending
 from ..core.types import Json, Skipped, Usage
 from ..engines.prices import cost_of
+from ..memory.store import Store
 
 
 class RunState(StrEnum):
@@ -13,6 +18,7 @@ class RunState(StrEnum):
     WAITING = "waiting for review"
     REVIEWED = "its changes have been reviewed"
     APPLIED = "applied"
+    UNDONE = "its changes have been undone"
 
 
 @dataclass
@@ -35,11 +41,31 @@ class Report:
     free_passes: str = ""  # their diffs, since the last run
     state: RunState = RunState.ESTIMATED
     extra: Json = field(default_factory=dict)
+    time: datetime = field(default_factory=datetime.now)
+    documents: dict[str, str] = field(default_factory=dict)  # a wiki's that were added, changed, renamed or removed
+    held: list[Pending] = field(default_factory=list, repr=False)  # what waited for review when the run ended
+    kept: dict[int, bool] = field(default_factory=dict)  # by number, once a person has decided
+    step: int = 0  # the journal's last, when the run read or else before it wrote
+    is_latest: bool = True  # no later run has changed the notes
+    guard: Callable[["Report", bool], None] | None = field(default=None, repr=False)  # see `check`
 
-    def note_review(self, is_waiting: bool) -> None:
-        """A person may have decided on the changes since they were held."""
-        if self.state == RunState.WAITING and not is_waiting:
-            self.state = RunState.REVIEWED
+    def check(self, for_a_phase: bool = False) -> None:
+        """Let a notebook refuse to show this run, or to go on with it, if it is out of date."""
+        if self.guard:
+            self.guard(self, for_a_phase)
+
+    def catch_up(self, store: Store) -> None:
+        """Take account of what has been decided, undone or written since the run ended."""
+        self.check()
+        steps = [step for step in store.journal.steps_after(self.step) if step.state in ("applied", "undone")]
+        own = list(takewhile(lambda step: step.label == "review", steps)) if self.held else steps[: bool(self.diff)]
+        self.is_latest = all(step.state == "undone" for step in steps[len(own) :])
+        if self.state == RunState.WAITING:
+            self.kept = store.decisions_on(self.held) if own else {}
+        if own and all(step.state == "undone" for step in own):
+            self.state, self.diff = RunState.UNDONE, ""
+        elif self.held and (len(self.kept) == len(self.held) or not store.waiting()):
+            self.state, self.diff = RunState.REVIEWED, "\n".join(store.journal.diff_of(step.number) for step in own)
 
     @property
     def rejected(self) -> list[tuple[str, str]]:
@@ -65,6 +91,7 @@ class Report:
             "sources_skipped": [asdict(skipped) for skipped in self.sources_skipped],
             "facts": {"added": 0, "superseded": 0, **self.counts, "rejected": len(self.rejected)},
             "recurred": self.recurred,
+            "documents": self.documents,
             "failures": self.failures,
             "notices": self.notices,
             "estimate_usd": round(self.estimate_usd, 6),
@@ -83,6 +110,9 @@ class Report:
         if self.state == RunState.ESTIMATED:
             return f"{sources}; estimate ${self.estimate_usd:.4f} at list price, thinking left out"
         if self.state == RunState.REVIEWED:
+            kept = sum(self.kept.values())
+            return f"{sources}; ${self.cost_usd:.4f}; {self.state}: {kept} kept, {len(self.kept) - kept} declined"
+        if self.state == RunState.UNDONE:
             return f"{sources}; ${self.cost_usd:.4f}; {self.state}"
         facts = ", ".join(f"{count} {name}" for name, count in self.json()["facts"].items())
         failed = f"; {len(self.failures)} FAILED" if self.failures else ""
@@ -93,6 +123,7 @@ class Report:
         sections = {
             "Failed": self.failures,
             "Notices": self.notices,
+            "Documents": [f"{name}: {news}" for name, news in self.documents.items()],
             "Skipped": [f"{skipped.path}: {skipped.reason}" for skipped in self.sources_skipped],
             "Rejected": [f"{text!r}: {reason}" for text, reason in self.rejected],
             "Made again in spite of the lesson": self.recurred,

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import pairwise
 
 import httpx2
 from anthropic.types import Model, message_create_params
@@ -18,7 +19,19 @@ def tokens(text: str) -> int:
 
 
 def text_of(content) -> str:
-    return content if isinstance(content, str) else "".join(block.get("text", "") for block in content)
+    if isinstance(content, str):
+        return content
+    return "".join(
+        json.dumps(one) if one.get("type", "").startswith("tool_") else one.get("text", "") for one in content
+    )
+
+
+def check_tool_results(messages: list[Json]) -> None:
+    def ids(turn: Json, field: str) -> set[str]:
+        return {block[field] for block in turn["content"] if isinstance(block, dict) and field in block}
+
+    for turn, answer in pairwise(messages):
+        require(ids(turn, "id") == ids(answer, "tool_use_id"), "each tool_use needs a tool_result in the next message")
 
 
 def check_schema(schema: Json, counts: Counter) -> None:
@@ -73,6 +86,7 @@ def complete(platform, body: Json) -> Json:
     require(1 <= body["max_tokens"] <= 128_000, "max_tokens: out of range")
     require(body["messages"] and body["messages"][-1]["role"] == "user", "this model does not support prefill")
     require(all(text_of(turn["content"]).strip() for turn in body["messages"]), "messages: content must be non-empty")
+    check_tool_results(body["messages"])
     require("budget_tokens" not in body.get("thinking", {}), "thinking.budget_tokens is not supported")
     schema = (body.get("output_config", {}).get("format") or {}).get("schema", {})
     check_schema(schema, Counter())
@@ -90,12 +104,16 @@ def complete(platform, body: Json) -> Json:
     elif tokens(text) > body["max_tokens"]:
         text, stop = text[: int(body["max_tokens"] * 2.9)], "max_tokens"
     thinking = {"type": "thinking", "thinking": "", "signature": "fake"}  # so that `content[0].text` fails here too
+    content = [thinking, {"type": "text", "text": text}] if text else []
+    if "tools" in body and text.startswith("["):  # the answer is a list of blocks
+        content = json.loads(text)
+        stop = "tool_use" if content[-1]["type"] == "tool_use" else stop
     return {
         "id": platform.new_id("msg"),
         "type": "message",
         "role": "assistant",
         "model": body["model"],
-        "content": [thinking, {"type": "text", "text": text}] if text else [],
+        "content": content,
         "stop_reason": stop,
         "usage": {"input_tokens": read, "output_tokens": min(tokens(text), body["max_tokens"])},
     }

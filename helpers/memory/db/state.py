@@ -72,6 +72,7 @@ class State:
         self.undone = Shelf[dict[str, list[str]]](db, "undone:")  # what each undo took out, and what it put back
         self.passes = Shelf[tuple[str, list[str]]](db, "pass:")  # unreported ones' diffs and lessons made again, by run
         self.review = Slot[Json](db, "review", {})
+        self.decisions = Slot[dict[str, bool]](db, "decisions", {})  # whether the latest review kept a change, by hash
         self.forgotten = Slot[Json](db, "forgotten", {})  # fingerprints of phrases, which must not travel
         self.forget_is_due = Slot[bool](db, "forget is due", False)  # something forgotten may still be here
         self.knows_its_ledger = Slot[bool](db, "knows its ledger", False)  # until then, no forget in it is news
@@ -85,6 +86,7 @@ class State:
         self.skipped = Slot[list[list[str]]](db, "skipped", [])  # a file, and a project that is not admitted from it
         self.synced = Slot[list[str]](db, "synced", [])  # the platform stores that hold a copy
         self.questions = Slot[Json | None](db, "questions", None)  # a wiki's open ones
+        self.versions = Slot[dict[str, str] | None](db, "versions", None)  # of its documents, before the run under way
         self.problems = Slot[dict[str, list[str]]](db, "problems", {})  # a skipped file's name, and then the reasons
         # Counts of rejected proposals, by the hash of the document's name. Saving it tells a store that it is a wiki.
         self.rejections = Slot[dict[str, int]](db, "_coverage.md", {})
@@ -112,5 +114,5 @@ class State:
 
     def drop_work_in_progress(self) -> None:
         """Delete the plans, the replies, any waiting review and the changesets that are kept to replay or report."""
-        for pattern in ("plan:*", "reply:*", "review", "applied:*", "pass:*"):
+        for pattern in ("plan:*", "reply:*", "review", "versions", "applied:*", "pass:*"):
             self.db.execute("DELETE FROM saved WHERE key GLOB ?", [pattern])

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .note import Note
 
 LEDGER, ATTRIBUTES, POLICY = ".dream-ledger", ".gitattributes", "policy.json"
+MORNING_REPORTS = "_morning-reports"  # not under .dream/, since JupyterLab opens nothing in a hidden folder
+REPORT_NAME = "????-??-??-??????-??????"
 CLOCK_TICK = 0.05  # seconds within which two changes may get the same time
 _MERGED_FILES = ("*.md", ".dream-*", POLICY)
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")  # how Python shows such a byte in a file's name
@@ -46,6 +48,14 @@ def bytes_of(text: str, old: bytes | None) -> bytes:
     return bom + b"\n".join(lines)
 
 
+def make_private(folder: Path) -> None:
+    """Make a folder that git ignores and other accounts cannot read."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with (folder / ".gitignore").open("a") as ignore:
+        if not ignore.tell():
+            ignore.write("*\n")
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -55,15 +65,16 @@ class Folder:
     def prepare(self) -> bool:
         """Make `.dream/`. False if it cannot be written, by permissions or by an agent's sandbox."""
         try:
-            self.private.mkdir(0o700, parents=True, exist_ok=True)
-            with (self.private / ".gitignore").open("a") as ignore:
-                if not ignore.tell():
-                    ignore.write("*\n")
+            make_private(self.private)
         except OSError as error:
             if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and self.path.is_dir():
                 return False
             raise
         return True
+
+    def report_files(self) -> list[Path]:
+        """Return the runs' reports and logs, but no file that a person has put among the morning reports."""
+        return [*self.reports.glob("*"), *(self.path / MORNING_REPORTS).glob(f"{REPORT_NAME}.*")]
 
     @property
     def index_name(self) -> str:

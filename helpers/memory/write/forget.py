@@ -4,7 +4,6 @@ One way serves the command, a ledger that a pull brought, and a forget that was 
 """
 
 import os
-import shutil
 from datetime import datetime
 
 from ...core.changeset import Changeset
@@ -29,9 +28,8 @@ def forget(writer: Writer, target: Target) -> dict[str, int]:
     state, archive, ledger = writer.state, writer.archive, writer.ledger.read()
     names = [source.name for source in target.sources]
     if target.is_new:  # these cannot be searched, and they go first so that a kill leaves no copy behind
-        if writer.folder.reports.exists():
-            shutil.rmtree(writer.folder.reports)
-        (writer.folder.private / SET_ASIDE).unlink(missing_ok=True)
+        for file in (*writer.folder.report_files(), writer.folder.private / SET_ASIDE):
+            file.unlink(missing_ok=True)
     with writer.db:
         state.forget_is_due.set(True)
         state.watched.set({})
