@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...core.types import Json, Passage
 from .log import Log, blocks_of, text_of
@@ -46,7 +47,8 @@ _CONVERSATION = _places("conversation_id", "thread_id", "chat_id", "session_id")
 _TIME = _places("timestamp", "created_at", "create_time", "created", "sent_at", "send_date", "date", "time", "ts")
 
 
-class Turn(NamedTuple):
+@dataclass(slots=True)
+class Turn:
     """A message, with what the log says about it or about the conversation that holds it."""
 
     message: Any
@@ -78,9 +80,9 @@ def turns_of(records: Iterable[Any], user_from: str) -> list[Turn]:
 def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[Turn]]:
     """Yield the conversations among `records`. Unless each is `whole`, it may be a message or a list of them."""
     user_names = [_spelling(user_from)] if user_from and user_from not in FROM_PATH else _USER
-    loose: list[tuple[str, Turn]] = []
+    loose: list[Turn] = []
     by_id: dict[tuple[str, str], list[Turn]] = {}
-    latest: dict[str, list[Turn]] = {}
+    latest: dict[str, Turn] = {}
     for record in records:
         fields, messages = _fields(record), messages_in(record)
         outer = _turn(record, fields, user_names)
@@ -90,26 +92,28 @@ def split(records: Iterable[Any], user_from: str, whole: bool) -> Iterator[list[
             continue
         if messages is None:
             is_graded = isinstance(record, dict) and "outcome" in record  # a message's own `score` may be anything
+            outer.outcome = outcome_in(record) if is_graded else None
             if is_graded and id in latest and "role" not in record:
-                latest[id][-1] = latest[id][-1]._replace(outcome=outcome_in(record) or latest[id][-1].outcome)
+                latest[id].outcome = outer.outcome or latest[id].outcome
             else:
-                loose.append((id, outer._replace(outcome=outcome_in(record)) if is_graded else outer))
+                loose.append(outer)
             continue
         inner = [_turn(message, _fields(message), user_names) for message in messages]
         turns = [Turn(turn.message, turn.time, outer.user or turn.user, outer.hint or turn.hint) for turn in inner]
         if turns and not turns[0].time:
-            turns[0] = turns[0]._replace(time=outer.time)
+            turns[0].time = outer.time
         held = by_id.setdefault((id, outer.user), []) if id else []
         _extend(held, turns)
         if held:
             metadata = record["metadata"] if isinstance(record.get("metadata"), dict) else {}
-            outcome = outcome_in(record) or outcome_in(metadata) or held[-1].outcome
-            system = text_of(record.get("system") or record.get("system_prompt")) or held[-1].system
-            held[-1] = held[-1]._replace(conversation=id or str(fields.get("id", "")), outcome=outcome, system=system)
+            last = held[-1]
+            last.conversation = id or str(fields.get("id", ""))
+            last.outcome = outcome_in(record) or outcome_in(metadata) or last.outcome
+            last.system = text_of(record.get("system") or record.get("system_prompt")) or last.system
         if not id:
             yield held
         elif held:
-            latest[id] = held
+            latest[id] = last
     yield from by_id.values()
     yield from _untangle(loose)
 
@@ -127,7 +131,7 @@ def _extend(held: list[Turn], turns: list[Turn]) -> None:
     repeats = all(_is_same(old.message, new.message) for old, new in zip(held, turns, strict=False))
     added = turns[len(held) :] if repeats else turns
     if added and not added[0].time:
-        added[0] = added[0]._replace(time=turns[0].time)
+        added[0].time = turns[0].time
     held += added
 
 
@@ -143,17 +147,19 @@ def _is_same(old: Any, new: Any) -> bool:
     return old == new or unmarked(old) == unmarked(new)
 
 
-def _untangle(loose: list[tuple[str, Turn]]) -> Iterable[list[Turn]]:
+def _untangle(loose: list[Turn]) -> Iterable[list[Turn]]:
     """Messages go by their conversation's id, or else by their user's, or else with the message before them."""
-    people = {turn.user for _, turn in loose if not _is_reply(turn)}
-    replies_name_people = any(turn.user in people for _, turn in loose if turn.user and _is_reply(turn))
+    people = {turn.user for turn in loose if not _is_reply(turn)}
+    replies_name_people = any(turn.user in people for turn in loose if turn.user and _is_reply(turn))
     conversations: dict[tuple[str, str], list[Turn]] = {}
     key = ("", "")
-    for id, turn in loose:
+    for turn in loose:
         if _is_reply(turn) and people - {""} and not replies_name_people:
-            turn = turn._replace(user="")  # the id is the assistant's own
-        if id or turn.user:
-            key = (id, "") if id else ("", turn.user)
+            turn.user = ""  # the id is the assistant's own
+        if turn.conversation:
+            key = (turn.conversation, "")
+        elif turn.user:
+            key = ("", turn.user)
         conversations.setdefault(key, []).append(turn)
     return conversations.values()
 
@@ -180,7 +186,8 @@ def _first(fields: Json, names: list[str]) -> Any:
 
 def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], user_from: str, path: Path) -> None:
     """Put a conversation into the log. It has a user when just one person is known to take part."""
-    if user_from and user_from not in FROM_PATH and not any(turn.user for turn in turns):
+    users = {turn.user for turn in turns} - {""}
+    if user_from and user_from not in FROM_PATH and not users:
         # Kept without its user, what one customer said would reach all the others.
         log.problems.append(f"a conversation has no {user_from} (COOKBOOK_USER_FROM), so it was not read")
         return
@@ -204,7 +211,7 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
                 passage.name = turn.user or passage.name
 
     log.feed(step, turns)
-    people = ids - {""} or {turn.user for turn in turns} - {""} or names - {""}  # by id if the log has ids
+    people = ids - {""} or users or names - {""}  # by id if the log has ids
     if user_from in FROM_PATH:
         log.session.user = FROM_PATH[user_from](path)
     elif len(people) == 1:
@@ -212,7 +219,7 @@ def read_chat(log: Log, read: Callable[[Log, Json], None], turns: list[Turn], us
     elif user_from:  # a group's words stay out of the folder's project, which its members can be given
         log.folders.add(log.session.folder)
         log.session.folder = log.session.repository = ""
-    if not user_from and not any(turn.user for turn in turns):  # two users may have one name
+    if not user_from and not users:  # two users may have one name
         suggest(log, hints)
 
 
