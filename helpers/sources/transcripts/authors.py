@@ -2,28 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]*)(\s[^<>]*)?>")
 _JSON_OBJECT = re.compile(r'\{\s*".*\}', re.DOTALL)
 
 
 def split_turn(text: str) -> tuple[str, list[str]]:
-    """The person's own words, and the wrapped blocks among them. No list of tags is kept: any wrapper counts."""
+    """The person's own words, and the outermost wrapped blocks among them.
+
+    No list of tags is kept: any wrapper counts, but a tag that a sentence merely mentions is not one.
+    """
     if _JSON_OBJECT.fullmatch(text):
         return "", [text]
     own, wrapped, done = [], [], 0
-    for start, end in _wrappers(text):
-        own.append(text[done:start])
-        wrapped.append(text[start:end])
-        done = end
-    return "".join([*own, text[done:]]).strip(), wrapped
-
-
-def _wrappers(text: str) -> Iterator[tuple[int, int]]:
-    """Where each outermost wrapper starts and ends. A tag that a sentence merely mentions is not one."""
     tags = [tag for tag in _TAG.finditer(text) if not tag[0].endswith("/>")]
-    ends, done = _ends(tags), 0
+    ends = _ends(tags)
     for tag in tags:
         start, end = tag.start(), ends.get(tag.start())
         before = text[max(done, start - 20) : start].rstrip(" \t")
@@ -34,8 +27,10 @@ def _wrappers(text: str) -> Iterator[tuple[int, int]]:
         if end is None and starts_line and coined and (tag[3] or text.startswith("\n", tag.end())):
             end = len(text)  # it was cut off
         if end and (starts_line or coined or text.find("\n", start, end) > 0):
-            yield start, end
+            own.append(text[done:start])
+            wrapped.append(text[start:end])
             done = end
+    return "".join([*own, text[done:]]).strip(), wrapped
 
 
 def _ends(tags: list[re.Match[str]]) -> dict[int, int]:
