@@ -31,10 +31,8 @@ def outcome(score: Any, feedback: str, name: str = FEEDBACK) -> Passage:
 def outcome_in(record: Json) -> Passage | None:
     """Return the outcome that a record's fields give, or those of its `outcome`."""
     fields = _by_spelling(record)
-    if isinstance(inner := fields.pop("outcome", None), dict):
-        fields |= _by_spelling(inner)
-    elif inner is not None:
-        fields["outcome"] = inner
+    if isinstance(fields.get("outcome"), dict):
+        fields |= _by_spelling(fields.pop("outcome"))
     score, feedback = _first(fields, _SCORES), _first(fields, _FEEDBACKS)
     return outcome(score, feedback) if score or feedback else None
 
