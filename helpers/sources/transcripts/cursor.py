@@ -21,13 +21,13 @@ def start(log: Log, path: Path) -> None:
     for folder in path.absolute().parents:
         if folder.name == "agent-transcripts":
             workspace = folder.parent.name
-            log.session.folder = _find(Path(folder.anchor), _dashed(workspace, folder.anchor)) or f"/{workspace}"
+            dashed = _dashed(workspace).removeprefix(_dashed(folder.anchor))  # without a drive's letter
+            log.session.folder = _find(Path(folder.anchor), dashed) or f"/{workspace}"
 
 
-def _dashed(name: str, drive: str = "") -> str:
-    """A name in lower case, with one dash after each word, and without a drive's letter."""
-    dashed = "".join(f"{word}-" for word in re.findall(r"[a-z0-9]+", name.lower()))
-    return dashed.removeprefix(_dashed(drive)) if drive else dashed
+def _dashed(name: str) -> str:
+    """A name in lower case, with one dash after each word."""
+    return "".join(f"{word}-" for word in re.findall(r"[a-z0-9]+", name.lower()))
 
 
 def _find(folder: Path, dashed: str) -> str:
