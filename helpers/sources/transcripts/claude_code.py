@@ -226,7 +226,7 @@ def _result(log: Log, block: Json, record: Json) -> None:
     elif call and log.polls.get(id) in log.jobs and (not failed or "<status>" in text):
         _polled(log, id, text, call.name)
     elif call:
-        _settle(log, id, text, failed, fields)
+        _settle(log, id, call, text, failed, fields)
     elif id in session.plans:
         for passage in [] if failed else session.plans.pop(id):
             passage.speaker = "plan"
@@ -237,10 +237,10 @@ def _result(log: Log, block: Json, record: Json) -> None:
     _appended(log, whole, call, raw)
 
 
-def _settle(log: Log, id: str, text: str, failed: bool, fields: Json) -> None:
-    call, started = log.waiting(id), _BACKGROUND.match(text)
+def _settle(log: Log, id: str, call: Passage, text: str, failed: bool, fields: Json) -> None:
+    started = _BACKGROUND.match(text)
     task = fields.get("backgroundTaskId") or (started and started[1])
-    if task and call and call.speaker == "command":
+    if task and call.speaker == "command":
         log.detach(id, task)
     elif fields.get("isAsync"):
         log.settle(id, "", None)  # a subagent that has only been started
