@@ -187,19 +187,17 @@ def agrees(claim: Quantity, source: Quantity, scaled: Iterable[Decimal] = (), mo
 
 
 def _same(claim: Reading, source: Reading, is_hedged: bool) -> bool:
-    if claim.unit and source.unit and claim.unit.kind != source.unit.kind:
-        return False
     value = source.digits * source.scale / claim.scale
-    is_converted = bool(claim.unit and source.unit and claim.unit != source.unit)
+    is_measure = claim.scale != ONE or (claim.unit and claim.unit.is_money)
     if claim.unit and source.unit:
+        if claim.unit.kind != source.unit.kind:
+            return False
         value = value * source.unit.size / claim.unit.size
-    is_measure = claim.scale != ONE or (claim.unit and source.unit) or (claim.unit and claim.unit.is_money)
-    if not is_measure and not is_hedged:  # a port, a count or a version, where 3.1 is not 3.10
+        if claim.unit != source.unit and abs(claim.digits - value) > value * CLOSE:
+            return False
+    elif not is_measure and not is_hedged:  # a port, a count or a version, where 3.1 is not 3.10
         places = {_last_place(claim.digits), _last_place(source.digits)}
         return claim.digits == value and (len(places) == 1 or ONE in places or bool(claim.unit or source.unit))
-    error = abs(claim.digits - value)
-    if is_converted and error > value * CLOSE:
-        return False
     return rounds_to(value, claim.digits.normalize() if is_hedged else claim.digits)
 
 
