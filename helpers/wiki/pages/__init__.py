@@ -55,7 +55,7 @@ def _contents(library: Library, every_deal: list[deals.Deal], figures: dict[str,
         return section("Documents", rows, ["Document", "Title", "Date"])
     rows = []
     for deal in sorted(every_deal, key=lambda deal: len(deal.terms), reverse=True):
-        amended = ", ".join(library.label_of(term) for term in deal.terms if library.before(term))
+        amended = ", ".join(map(library.label_of, deal.amended))
         rows.append(row([link(deal.name, deal.path), str(len(deal.terms)), amended]))
     blocks = section("Contracts", rows, ["Name", "Current terms", "Amended"])
     counts = Counter(library.page_of(fact) for fact in library.facts if not library.is_on_document(fact))

@@ -20,6 +20,7 @@ class Deal:
 
     documents: list[str]  # the earliest first
     terms: list[Fact]  # the amended ones first
+    amended: list[Fact]
     name: str = ""
     path: str = ""
 
@@ -38,7 +39,7 @@ def find(library: Library) -> list[Deal]:
         documents = sorted(names, key=lambda name: min((term.time for term in by_document[name]), default=""))
         terms = [term for name in documents for term in by_document[name]]
         terms.sort(key=lambda term: not library.before(term))
-        deals.append(Deal(documents, terms, _name(terms) or as_text(documents[0])))
+        deals.append(Deal(documents, terms, list(filter(library.before, terms)), _name(terms) or as_text(documents[0])))
     return _tell_apart(deals, library)
 
 
@@ -78,11 +79,11 @@ def _tell_apart(deals: list[Deal], library: Library) -> list[Deal]:
 
 
 def _row(library: Library, fact: Fact) -> str:
-    """The label leads to the page with the contract's own words."""
+    """The label leads to the page with the contract's own words. Only an amended term has earlier values."""
     term, earlier = term_in(fact.text), library.before(fact)
     set_by = library.cite(fact) + (f", {fact.time}" if earlier and fact.time else "")
-    before = "; ".join(fullest([term_in(old.text).value for old in earlier]))
-    return row([link(library.label_of(fact), fact.note), term.value + caveat(fact), set_by, before])
+    before = ["; ".join(fullest([term_in(old.text).value for old in earlier]))] if earlier else []
+    return row([link(library.label_of(fact), fact.note), term.value + caveat(fact), set_by, *before])
 
 
 def fullest(values: list[str]) -> list[str]:
@@ -91,20 +92,11 @@ def fullest(values: list[str]) -> list[str]:
     return [value for value, own in wordings.items() if not any(own < other for other in wordings.values())]
 
 
-def _table(library: Library, terms: list[Fact], title: str = "") -> list[list[str]]:
-    """There is a column for earlier values only if a term has one."""
-    rows = [_row(library, term) for term in terms]
-    if any(map(library.before, terms)):
-        return section(title, rows, COLUMNS)
-    return section(title, [line.removesuffix("  |") for line in rows], COLUMNS[:-1])
-
-
 def page(library: Library, deal: Deal) -> list[Listing]:
     sources = ", ".join(map(library.open, deal.documents))
     opening = [f"From {sources}. Each term's name leads to the contract's own words."]
-    amended = [term for term in deal.terms if library.before(term)]
-    others = deal.terms[len(amended) :]
-    blocks = [opening, *_table(library, amended, "Amended")]
-    blocks += _table(library, others, "Other terms" if amended else "")
+    rows, amended = [_row(library, term) for term in deal.terms], len(deal.amended)
+    blocks = [opening, *section("Amended", rows[:amended], COLUMNS)]
+    blocks += section("Other terms" if amended else "", rows[amended:], COLUMNS[:-1])
     title = f"{deal.name}: current terms"
     return pages(deal.path, title, title, "current terms", blocks)
