@@ -114,9 +114,6 @@ def _read(log: Log, event: Any, user: Speaker) -> None:
     elif event.type in ("agent.tool_use", "agent.mcp_tool_use", "agent.custom_tool_use"):
         log.call(event.id, event.name, event.input)
     elif event.type in _RESULT_OF:
-        _result(log, getattr(event, _RESULT_OF[event.type]), words_of(event.content), event.is_error)
-
-
-def _result(log: Log, id: str, text: str, is_error: bool | None) -> None:
-    if log.waiting(id):  # otherwise it was declined
-        log.result(id, text, None if is_error is None else not is_error)
+        id, text = getattr(event, _RESULT_OF[event.type]), words_of(event.content)
+        if log.waiting(id):  # otherwise it was declined
+            log.result(id, text, None if event.is_error is None else not event.is_error)
