@@ -17,7 +17,6 @@ from ..workflow.client import direct_runner, find_client
 from .each import Row, Status, Table, row_of
 from .inquiry import NOT_FOUND, Answer, Inquiry, answer_all
 from .questions import load_questions
-from .superseded import Amendments
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -67,7 +66,7 @@ def answers(
     for question, is_first in zip(questions, notes_come_first(store, questions, using, project, **scope), strict=True):
         notes = look(store, question, "wiki", project, **scope) if is_first else []
         inquiries.append(Inquiry(question, model, None if using == "none" else looker, notes=notes))
-    _answer_all(store, inquiries, runner)
+    answer_all(store, inquiries, runner)
     for inquiry in inquiries:
         if inquiry.failure:
             raise DreamError(f"the question could not be answered: {inquiry.failure}")
@@ -109,7 +108,7 @@ def ask_each(
     if dry_run:
         return table
     runner.afford(table.estimate_usd)
-    _answer_all(store, inquiries, runner)
+    answer_all(store, inquiries, runner)
     for one in inquiries:
         table.rows.append(row_of(one.about, one.answer) if one.answer else Row(one.about, Status.FAILED, one.failure))
     return replace(table, threads=runner.threads)
@@ -123,16 +122,6 @@ def notes_come_first(store: Store, questions: list[str], using: str, project: st
     cited = {name for fact in store.facts(everyone=True) for name in names_in(fact)}
     search = partial(store.search, tokens=1000, project=project, within="sources", count_use=False, **scope)
     return [all(hit.source in cited for hit in search(query=question)) for question in questions]
-
-
-def _answer_all(store: Store, inquiries: list[Inquiry], runner: Runner) -> None:
-    """Answer the inquiries, and add the later value to any answer that gives only a superseded one."""
-    answer_all(inquiries, runner)
-    amendments = Amendments(store)
-    for inquiry in inquiries:
-        if (answer := inquiry.answer) and answer.found:
-            answer.superseded_by = amendments.later_values(inquiry.question, answer.answer, answer.citations)
-            answer.answer += "".join(f" This has since changed: {fact}." for fact in answer.superseded_by)
 
 
 def look(store: Store, query: str, using: str, project: str = "", share: float = 1.0, **scope: Any) -> list[Hit]:

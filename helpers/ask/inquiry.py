@@ -17,8 +17,9 @@ from ..engines.prices import cost_of
 from ..engines.runner import Runner
 from ..engines.task import Task
 from ..jobs.prompts import prompt
-from ..memory.store import cite, list_hits
+from ..memory.store import Store, cite, list_hits
 from .arithmetic import UNPROVEN, figure_faults
+from .superseded import Amendments
 
 LOOKS = 3
 MOST_QUERIES = 3  # in one further look
@@ -159,8 +160,11 @@ class Inquiry:
         return f"No passage answers: {self.question}"
 
 
-def answer_all(inquiries: list[Inquiry], runner: Runner) -> None:
-    """Give each inquiry its answer or its failure. A round sends one request for each that is still open."""
+def answer_all(store: Store, inquiries: list[Inquiry], runner: Runner) -> None:
+    """Give each inquiry its answer or its failure. A round sends one request for each that is still open.
+
+    The later value is added to any answer that gives only a superseded one.
+    """
     while tasks := {one: one.task() for one in inquiries if not one.answer and not one.failure}:
         replies = runner.run(list(tasks.values()))
         for inquiry, task in tasks.items():
@@ -169,6 +173,11 @@ def answer_all(inquiries: list[Inquiry], runner: Runner) -> None:
             else:
                 inquiry.failure = runner.failures[task.id].why
             runner.discard(task)  # the same request in another comparison has its own cost
+    amendments = Amendments(store)
+    for inquiry in inquiries:
+        if (answer := inquiry.answer) and answer.found:
+            answer.superseded_by = amendments.later_values(inquiry.question, answer.answer, answer.citations)
+            answer.answer += "".join(f" This has since changed: {fact}." for fact in answer.superseded_by)
 
 
 def _heading(hit: Hit) -> str:
