@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -120,7 +120,7 @@ class Organizer:
             own = {fact.id for fact in part}
             candidates = [*doubted, *nearest[: len(part)], *earlier, *nearest]
             known = {fact.id: fact for fact in candidates if fact.id not in own}
-            groups.append(self._group(first_that_fit(known.values(), self._shown, KNOWN_BYTES), part, proposals))
+            groups.append(self._group(known.values(), part, proposals))
         return groups
 
     def _split(self, group: _Group, is_suspect: bool) -> list[_Group]:
@@ -131,7 +131,7 @@ class Organizer:
             return [] if bare.task.id == group.task.id else [bare]
         for part in divide(own):
             stored = Organizer._nearest(self, part)  # a wiki's own adds this run's proposals
-            groups.append(self._group(first_that_fit(stored, self._shown, KNOWN_BYTES), part, part))
+            groups.append(self._group(stored, part, part))
         return groups
 
     def _nearest(self, proposals: list[Fact]) -> list[Fact]:
@@ -141,7 +141,8 @@ class Organizer:
         near = [self.work.store.related(fact.text, fact.project, NEAREST, matching=True) for fact in proposals]
         return [found[rank] for rank in range(NEAREST) for found in near if rank < len(found)]
 
-    def _group(self, known: list[Fact], own: list[Fact], everything: list[Fact]) -> _Group:
+    def _group(self, near: Iterable[Fact], own: list[Fact], everything: list[Fact]) -> _Group:
+        known = first_that_fit(near, self._shown, KNOWN_BYTES)
         facts, first = dict(enumerate([*known, *own], 1)), len(known) + 1
         lines = [show_fact(number, fact, self.longest) for number, fact in facts.items()]
         sections = {
