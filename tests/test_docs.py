@@ -7,19 +7,22 @@ import shutil
 import subprocess
 import sys
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 
+import httpx2
 import pytest
 
-from helpers import Dream, Settings
+from helpers import Dream, Settings, Store
 from helpers.cli import COMMANDS, OPTIONS, main
 from helpers.core.types import Skipped, Usage
 from helpers.dream.backtest import Mistake
 from helpers.memory.lint import Fault
 
 from .fake import Platform
-from .making import ROOT, SAMPLE, model, write
+from .making import ROOT, SAMPLE, write
 from .test_hooks import wait_for_dream
+from .test_own_agent import Model
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "data/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = (ROOT / "docs/reference.md").read_text()
@@ -47,7 +50,7 @@ def cookbook():
 def test_the_installed_hooks(cookbook):
     shutil.copytree(SAMPLE, Path.home() / ".claude/projects")
     plain = {"HOME": str(Path.home()), "PATH": "/usr/bin:/bin"}
-    shell(blocks("docs/agents.md", "sh")[0], env=plain)
+    shell(blocks("docs/agents.md", "sh")[1], env=plain)
     hooks = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"]
 
     def fire(event, **fields):
@@ -63,26 +66,63 @@ def test_the_installed_hooks(cookbook):
 
 def test_cron_and_an_agent_without_hooks(cookbook):
     write(cookbook / ".env", f"COOKBOOK_SOURCES={SAMPLE}\nCOOKBOOK_STORE=memory\n")
-    for line in blocks("docs/agents.md", "cron")[0].splitlines():
+    for line in blocks("docs/nightly.md", "cron")[0].splitlines():
         assert "applied" in shell(line.split(maxsplit=5)[5], env={"HOME": str(Path.home()), "PATH": "/usr/bin:/bin"})
-    shell(blocks("docs/agents.md", "sh")[1])
+    shell(blocks("docs/agents.md", "sh")[2])
     context, search = re.findall("`(.*)`", Path("AGENTS.md").read_text())
     assert "British" in shell(context)
     assert "British" in shell(search.replace("a few words", "spelling"))
 
 
-def test_the_python_examples(monkeypatch, capsys):
+def test_the_python_examples(capsys):
     Path("data").symlink_to(ROOT / "data")
-    for page in ("docs/reference.md", "docs/wiki.md", "docs/search.md"):
-        exec(blocks(page, "python")[0], {})
+    for page in ("docs/reference.md", "docs/wiki.md"):
+        for block in blocks(page, "python"):
+            exec(block, {})
     assert "both 1" in capsys.readouterr().out
-    with (platform := Platform(model)).serve() as url:
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
-        exec(blocks("docs/own-agent.md", "python")[0], {})
-    assert "British" not in platform.requests[0]["system"]  # the project's rules are not an end user's to see
-    assert Dream("chats", store="other", engine="offline").read()
-    assert main([*shlex.split(blocks("docs/own-agent.md", "sh")[0])[1:], "--engine", "offline"]) == 0
+    assert Store("phases").facts()
+
+
+def agent_reply(**block):
+    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": "claude-haiku-5-5", "content": [block]}
+    return httpx2.Response(200, json=message | {"usage": {"input_tokens": 1, "output_tokens": 1}})
+
+
+def test_your_own_agent_from_first_run_to_nightly_job(cookbook):
+    page = "docs/own-agent.md"
+    install, steps = blocks(page, "sh")
+    assert install.split()[-2:] == ["-r", "requirements.txt"]  # which is how `make test` made this environment
+    write(cookbook / "agent.py", blocks(page, "python")[0])
+    first_run, dream, context, second_run = steps.splitlines()
+    line = blocks(page, "text")[0].strip()
+    platform = Platform(Model((line[2:].partition(" (20")[0], "inference", "125000", "The right answer is 1250.")))
+    plain = {"HOME": str(Path.home()), "PATH": "/usr/bin:/bin", "PYTHONPATH": str(ROOT)}
+    run = partial(shell, cwd=cookbook, env=plain)
+
+    def converse(command, sql, answer):
+        """Return the last request of a conversation in which the model makes one query and then answers."""
+        call = agent_reply(type="tool_use", id="t1", name="run_sql", input={"sql": sql})
+        platform.answers += [call, agent_reply(type="text", text=answer)]
+        assert run(command) == f"{answer}\n"
+        return json.loads(platform.received[-1].content)
+
+    with platform.serve() as url:
+        write(cookbook / ".env", f"ANTHROPIC_API_KEY=dummy\nANTHROPIC_BASE_URL={url}\n")
+        request = converse(first_run, "SELECT sum(amt) FROM ord", "125000")
+        assert "125000" in request["messages"][-1]["content"][0]["content"]
+        assert "cents" not in request["system"]
+        assert "applied" in run(dream)
+        assert line in re.sub(r"\d{4}-\d\d-\d\d", "2026-03-02", run(context))
+        assert "in cents" in converse(second_run, "SELECT sum(amt) / 100.0 FROM ord", "1250")["system"]
+        night = shell(blocks(page, "cron")[0].split(maxsplit=5)[5], env=plain)
+    assert "sources 1 new" in night
+    assert Path(night.rpartition("report: ")[2].strip()).is_file()
+
+
+def test_the_readmes_lines_connect_an_agent():
+    messages = [{"role": "user", "content": "What did we sell?"}, {"role": "assistant", "content": "125000"}]
+    exec(blocks("README.md", "python")[0], {"question": "What did we sell?", "messages": messages})
+    assert Dream("chats", store="memory").run().sources_read == 1
 
 
 def test_the_readmes_diff_is_real():
@@ -98,7 +138,7 @@ def stores():
     main(["wiki", "data/dataroom", "--store", "wiki"])
 
 
-@pytest.mark.parametrize("page", ["code", "documents", "formats"])
+@pytest.mark.parametrize("page", ["documents", "formats"])
 def test_a_pages_python_runs_and_prints(page, stores, capsys):
     capsys.readouterr()
     for block in blocks(f"docs/{page}.md", "python"):
@@ -106,7 +146,7 @@ def test_a_pages_python_runs_and_prints(page, stores, capsys):
     assert capsys.readouterr().out.strip()
 
 
-@pytest.mark.parametrize("page", ["checking", "formats", "projects", "search", "store", "wiki"])
+@pytest.mark.parametrize("page", ["checking", "formats", "store", "users", "wiki"])
 def test_a_pages_commands_succeed_and_print(page, stores, capsys):
     for line in blocks(f"docs/{page}.md", "sh")[0].splitlines():
         capsys.readouterr()
@@ -115,8 +155,8 @@ def test_a_pages_commands_succeed_and_print(page, stores, capsys):
 
 
 def test_the_backtest_prints_what_its_page_shows(stores, capsys):
-    main(shlex.split(blocks("docs/mistakes.md", "sh")[0])[1:])
-    assert blocks("docs/mistakes.md", "text")[0] in capsys.readouterr().out
+    main(shlex.split(blocks("docs/agents.md", "sh")[0])[1:])
+    assert blocks("docs/agents.md", "text")[0] in capsys.readouterr().out
 
 
 def test_the_example_checks_pass_on_the_sample(stores):
@@ -125,7 +165,7 @@ def test_the_example_checks_pass_on_the_sample(stores):
 
 
 def test_the_example_secret_is_redacted(capsys):
-    exec(blocks("docs/secrets.md", "python")[0], {})
+    exec(blocks("docs/checking.md", "python")[0], {})
     assert capsys.readouterr().out == "DB_PASSWORD=[REDACTED] make deploy\n"
 
 
@@ -165,6 +205,12 @@ def test_every_row_of_a_table_has_as_many_cells(page):
 def test_the_readme_links_to_every_page():
     linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
     assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
+
+
+def test_the_manual_is_within_12_pages_and_12000_words():
+    pages = list((ROOT / "docs").glob("*.md"))
+    assert len(pages) <= 12
+    assert sum(len(page.read_text().split()) for page in pages) <= 12_000
 
 
 def section(heading):

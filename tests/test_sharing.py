@@ -443,7 +443,7 @@ def test_a_models_discarded_reading_of_what_rules_had_read_is_restored():
 
 
 def test_the_ci_recipe_reads_each_session_once_while_its_branch_waits():
-    recipe = re.search(r"(?ms)^```yaml\n(.*?)^```", (ROOT / "docs/teams.md").read_text())[1]
+    recipe = re.search(r"(?ms)^```yaml\n(.*?)^```", (ROOT / "docs/store.md").read_text())[1]
     script = yaml.safe_load(recipe)["jobs"]["dream"]["steps"][-1]["run"]
 
     def run_after(said):

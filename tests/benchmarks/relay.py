@@ -98,7 +98,7 @@ def airline(folder):
 
 
 def measure():
-    table = (ROOT / "docs/quality.md").read_text().partition("## Results")[2].partition("\n## ")[0]
+    table = (ROOT / "docs/benchmarks.md").read_text().partition("## Are the facts true?")[2].partition("\n## ")[0]
     rows = re.findall(r"(?m)^\| (.+?) \| (.+?) \|", table)[1:]
     return {f"{label} (recorded, not rerun)": figure for label, figure in rows}
 
