@@ -62,9 +62,9 @@ class ProjectLessons:
         evidence = [_cite(failure.passage, failure.line) for failure in latest]
         evidence += [_cite(passage, words) for passage, words in lesson.proofs]
         last = max(evidence, key=lambda cited: instant(cited.time))
+        source = "" if self.is_shared else f"{last.source}, {last.place}"  # it may be named after its user
         # It has no branch: a mistake made on one branch is as easily made on the next.
-        fact = Fact(lesson.text, self.name, last.time, Grade.SHOWN, source=f"{last.source}, {last.place}", note=NOTE)
-        fact.evidence, fact.source = evidence, "" if self.is_shared else fact.source  # it may be named after its user
+        fact = Fact(lesson.text, self.name, last.time, Grade.SHOWN, source=source, note=NOTE, evidence=evidence)
         if any(self.store.unwanted([replace(fact, time="", evidence=[cited]) for cited in evidence])):
             return
         if any(undone_mark(fact) in undo["lines"] for undo in self.store.state.undone.values()):
