@@ -1,7 +1,7 @@
 """Numbers read as values, with their sign, scale, unit and currency."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum
@@ -136,7 +136,6 @@ def _meanings(text: str, at: int, currency: set[Unit]) -> tuple[list[tuple[Decim
     if scale_word:
         named, end = _unit(text, after_scale)
         meanings += [(scale, unit) for unit in named] or [(scale, None)]
-        end = end if named else after_scale
     return meanings or [(ONE, None)], end
 
 
@@ -168,7 +167,7 @@ def declared(text: str) -> tuple[set[Decimal], set[Unit]]:
     return {SCALES.get(word, Decimal(1000)) for word in words}, set().union(*map(_currency, set(signs)))
 
 
-def agrees(claim: Quantity, source: Quantity, scaled: Iterable[Decimal] = (), money: Iterable[Unit] = ()) -> bool:
+def agrees(claim: Quantity, source: Quantity, scaled: Iterable[Decimal] = (), money: Collection[Unit] = ()) -> bool:
     """Whether the claim gives the source's value, exactly or correctly rounded, under the `declared` units."""
     if claim.sign is not source.sign and Sign.BRACKETS not in (claim.sign, source.sign):
         return False
@@ -178,7 +177,6 @@ def agrees(claim: Quantity, source: Quantity, scaled: Iterable[Decimal] = (), mo
     for reading in source.readings:
         if reading.scale == ONE and (not reading.unit or reading.unit.is_money):
             readings += [replace(reading, scale=scale) for scale in scaled]
-    money = set(money)
     for ours, theirs in product(claim.readings, readings):
         other_money = money and not theirs.unit and ours.unit and ours.unit.is_money and ours.unit not in money
         if not other_money and _same(ours, theirs, claim.is_hedged):
