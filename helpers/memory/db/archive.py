@@ -63,12 +63,12 @@ class Archive:
         return passage
 
     def stamps(self) -> dict[str, str]:
-        return dict(self.db.execute("SELECT path, stamp FROM files").fetchall())
+        return dict(self.db.select("SELECT path, stamp FROM files"))
 
     def settled_stamps(self, readers: int | None) -> dict[str, str]:
         """Return the stamps of the files that need not be opened, leaving out any that other `readers` read."""
         query = "SELECT path, stamp FROM files WHERE ?1 IS NULL OR reader GLOB ?1 || ':*'"
-        return dict(self.db.execute(query, [readers]).fetchall())
+        return dict(self.db.select(query, readers))
 
     def take(
         self, parcels: Iterable[Parcel], project: str = "", readers: int = 0, admitted: Mapping[str, str] = {}
@@ -84,9 +84,8 @@ class Archive:
                 if parcel.stamp or (Path(parcel.path).is_file() and not Path(parcel.path).stat().st_size):
                     self._drop(parcel.path, but=taken)  # such as an attachment that an email no longer has
         self.projects.assign(admitted)
-        doubtful = f"SELECT note FROM facts WHERE reach = {Reach.TEAM}"
-        with self.db:  # a new source may be the chat that such a line is from
-            self.db.execute(f"UPDATE notes SET stamp = '' WHERE path IN ({doubtful})")
+        doubtful = f"SELECT note FROM facts WHERE reach = {Reach.TEAM}"  # a new source may be such a line's chat
+        self.db.write(f"UPDATE notes SET stamp = '' WHERE path IN ({doubtful})")
         users = [one for one in self.held() if is_user_key(one.project)] if forgotten.erased else []
         if any(forgotten.covers_session(one.project, one.began) for one in users):
             self.state.forget_is_due.set(True)
@@ -114,8 +113,8 @@ class Archive:
 
     def remove_passages(self, keys: list[str]) -> list[str]:
         """Delete these passages, with the quotes that were taken from them. Returns the keys that were here."""
-        self.db.execute(f"DELETE FROM evidence WHERE key IN {EACH}", [json.dumps(keys)])
-        return self.db.column(f"DELETE FROM passages WHERE key IN {EACH} RETURNING key", json.dumps(keys))
+        self.db.write(f"DELETE FROM evidence WHERE key IN {EACH}", keys)
+        return self.db.column(f"DELETE FROM passages WHERE key IN {EACH} RETURNING key", keys)
 
     def held(self) -> list[Held]:
         """Return every source, once for each file that holds it."""
@@ -130,13 +129,13 @@ class Archive:
     def mentions(self, text: str, outside: list[int]) -> bool:
         """Whether any source but these holds the text."""
         query = f"SELECT 1 FROM passages WHERE instr(text, ?) AND source NOT IN {EACH} LIMIT 1"
-        return bool(self.db.column(query, text, json.dumps(outside)))
+        return bool(self.db.column(query, text, outside))
 
     def texts(self, but: list[int]) -> Iterator[tuple[str, str, str]]:
         """Each passage outside these sources: its key, its project, and all the text that it has."""
         query = f"""SELECT key, project, text, call, place, p.name, branch FROM passages p
             JOIN sources s ON s.id = source WHERE source NOT IN {EACH}"""
-        for key, project, *texts in self.db.execute(query, [json.dumps(but)]):
+        for key, project, *texts in self.db.select(query, but):
             yield key, project, "\0".join(texts)
 
     def scrub(self, forgotten_in: dict[str, Forgotten], mark: str) -> None:
@@ -171,12 +170,12 @@ class Archive:
     def named_notes(self) -> set[str]:
         """Return a hash of the name of each source that was named here as the team's notes."""
         query = f"SELECT name FROM {_HOLDS} WHERE path IN {EACH}"
-        return set(map(digest, self.db.column(query, json.dumps(self.state.named_notes.get()))))
+        return set(map(digest, self.db.column(query, self.state.named_notes.get())))
 
     def named_texts(self) -> list[str]:
         """Return the passages of the files that were named here as the team's notes."""
         query = f"SELECT text FROM passages WHERE source IN (SELECT source FROM holds WHERE path IN {EACH})"
-        return self.db.column(query, json.dumps(self.state.named_notes.get()))
+        return self.db.column(query, self.state.named_notes.get())
 
     def unread(self, paths: Iterable[str], level: int, is_excluded: Callable[[str], bool]) -> list[list[Passage]]:
         """For each source in these parcels, the passages that no reader of this level has read.
@@ -186,7 +185,7 @@ class Archive:
         paths = list(paths)
         paths += self._deleted_transcripts(paths, min(level, MODEL))
         query = f"{_PASSAGES} WHERE level < ? AND p.source IN (SELECT source FROM holds WHERE path IN {EACH})"
-        sources = _by_source(self.db.execute(f"{query} ORDER BY p.source, seq", [level, json.dumps(paths)]))
+        sources = _by_source(self.db.select(f"{query} ORDER BY p.source, seq", level, paths))
         ledger = self.ledger.read()
         read_up_to = set().union(*(ledger[reader] for rank, reader in READERS.items() if rank >= level))
         found, known_read, relied_on = [], list[str](), set[str]()
@@ -223,7 +222,7 @@ class Archive:
             query = f"""SELECT source, key, level, chain FROM passages
                 WHERE source IN (SELECT source FROM passages WHERE chain IN {EACH}) ORDER BY source, seq DESC"""
             vouched: dict[int, int] = defaultdict(int)  # by source: a mark covers all that comes before it
-            for source, key, level, chain in self.db.execute(query, [json.dumps(chains)]).fetchall():
+            for source, key, level, chain in self.db.select(query, chains):
                 ranks = [rank for rank, reader in READERS.items() if chain in ledger[reader]]
                 vouched[source] = max([vouched[source], *ranks])
                 if level > vouched[source]:
@@ -234,24 +233,23 @@ class Archive:
     def _deleted_transcripts(self, paths: list[str], level: int) -> list[str]:
         query = f"""SELECT DISTINCT path FROM {_HOLDS} WHERE path NOT IN {EACH} AND NOT {IS_DOCUMENT}
             AND source IN (SELECT source FROM passages WHERE level < ?)"""
-        others = map(Path, self.db.column(query, json.dumps(paths), level))
+        others = map(Path, self.db.column(query, paths, level))
         return [str(path) for path in others if path.is_absolute() and not path.exists()]
 
     def still_unread(self, keys: list[str], level: int) -> set[str]:
         """Those of these passages that are here, and that no reader of this level has read."""
         query = f"SELECT key FROM passages WHERE +level < ? AND key IN {EACH}"
-        return {key for (key,) in self.db.execute(query, [level, json.dumps(keys)])}
+        return set(self.db.column(query, level, keys))
 
     def mark_read(self, keys: list[str], level: int) -> None:
-        with self.db:
-            self.db.execute(f"UPDATE passages SET level = max(level, ?) WHERE key IN {EACH}", [level, json.dumps(keys)])
+        self.db.write(f"UPDATE passages SET level = max(level, ?) WHERE key IN {EACH}", level, keys)
 
     def marks(self, keys: list[str], level: int) -> dict[str, set[str]]:
         """Return the ledger's entries that say these passages are read: one for each source's unbroken start."""
         chains, broken, now_read = {}, set(), set(keys)
         query = f"""SELECT source, key, level, chain FROM passages
             WHERE source IN (SELECT source FROM passages WHERE key IN {EACH}) ORDER BY source, seq"""
-        for source, key, read, chain in self.db.execute(query, [json.dumps(keys)]):
+        for source, key, read, chain in self.db.select(query, keys):
             if key not in now_read and read < level:
                 broken.add(source)
             elif source not in broken:
@@ -262,15 +260,15 @@ class Archive:
         """Return these marks, and all that could come after them in their sources."""
         query = f"""SELECT later.chain FROM passages p JOIN passages later ON later.source = p.source
             AND later.seq >= p.seq WHERE p.chain IN {EACH}"""
-        return {*marks, *self.db.column(query, json.dumps(marks))}
+        return {*marks, *self.db.column(query, marks)}
 
     def built_with_model(self) -> bool:
-        read = self.db.execute("SELECT 1 FROM passages WHERE level = ?", [MODEL]).fetchone()
+        read = self.db.column("SELECT 1 FROM passages WHERE level = ? LIMIT 1", MODEL)
         return bool(read or self.ledger.read()["model"])
 
     def passages(self, keys: Iterable[str]) -> list[Passage]:
         keys = list(keys)
-        rows = {row["key"]: row for row in self.db.execute(f"{_PASSAGES} WHERE key IN {EACH}", [json.dumps(keys)])}
+        rows = {row["key"]: row for row in self.db.select(f"{_PASSAGES} WHERE key IN {EACH}", keys)}
         return [self._passage(rows[key]) for key in keys if key in rows]
 
     def before(self, passage: Passage, count: int) -> list[Passage]:
@@ -302,7 +300,7 @@ class Archive:
             SELECT id FROM (SELECT id FROM sources WHERE project {scope}
                 ORDER BY (SELECT time FROM passages WHERE source = sources.id ORDER BY seq DESC LIMIT 1) DESC LIMIT ?)
             UNION SELECT id FROM sources WHERE name IN {EACH}) ORDER BY p.source, seq"""
-        sessions = _by_source(self.db.execute(query, [project, most, json.dumps(list(also))]))
+        sessions = _by_source(self.db.select(query, project, most, list(also)))
         return [
             list(map(self._passage, rows)) for rows in sessions if not (is_excluded and is_excluded(rows[0]["folder"]))
         ]
@@ -312,12 +310,12 @@ class Archive:
         query = f"""{_PASSAGES} WHERE speaker = 'person' AND (level = ? OR key IN {EACH})
             AND p.source IN (SELECT id FROM sources WHERE coalesce(project, '') = ? AND (? OR NOT {IS_CHAT}))
             ORDER BY min(time) OVER (PARTITION BY p.source), p.source, seq"""
-        rows = self.db.execute(query, [MODEL, json.dumps(keys), project, chats])
+        rows = self.db.select(query, MODEL, keys, project, chats)
         return [self._passage(row) for row in rows if not is_excluded(row["folder"])]
 
     def folders(self) -> dict[str, str]:
         """Return each session's working folder, by its name."""
-        return dict(self.db.execute("SELECT name, coalesce(folder, '') FROM sources").fetchall())
+        return dict(self.db.select("SELECT name, coalesce(folder, '') FROM sources"))
 
     def documents(self) -> dict[str, Source]:
         """What each source says about itself, by name."""
@@ -326,7 +324,7 @@ class Archive:
 
     def size(self) -> int:
         """Bytes of source text."""
-        return self.db.execute("SELECT total(length(CAST(text AS BLOB))) FROM passages").fetchone()[0]
+        return self.db.column("SELECT total(length(CAST(text AS BLOB))) FROM passages")[0]
 
 
 def _by_source(rows: Iterable[Row]) -> list[list[Row]]:

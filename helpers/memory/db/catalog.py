@@ -194,7 +194,7 @@ class Catalog:
         return not cited or any(held and source in names_in(fact) for source, held in cited)
 
     def recalls(self, id: str) -> int:
-        return self.db.execute("SELECT count(*) FROM uses WHERE fact = ?", [id]).fetchone()[0]
+        return self.db.column("SELECT count(*) FROM uses WHERE fact = ?", id)[0]
 
     def failures_after(self, id: str) -> int:
         """Return how many sessions used the fact and were then graded as failures."""
@@ -223,7 +223,7 @@ class Catalog:
         """When the fact was last said or confirmed. A line that someone added counts from when it appeared."""
         query = """SELECT time FROM evidence WHERE fact = ?1
             UNION SELECT time FROM by_hand WHERE fact = ?1 AND ?2"""
-        exact = [time for (time,) in self.db.execute(query, [fact.id, not fact.grade])]
+        exact = self.db.column(query, fact.id, not fact.grade)
         return max(map(instant, list(filter(None, exact)) or [fact.time or fact.as_of, fact.confirmed]))
 
     def history(self, id: str | None = None) -> list[Retirement]:
@@ -256,13 +256,13 @@ class Catalog:
     def chats_behind(self, fact: Fact) -> set[str]:
         """Return the end user's key, or "", of each chat that a fact cites, if it cites nothing but chats."""
         query = f"SELECT project, {IS_CHAT} FROM sources WHERE id IN (SELECT source FROM passages WHERE key IN {EACH})"
-        cited = self.db.execute(query, [json.dumps([one.key for one in fact.evidence])]).fetchall()
+        cited = self.db.select(query, [one.key for one in fact.evidence]).fetchall()
         users = {project if is_user_key(project) else "" for project, _ in cited}
         return users if all(is_chat for _, is_chat in cited) else set()
 
     def is_generated(self, line: str) -> bool:
         """Return True if code wrote this description."""
-        return bool(self.db.execute("SELECT 1 FROM generated WHERE line = ?", [digest(line)]).fetchone())
+        return bool(self.db.column("SELECT 1 FROM generated WHERE line = ?", digest(line)))
 
 
 def _match(word: str, view: View) -> str:

@@ -46,7 +46,7 @@ class NoteCopy:
         """
         watched = self.state.watched.get()
         notes = "SELECT path, stamp FROM notes" + (" WHERE ?1 IS NULL" if user is None else " WHERE user IN ('', ?1)")
-        stamps = watched | dict(self.db.execute(notes, [user]).fetchall())
+        stamps = watched | dict(self.db.select(notes, user))
         if watched and all(self.folder.stamp(path) == stamp for path, stamp in stamps.items()):
             return set()
         with self._one_thread:
@@ -56,7 +56,7 @@ class NoteCopy:
         """Copy the notes that have changed. A reader leaves out those that a run is writing, and may give up."""
         watched = {path: self.folder.stamp(path) for path in (*self.folder.ledger_paths(), QUOTES)}
         found = self.folder.stamps(watched)
-        known = dict(self.db.execute("SELECT path, stamp FROM notes").fetchall())
+        known = dict(self.db.select("SELECT path, stamp FROM notes"))
         if found == known and watched == self.state.watched.get():
             return set()
         from ..notes.note import Note
@@ -72,13 +72,13 @@ class NoteCopy:
         notes = [Note(path, text) for path, text in clean.items()]
         quotes = read_quotes(self.folder.read(QUOTES)) if forgotten.hashes else []
         is_back = clean != texts or any(map(forgotten.is_in, quotes))
-        old = self.db.column(f"SELECT id FROM facts WHERE note IN {EACH}", json.dumps([*changed]))
+        old = self.db.column(f"SELECT id FROM facts WHERE note IN {EACH}", changed)
         try:
             with self.db.waiting(PATIENCE * len(changed) if is_reader else WAIT_SECONDS):
                 self.state.watched.set(watched)
                 self.state.copied_without.set(forgets)
-                self.db.execute(f"DELETE FROM facts WHERE note IN {EACH}", [json.dumps([*changed])])
-                self.db.execute(f"DELETE FROM notes WHERE path IN {EACH}", [json.dumps([*changed])])
+                self.db.write(f"DELETE FROM facts WHERE note IN {EACH}", changed)
+                self.db.write(f"DELETE FROM notes WHERE path IN {EACH}", changed)
                 written: set[str] = set()  # the ids in notes that no run here wrote
                 for note in notes:
                     ids = self._insert(note, found[note.path], LEDGER in watched)

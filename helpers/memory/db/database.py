@@ -1,5 +1,6 @@
 """The SQLite file in `.dream/`: passages, evidence, the journal, saved replies and the search index."""
 
+import json
 import sqlite3
 import threading
 import weakref
@@ -12,7 +13,7 @@ from ...core.errors import DreamError
 from .tokens import searchable
 
 FORMAT = 12
-EACH = "(SELECT value FROM json_each(?))"  # a list of any length, given as one JSON parameter
+EACH = "(SELECT value FROM json_each(?))"  # a list or a set of any length, given as one parameter
 CACHE_KB = 32_000  # a run reads its new passages several times
 WAIT_SECONDS = 60
 
@@ -46,9 +47,25 @@ class Database(threading.local):
         if not self._depth:
             self.connection.__exit__(*error)
 
+    def select(self, query: str, *values: object) -> sqlite3.Cursor:
+        """Run a query, and return its rows as they are read. A list, set or tuple in `values` is given as JSON."""
+        bound = [json.dumps(list(one)) if isinstance(one, (list, set, tuple)) else one for one in values]
+        return self.execute(query, bound)
+
     def column(self, query: str, *values: object) -> list[Any]:
         """Return the first value of each row."""
-        return [row[0] for row in self.execute(query, values)]
+        return [row[0] for row in self.select(query, *values)]
+
+    def write(self, statement: str, *values: object) -> None:
+        """Run a statement in a transaction, with values as for `select`."""
+        with self:
+            self.select(statement, *values)
+
+    def write_each(self, statement: str, rows: list) -> None:
+        """Run a statement once for each row, in one transaction."""
+        if rows:
+            with self:
+                self.executemany(statement, rows)
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -86,8 +103,7 @@ def connect(path: Path, scratch: bool, verify: bool = False) -> Database:
     forgotten = set_aside(path) if is_ours_to_replace else None
     db = _open(path, scratch, copy=False)
     if forgotten:
-        with db:
-            db.execute("REPLACE INTO saved VALUES('forgotten', ?)", [forgotten])
+        db.write("REPLACE INTO saved VALUES('forgotten', ?)", forgotten)
     return db
 
 

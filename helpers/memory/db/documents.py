@@ -66,8 +66,7 @@ class Documents:
         return self.db.column(f"SELECT place FROM passages WHERE {_NAMED} ORDER BY seq", name)
 
     def set_level(self, name: str, level: int) -> None:
-        with self.db:
-            self.db.execute(f"UPDATE passages SET level = ? WHERE level != ? AND {_NAMED}", [level, level, name])
+        self.db.write(f"UPDATE passages SET level = ? WHERE level != ? AND {_NAMED}", level, level, name)
 
     def describe(self, name: str, title: str, date: str, parties: list[str]) -> None:
         """What is left empty stays as it was, and so does the time of day of a date that is already right."""
@@ -85,13 +84,12 @@ class Documents:
         """The present name of each document that evidence knows by another."""
         query = """SELECT DISTINCT e.source, s.name FROM evidence e JOIN passages p USING(key)
             JOIN sources s ON s.id = p.source WHERE e.source != s.name AND p.speaker = 'document'"""
-        return dict(map(tuple, self.db.execute(query)))
+        return dict(self.db.select(query))
 
     def rename_in_evidence(self, names: dict[str, str]) -> None:
         query = """UPDATE evidence SET source = renamed.value FROM json_each(?) renamed
             WHERE evidence.source = renamed.key"""
-        with self.db:
-            self.db.execute(query, [json.dumps(names)])
+        self.db.write(query, json.dumps(names))
 
     def use_model(self, model: str) -> None:
         """Set the embedding model. Two models' vectors cannot be compared, so another starts afresh."""
@@ -106,5 +104,4 @@ class Documents:
         return self.db.execute(f"{query} AND id NOT IN (SELECT passage FROM vectors)").fetchall()
 
     def add_vectors(self, rows: list[tuple[int, bytes]]) -> None:
-        with self.db:
-            self.db.executemany("REPLACE INTO vectors VALUES(?, ?)", rows)
+        self.db.write_each("REPLACE INTO vectors VALUES(?, ?)", rows)

@@ -81,7 +81,7 @@ class Intake:
         gone = old - fresh.keys()
         if is_recut and not gone.isdisjoint(self.forgotten):
             return  # there is no telling which new passage holds what was forgotten
-        self.db.execute(f"DELETE FROM passages WHERE key IN {EACH}", [json.dumps([*gone])])
+        self.db.write(f"DELETE FROM passages WHERE key IN {EACH}", gone)
         self._add(source, known, {})
         if is_recut:
             follow_quotes(self.db, gone, {key: text for key, text in fresh.items() if key not in self.forgotten})
@@ -230,7 +230,7 @@ def _same_session(db: Database, source: Source, name: str, path: str) -> Known |
     keys = [passage.key for passage in source.passages]
     query = f"""SELECT DISTINCT s.id, s.name FROM passages p JOIN sources s ON s.id = p.source
         WHERE key IN {EACH} AND {_NAMESAKE}"""
-    for id, known in db.execute(query, [json.dumps(keys), name]).fetchall():
+    for id, known in db.select(query, keys, name).fetchall():
         last = db.column("SELECT key FROM passages WHERE source = ? ORDER BY seq DESC LIMIT 1", id)[0]
         others = set(db.column("SELECT path FROM holds WHERE source = ?", id)) - {path}
         is_still_elsewhere = any(Path(other).exists() for other in others)

@@ -46,8 +46,7 @@ class Ledger:
     def remember(self, entries: Mapping[str, Iterable[str]]) -> None:
         """Record that this clone has acted on these entries."""
         rows = [(kind, value) for kind, values in entries.items() for value in values]
-        with self.db:
-            self.db.executemany("INSERT OR IGNORE INTO ledger VALUES(?, ?)", rows)
+        self.db.write_each("INSERT OR IGNORE INTO ledger VALUES(?, ?)", rows)
 
     def drop(self, kind: str, values: Iterable[str]) -> None:
         self.db.executemany("DELETE FROM ledger WHERE kind = ? AND value = ?", [(kind, value) for value in values])

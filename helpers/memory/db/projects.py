@@ -45,14 +45,14 @@ class Projects:
                 for place in members:
                     usual = max(place.projects, key=place.projects.__getitem__, default=name)
                     update = f"UPDATE sources SET project = ? WHERE id IN {EACH} AND project IS NULL"
-                    self.db.execute(update, [usual, json.dumps(places[place])])
+                    self.db.write(update, usual, places[place])
             self.db.execute("UPDATE sources SET project = '' WHERE project IS NULL")
             self.may_join.set(bool(self._joins(groups)))
 
     def _remember(self, found: dict[str, Checkout]) -> None:
         """What git said is kept, since a worktree is soon deleted. A remote that the log gave comes first."""
         update = "UPDATE sources SET checkout = ?, repository = ? WHERE id = ?"
-        known = dict(self.db.execute("SELECT folder, checkout FROM sources WHERE checkout != ''").fetchall())
+        known = dict(self.db.select("SELECT folder, checkout FROM sources WHERE checkout != ''"))
         rows = self.db.execute("SELECT id, folder, repository FROM sources WHERE checkout IS NULL").fetchall()
         for id, folder, logged in rows:
             root, remote = found.get(folder, Checkout())
@@ -63,9 +63,7 @@ class Projects:
         """Each place, with its sources."""
         query = f"""SELECT id, folder, repository, coalesce(checkout, ''), touched, project, {_ON_BRANCH} FROM sources
             WHERE (folder != '' OR repository != '')"""
-        rows = (
-            self.db.execute(query) if ids is None else self.db.execute(f"{query} AND id IN {EACH}", [json.dumps(ids)])
-        )
+        rows = self.db.select(query) if ids is None else self.db.select(f"{query} AND id IN {EACH}", ids)
         places: dict[tuple[str, str, str], Place] = {}
         sources = defaultdict(list)
         for id, folder, repository, checkout, touched, project, on_branch in rows:
@@ -143,10 +141,9 @@ class Projects:
 
     def pin(self, project: str, paths: list[str]) -> None:
         """File the sources in these files under a project that a person named, unless they are an end user's."""
-        with self.db:
-            update = f"""UPDATE sources SET project = ?, pinned = 1
-                WHERE {IS_PROJECT} AND id IN (SELECT source FROM holds WHERE path IN {EACH})"""
-            self.db.execute(update, [project, json.dumps(paths)])
+        update = f"""UPDATE sources SET project = ?, pinned = 1
+            WHERE {IS_PROJECT} AND id IN (SELECT source FROM holds WHERE path IN {EACH})"""
+        self.db.write(update, project, paths)
 
     def pinned(self) -> set[str]:
         return set(self.db.column("SELECT DISTINCT project FROM sources WHERE pinned"))

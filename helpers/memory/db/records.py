@@ -1,6 +1,5 @@
 """Writes what the Markdown does not say about a fact: its evidence and its use."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import astuple
@@ -27,38 +26,34 @@ class Records:
     def cite(self, cited: list[tuple[str, Evidence]], run: int) -> None:
         """Keep evidence under its fact's id. It goes again if `run` is undone."""
         rows = [(id, *astuple(evidence), run) for id, evidence in cited]
-        self._each("INSERT OR IGNORE INTO evidence VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.db.write_each("INSERT OR IGNORE INTO evidence VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def drop_stale_evidence(self, ids: Iterable[str]) -> None:
         """A fact that a document states afresh no longer rests on the passages that have left it."""
         stale = "DELETE FROM evidence WHERE fact = ? AND speaker = 'document' AND key NOT IN (SELECT key FROM passages)"
-        self._each(stale, [[id] for id in ids])
+        self.db.write_each(stale, [[id] for id in ids])
 
     def drop_evidence(self, ids: list[str], sources: list[str]) -> None:
         """Delete the evidence and the uses that these facts have, or that these sources gave."""
-        both = [[json.dumps(ids), json.dumps(sources)]]
-        self._each(f"DELETE FROM evidence WHERE fact IN {EACH} OR source IN {EACH}", both)
-        self._each(f"DELETE FROM uses WHERE fact IN {EACH} OR context IN {EACH}", both)
+        self.db.write(f"DELETE FROM evidence WHERE fact IN {EACH} OR source IN {EACH}", ids, sources)
+        self.db.write(f"DELETE FROM uses WHERE fact IN {EACH} OR context IN {EACH}", ids, sources)
 
     def mark_generated(self, hashes: Iterable[str]) -> None:
-        self._each("INSERT OR IGNORE INTO generated VALUES(?)", [[hashed] for hashed in hashes])
+        self.db.write_each("INSERT OR IGNORE INTO generated VALUES(?)", [[hashed] for hashed in hashes])
 
     def count(self, uses: list[Use]) -> None:
         """Tally these uses, unless another process is writing: a search is worth more than its tally."""
         with suppress(OperationalError), self.db.waiting(0):
-            self._each("INSERT OR IGNORE INTO uses VALUES(?, ?, ?, ?, ?)", uses)
+            self.db.write_each("INSERT OR IGNORE INTO uses VALUES(?, ?, ?, ?, ?)", uses)
 
     def copy(self, ids: dict[str, str], run: int | None = None) -> None:
         """Copy what is known of facts to the new ids that a move or a redaction gives them. Undo needs the old rows."""
         pairs = [(old, new) for old, new in ids.items() if old != new]
         evidence = "SELECT ?2, quote, key, source, place, speaker, time, branch, coalesce(?3, run) FROM evidence"
-        self._each(f"INSERT OR IGNORE INTO evidence {evidence} WHERE fact = ?1", [(*p, run) for p in pairs])
+        self.db.write_each(f"INSERT OR IGNORE INTO evidence {evidence} WHERE fact = ?1", [(*p, run) for p in pairs])
         for table, columns in (("uses", "kind, context, day, relevance"), ("by_hand", "what, time")):
-            self._each(f"INSERT OR IGNORE INTO {table} SELECT ?2, {columns} FROM {table} WHERE fact = ?1", pairs)
+            self.db.write_each(
+                f"INSERT OR IGNORE INTO {table} SELECT ?2, {columns} FROM {table} WHERE fact = ?1", pairs
+            )
         vouched = State(self.db).vouched
         vouched.set(sorted({one for id in vouched.get() for one in (id, ids.get(id, id))}))
-
-    def _each(self, statement: str, rows: list) -> None:
-        if rows:
-            with self.db:
-                self.db.executemany(statement, rows)

@@ -3,7 +3,6 @@
 That happens when a file grows after its reader or the redaction has changed, or when its chats get their users.
 """
 
-import json
 import re
 from functools import cached_property
 from sqlite3 import Row
@@ -45,7 +44,7 @@ class EarlierParse:
     def _rows(self) -> list[Row]:
         query = f"""SELECT key, source, level, time, text, s.name FROM passages JOIN sources s ON s.id = source
             WHERE source IN {EACH} ORDER BY key IN {EACH}"""  # a forgotten one comes last, and so wins its time
-        return self.db.execute(query, [json.dumps([*self.users]), json.dumps([*self.forgotten])]).fetchall()
+        return self.db.select(query, list(self.users), self.forgotten).fetchall()
 
     @cached_property
     def _known(self) -> dict[object, Row]:
@@ -88,14 +87,14 @@ class EarlierParse:
         times = {instant(passage.time) for passage in passages}
         gone = {row["key"] for row in self._rows if instant(row["time"]) in times} - {one.key for one in passages}
         gone -= self.forgotten  # it stands in, scrubbed, for the one that was left out
-        self.db.execute(f"DELETE FROM passages WHERE key IN {EACH}", [json.dumps([*gone])])
-        fresh = self.db.execute(f"SELECT key, text FROM passages WHERE source IN {EACH}", [json.dumps(taken)])
-        follow_quotes(self.db, gone, dict(fresh.fetchall()))
+        self.db.write(f"DELETE FROM passages WHERE key IN {EACH}", gone)
+        fresh = self.db.select(f"SELECT key, text FROM passages WHERE source IN {EACH}", taken)
+        follow_quotes(self.db, gone, dict(fresh))
 
 
 def follow_quotes(db: Database, gone: set[str], fresh: dict[str, str]) -> None:
     """Have each quote from a passage that is `gone` cite the fresh passage that holds it."""
-    quotes = db.execute(f"SELECT rowid, quote FROM evidence WHERE key IN {EACH}", [json.dumps([*gone])])
+    quotes = db.select(f"SELECT rowid, quote FROM evidence WHERE key IN {EACH}", gone)
     source = "SELECT sources.name FROM passages JOIN sources ON sources.id = source WHERE key = ?1"
     for row, quote in quotes.fetchall():
         if key := next((key for key, text in fresh.items() if find_quote(quote, text)), ""):

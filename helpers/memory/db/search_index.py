@@ -70,7 +70,7 @@ class SearchIndex:
         self.asked_scope = self.scope
 
     def _names(self) -> dict[int, str]:
-        return dict(map(tuple, self._rows(f"SELECT id, name FROM sources WHERE {self.seen_sources}")))
+        return dict(self._rows(f"SELECT id, name FROM sources WHERE {self.seen_sources}"))
 
     def _under(self, path: str) -> dict[int, str]:
         """The source with this name, or else those in this folder or matching this pattern, in any case."""
@@ -114,7 +114,7 @@ class SearchIndex:
         query = f"""SELECT source, count(*) / (SELECT max(seq) + 1.0 FROM passages WHERE source = p.source)
             FROM passage_index(:match) CROSS JOIN passages p INDEXED BY passages_in_brief ON id = passage_index.rowid
             WHERE {self.scope} AND speaker = 'document' GROUP BY source"""
-        return dict(map(tuple, self._rows(query, match=term.match(self.prefixes))))
+        return dict(self._rows(query, match=term.match(self.prefixes)))
 
     def documents_with(self, text: str) -> list[str]:
         """The names of the documents that have exactly this passage, whichever one the query names."""
@@ -189,5 +189,5 @@ class SearchIndex:
     def _column(self, query: str, **values: object) -> list:
         return [row[0] for row in self._rows(query, **values)]
 
-    def _rows(self, query: str, **values: object) -> list[Row]:
+    def _rows(self, query: str, **values: object) -> list:
         return self.db.execute(query, self.filters | values).fetchall()

@@ -23,12 +23,10 @@ class Shelf(MutableMapping[str, Value]):
         return json.loads(row[0])
 
     def __setitem__(self, name: str, value: Value) -> None:
-        with self.db:
-            self.db.execute("REPLACE INTO saved VALUES(?, ?)", [self.prefix + name, json.dumps(value)])
+        self.db.write("REPLACE INTO saved VALUES(?, ?)", self.prefix + name, json.dumps(value))
 
     def __delitem__(self, name: str) -> None:
-        with self.db:
-            self.db.execute("DELETE FROM saved WHERE key = ?", [self.prefix + name])
+        self.db.write("DELETE FROM saved WHERE key = ?", self.prefix + name)
 
     def __iter__(self) -> Iterator[str]:
         keys = self.db.execute("SELECT key FROM saved WHERE key GLOB ? ORDER BY rowid", [f"{self.prefix}*"])
@@ -100,9 +98,7 @@ class State:
 
     def mark_shown(self, numbers: list[int]) -> None:
         """Record which of the review's changes a person has seen, in one step, since a run may be adding to it."""
-        with self.db:
-            update = "UPDATE saved SET value = json_set(value, '$.shown', json(?)) WHERE key = 'review'"
-            self.db.execute(update, [json.dumps(numbers)])
+        self.db.write("UPDATE saved SET value = json_set(value, '$.shown', json(?)) WHERE key = 'review'", numbers)
 
     def change(self, drop: Iterable[str], save: Json) -> None:
         """Delete and set values by their full keys, such as `reply:` and a task's id."""

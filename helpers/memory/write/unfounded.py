@@ -1,6 +1,5 @@
 """Finds the facts that were taken for the team's word, and whose evidence has turned out to be someone else's."""
 
-import json
 from dataclasses import replace
 
 from ...core.evidence.quotes import find_quote
@@ -26,7 +25,7 @@ def withdrawals(writer: Writer) -> list[Change]:
     times.update(writer.db.column(f"SELECT time FROM evidence WHERE fact IN (SELECT id FROM facts WHERE {IS_PROJECT})"))
     # By time, since a passage gets another key with another speaker or user.
     query = f"SELECT time, text, user FROM passages WHERE time IN {EACH} AND (user != '' OR speaker = 'relay')"
-    others = grouped(writer.db.execute(query, [json.dumps([*times])]), lambda row: row["time"])
+    others = grouped(writer.db.select(query, times), lambda row: row["time"])
     quoted = grouped(quotes, lambda quote: quote.mark)
     named_texts = writer.archive.named_texts()
 
