@@ -25,7 +25,7 @@ from ...core.trust import UNVERIFIED, is_hearsay, is_unverified
 from ...core.types import TOOLS, Change, Evidence, Fact, Flag, Grade, Page
 from ...core.users import is_user_key
 from ..db.catalog import Catalog
-from ..notes.folder import ATTRIBUTES, Folder
+from ..notes.folder import ATTRIBUTES
 from ..notes.items import Kind
 from ..notes.note import CONFLICTS, CURRENT, HISTORY, Note, is_index
 from ..notes.quotes import line_mark
@@ -34,8 +34,8 @@ from .reconcile import reconcile
 
 
 class Draft(Layout):
-    def __init__(self, folder: Folder, catalog: Catalog, pages: list[Page]) -> None:
-        super().__init__(folder, catalog, pages)
+    def __init__(self, catalog: Catalog, pages: list[Page]) -> None:
+        super().__init__(catalog, pages)
         self.vouched: set[str] = set()  # lines written by others that trusted evidence has confirmed
         self.evidence: list[tuple[str, Evidence]] = []
         self.counts: Counter[str] = Counter()
@@ -43,7 +43,7 @@ class Draft(Layout):
         self._merged: dict[str, str] = {}  # a duplicate's id, and that of the fact that stands for it
         self._times: dict[str, float] = {}  # when this draft's evidence was said, by fact id
         self._days: dict[str, str] = {}  # and on which day, where it was said
-        if folder.is_in_git:
+        if self.folder.is_in_git:
             self._lines = reconcile(self)
 
     def texts(self) -> dict[str, str | None]:
@@ -80,9 +80,12 @@ class Draft(Layout):
     def _placed(self, fact: Fact) -> Fact:
         """Return a copy of the fact: an end user's under their key, and any other chat's marked as such."""
         chats = set() if is_user_key(fact.project) or Flag.SHARED in fact.flags else self.catalog.chats_behind(fact)
+        fact = replace(fact, flags=list(fact.flags))
         if len(chats) == 1 and "" not in chats:
-            return replace(fact, project=chats.pop(), flags=list(fact.flags))
-        return replace(fact, flags=[*fact.flags, Flag.CHAT] if chats and Flag.CHAT not in fact.flags else [*fact.flags])
+            fact.project = chats.pop()
+        elif chats and Flag.CHAT not in fact.flags:
+            fact.flags.append(Flag.CHAT)
+        return fact
 
     def _may_touch(self, new: Fact, old: Fact) -> bool:
         """Whether the new fact may confirm, dispute or retire the old one."""

@@ -1,10 +1,8 @@
 """The pages that code builds from the notes as they really are: the index, and a wiki's views."""
 
-from itertools import groupby
-
 from ...core.lines import DISPUTE, as_text
 from ...core.markup import link, stem
-from ...core.text import first_that_fit, pack, shorten, slug
+from ...core.text import first_that_fit, grouped, pack, shorten, slug
 from ...core.trust import is_safe_name, trusted
 from ...core.types import Flag, Listing, Page
 from ...core.users import is_user_key
@@ -98,7 +96,7 @@ def _groups(pages: dict[str, Page]) -> dict[str, list[str]]:
         folder = path.partition("/")[0] if "/" in path else ""
         return as_text(" / ".join(filter(None, [pages[path].project, pages[path].topic])) or folder or "notes")
 
-    return {name: list(paths) for name, paths in groupby(sorted(pages, key=topic), topic)}
+    return grouped(sorted(pages, key=topic), topic)
 
 
 def _nested(entries: dict[str, str], groups: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -113,7 +111,7 @@ def _nested(entries: dict[str, str], groups: dict[str, list[str]]) -> dict[str, 
 
 def draft_views(catalog: Catalog, listings: list[Listing]) -> Layout:
     """Return the store's views and its index as they should be now."""
-    layout = Layout(catalog.folder, catalog, [])
+    layout = Layout(catalog, [])
     disputes = _disputes(layout)
     views = {view.path: view for view in listings if (disputes if view.of_disputes else view.lines)}
     for path in layout.existing:

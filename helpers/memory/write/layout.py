@@ -8,7 +8,6 @@ from ...core.markup import link, stem, targets
 from ...core.text import digest, first_that_fit, note_key, pack, shorten, slug
 from ...core.types import Fact, Flag, Page
 from ..db.catalog import Catalog
-from ..notes.folder import Folder
 from ..notes.items import CONTINUED, SEE_ALSO
 from ..notes.note import CURRENT, HISTORY, Note, is_index
 from ..policy import read_policy
@@ -18,9 +17,9 @@ MOST_ALIASES, MOST_NEW_LINKS = 12, 8
 
 
 class Layout:
-    def __init__(self, folder: Folder, catalog: Catalog, pages: list[Page]) -> None:
-        self.folder, self.catalog = folder, catalog
-        self.index_name, self.policy = folder.index_name, read_policy(folder.path, or_default=True)
+    def __init__(self, catalog: Catalog, pages: list[Page]) -> None:
+        self.folder, self.catalog = catalog.folder, catalog
+        self.index_name, self.policy = self.folder.index_name, read_policy(self.folder.path, or_default=True)
         self.pages = {note_key(page.project, page.name): page for page in pages}
         self.before: dict[str, str | None] = {}
         self.notes: dict[str, Note] = {}

@@ -38,7 +38,7 @@ class Writer:
     def draft(self, changeset: Changeset, rejections: Rejections | None = None) -> Draft:
         """Return the notes as they would be. Nothing is written."""
         deleted, undone = (rejections or self.rejections()).merged_back()
-        draft = Draft(self.folder, self.catalog, changeset.pages)
+        draft = Draft(self.catalog, changeset.pages)
         for fact in deleted:
             draft.remove(fact)
         for change in (*(Change("withdraw", fact, [fact.id], "its run was undone") for fact in undone), *changeset):
