@@ -165,7 +165,7 @@ def _quoted(word: str) -> str:
     return "/".join(part and shlex.quote(part) for part in word.split("/"))
 
 
-def _group(command: str, tools: str = "") -> Json:
+def _group(command: str, tools: str) -> Json:
     hooks = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT}]}
     return {"matcher": tools} | hooks if tools else hooks
 

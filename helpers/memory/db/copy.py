@@ -39,7 +39,7 @@ class NoteCopy:
         spared = entries["restored"] if erased else set()
         return Forgotten(self.state.forgotten.get().get("phrases", []), entries["forgot"], erased, spared)
 
-    def catch_up(self, user: str | None = None) -> set[str]:
+    def catch_up(self, user: str | None) -> set[str]:
         """Refresh for a reader, who never waits for a run. Returns the ids of any lines that are wrongly still here.
 
         Given an end user's key, or "" for none, it takes no look at other users' notes while the folder is unchanged.

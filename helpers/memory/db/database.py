@@ -29,7 +29,7 @@ LOST = (
 class Database(threading.local):
     """Gives each thread its own connection. `with db:` is a transaction, and one inside another joins it."""
 
-    def __init__(self, connect: Callable[[], sqlite3.Connection], turn: AbstractContextManager | None = None) -> None:
+    def __init__(self, connect: Callable[[], sqlite3.Connection], turn: AbstractContextManager | None) -> None:
         """Python runs this once in each thread. Threads that must share a connection take a `turn` with it."""
         self.connection, self.turn = connect(), turn or nullcontext()
         self.execute, self.executemany = self.connection.execute, self.connection.executemany

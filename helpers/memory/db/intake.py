@@ -63,7 +63,8 @@ class Intake:
                 known = known or earlier.source_of(source)
             known = register(self.db, source, name, parcel.path, project, known)
             if levels:
-                self._withhold(known, {passage.key for passage in source.passages} - levels.keys())
+                withheld = {passage.key for passage in source.passages} - levels.keys()
+                self.db.write_each("INSERT OR IGNORE INTO withheld VALUES(?, ?)", [(known.id, key) for key in withheld])
             if is_document(source):
                 self._revise(source, known, is_recut=not has_grown)
             else:
@@ -87,9 +88,6 @@ class Intake:
             follow_quotes(self.db, gone, {key: text for key, text in fresh.items() if key not in self.forgotten})
         # Other clones do not know the forgotten words, so the ledger must name each passage that has them.
         self.ledger.remember({"forgot": [k for k in fresh.keys() - old if self.scrub(fresh[k]) != fresh[k]]})
-
-    def _withhold(self, known: Known, keys: set[str]) -> None:
-        self.db.executemany("INSERT OR IGNORE INTO withheld VALUES(?, ?)", [(known.id, key) for key in keys])
 
     def _add(self, source: Source, known: Known, levels: dict[str, int]) -> None:
         """Insert the new passages, and update the positions of the others. Another source's are left alone."""

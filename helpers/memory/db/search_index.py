@@ -50,9 +50,7 @@ class Found(NamedTuple):
 class SearchIndex:
     """Passages and facts in a view, under a path, between two days. Naming either day leaves out the undated."""
 
-    def __init__(
-        self, db: Database, view: View | None = None, since: str = "", until: str = "", path: str = ""
-    ) -> None:
+    def __init__(self, db: Database, view: View | None, since: str = "", until: str = "", path: str = "") -> None:
         self.db = db
         self.filters = {"since": since or ("0" if until else ""), "until": until or "9"}
         self.scope = f"{_DAYS} AND speaker != 'system'"

@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from heapq import nlargest
 from math import log
-from sqlite3 import Row
 
 from ...core.text import stem_of, words
 from ...core.types import TOOLS
@@ -75,8 +74,7 @@ class Ranking:
         self.aside = {*words(frame)} - {*words(self.question)} | {*names}
         self.topic = set(map(stem_of, self.asked - self.aside - self.naming.title))
 
-        self.size = index.size
-        self.common = 1000 + self.size // 25  # passages
+        self.common = 1000 + index.size // 25  # passages
         self.counts = self._count(terms_of(query))
         self.glossed = [term for term in glossed_terms(query) if term not in self.counts] if self.naming.fit else []
         self.counts |= {term: index.count(term) for term in self.glossed}
@@ -102,7 +100,7 @@ class Ranking:
         return counts
 
     def _weight(self, term: Term) -> float:
-        weight = term.weight * log((self.size + 1) / (self.counts[term] + 0.5))
+        weight = term.weight * log((self.index.size + 1) / (self.counts[term] + 0.5))
         return weight * ASIDE if self.aside.intersection(term.words) and term not in self.glossed else weight
 
     def is_exact(self, text: str) -> bool:
@@ -147,12 +145,13 @@ class Ranking:
                 weight *= STAND_IN
             elif room <= 0 and not term.exact and (term.loose or count > self.common):
                 continue
+            is_weighed = len(term.words) == 1 or bool(self.naming.fit)  # phrases are slow to weigh
             if room > 0 or count < RARE or term.exact:
-                rows = self._postings(term, newest=max(room, RARE) if count > room else 0)
+                rows = self.index.postings(term, is_weighed, newest=max(room, RARE) if count > room else 0)
                 room -= len(rows)
             if room <= 0 and total and len(rows) < count:
                 leaders = leaders or [ids[at] for at in nlargest(self.most_rescored, total, key=total.__getitem__)]
-                rows += self._postings(term, among=leaders)
+                rows += self.index.postings(term, is_weighed, among=leaders)
             fit = self._fit(term)
             self.found[term] = {at: weight * frequency * fit.get(source_at(at), 1) for at, frequency, _, _ in rows}
             for at, _, id, stretch in rows:
@@ -166,13 +165,10 @@ class Ranking:
         inside = [id for id, named in self.naming.words.items() if {*term.words} <= named < self.asked]
         return self.naming.fit | {id: self.naming.fit[id] * ASIDE for id in inside}
 
-    def _postings(self, term: Term, newest: int = 0, among: Sequence[int] = ()) -> list[Row]:
-        is_weighed = len(term.words) == 1 or bool(self.naming.fit)  # phrases are slow to weigh
-        return self.index.postings(term, is_weighed, newest, among)
-
     def _implied(self, matched: bool) -> Scores:
         """Passages that may answer without holding a word of the query."""
-        named = [id for id, naming in self.naming.words.items() if naming and naming >= self._long_words()]
+        long_words = {word for word in self.asked if len(word) > 1}
+        named = [id for id, naming in self.naming.words.items() if naming and naming >= long_words]
         scores: Scores = dict.fromkeys(map(start_of, named), NAMED_OPENING)
         if self.speakers and (matched or self.asked <= self.aside):
             scores |= dict.fromkeys(self.index.said_by(self.speakers), BY_NAMED_SPEAKER)
@@ -181,9 +177,6 @@ class Ranking:
         if not self.weights:  # only punctuation or emoji, which the index leaves out
             scores |= dict.fromkeys(self.index.holding(self.whole), HOLDS_SIGNS)
         return scores
-
-    def _long_words(self) -> set[str]:
-        return {word for word in self.asked if len(word) > 1}
 
     def _spread(self, rows: dict[int, Found]) -> Iterator[tuple[int, float]]:
         """A passage gets each term's best score from itself or its neighbours, and a share of its stretch's."""
