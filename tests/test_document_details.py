@@ -15,6 +15,7 @@ from helpers.sources.documents import read_document
 from helpers.sources.documents.extract import Kind
 from helpers.sources.documents.hyphens import mend
 from helpers.sources.documents.passages import cut
+from helpers.sources.documents.plain import read_markdown
 from helpers.sources.documents.web import read_html
 
 from . import test_documents
@@ -302,3 +303,16 @@ def test_a_heading_with_code_is_a_plain_place(read, heading, place):
 def test_a_wide_table_keeps_its_columns_though_a_cell_holds_code():
     rows = "<tr><th>k<th>x<th>y<tr><td>a<td><pre>p\n  q</pre><td>1<tr><td>b<td><td>2"
     assert "| b |  | 2 |" in read_html(f"<table>{rows}</table>".encode()).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("From \\$5 to <span>\\$6.50</span>.", "From $5 to $6.50."),
+        ("Run `awk \\$1`.", None),
+        ("```\nawk \\$1\n```", None),
+        ("Run:\n\n    awk \\$1", None),
+    ],
+)
+def test_markdown_amounts_are_read_without_their_escapes_but_code_keeps_them(typed, read):
+    assert read_markdown(typed.encode()).text == (read or typed)

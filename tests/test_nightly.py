@@ -67,6 +67,7 @@ def test_the_job_runs_the_wiki():
     write(".env", "COOKBOOK_STORE=memory\nCOOKBOOK_EMBEDDING_MODEL=off\n")
     done = nightly("--wiki", write("in/lease.txt", "The rent is $900 a month.").resolve())
     assert (done.returncode, Store("wiki").document_names()) == (0, ["lease.txt"])
+    assert "lease.txt" in report_of(done).read_text()
 
 
 def test_the_sample_runs_on_the_recordings():
@@ -77,6 +78,22 @@ def test_the_sample_runs_on_the_recordings():
     headings = re.findall(r"<h[12][^>]*>(.*?)<", report_of(done).read_text())
     assert headings[:5] == ["The notes were updated", "Cost", "Changes", "Rejections", "What the lessons did"]
     assert not Path("notes").exists()
+
+
+def test_the_report_is_in_no_hidden_folder_and_its_links_lead_to_files(source):
+    report = report_of(nightly(source))
+    assert not any(part.startswith(".") for part in report.relative_to(Path.cwd()).parts)
+    links = re.findall(r'href="(.*?)"', report.read_text())
+    assert ["../_index.md" in links, all((report.parent / link).is_file() for link in links)] == [True, True]
+
+
+def test_git_ignores_the_reports_and_a_forget_deletes_only_them(source):
+    report = report_of(nightly(source))
+    subprocess.run(["git", "init", "-q"], check=True)
+    assert subprocess.run(["git", "check-ignore", "-q", report]).returncode == 0
+    mine = write(report.parent / "mine.html", "My own page.")
+    Store("memory").forget("Never use port 80")
+    assert sorted(file.name for file in mine.parent.iterdir()) == [".gitignore", "mine.html"]
 
 
 def test_without_the_notebook_packages_the_job_names_the_extra():

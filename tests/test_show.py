@@ -59,9 +59,10 @@ def test_the_changed_words_are_marked():
     assert re.findall(r"<(del|ins) [^>]*>(.*?)<", view.data) == [("del", "32"), ("ins", "48")]
 
 
-def test_a_long_diff_says_how_much_is_left_out():
+def test_a_long_diff_says_how_much_is_folded():
     view = show.diff(diff({}, {"a.md": "\n".join(f"- fact {n}" for n in range(30))}), most_lines=10)
     assert view.text.endswith("and 20 more lines")
+    assert "fact 29" in lxml.html.fromstring(view.data).find(".//details").text_content()
 
 
 def test_a_removed_line_cannot_pass_for_a_notes_name():

@@ -15,7 +15,7 @@ from ..fake import Platform
 from ..making import model, numbered
 from .data import SESSIONS, SHARED, multiplied
 
-BYTES_A_FACT = 2500  # of a prompt; denser than the model-written replies in docs/quality.md
+BYTES_A_FACT = 2500  # of a prompt; denser than the model-written replies that were measured
 THINKING = 8000  # tokens a request, for the top of the range
 MAUD = SHARED / "documents/maud"
 

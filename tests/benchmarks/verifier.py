@@ -1,4 +1,4 @@
-"""The runs behind the checking figures in docs/quality.md, for any model that answers a loopback relay.
+"""The runs behind the checking figures in docs/benchmarks.md, for any model that answers a loopback relay.
 
     ANTHROPIC_BASE_URL=http://127.0.0.1:8765 ANTHROPIC_API_KEY=relay python -m tests.benchmarks.verifier RUN FOLDER
 

@@ -1,1 +1,1 @@
-"""Decides which working folders are one repository. docs/projects.md gives the rules."""
+"""Decides which working folders are one repository."""

@@ -1,4 +1,4 @@
-"""Search over the notes' lines and the sources' own words, within a budget. docs/search.md explains the ranking."""
+"""Search over the notes' lines and the sources' own words, within a budget."""
 
 import re
 import unicodedata

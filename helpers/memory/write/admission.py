@@ -1,4 +1,4 @@
-"""Decides which sessions a shared store takes, before any of them is archived. docs/teams.md gives the rules."""
+"""Decides which sessions a shared store takes, before any of them is archived. docs/store.md gives the rules."""
 
 import os
 import re
