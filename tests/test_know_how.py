@@ -180,7 +180,7 @@ def test_the_team_may_approve_one_users_candidate():
     refund("ann", 1)
     dream(answer=general(), review=True)
     (pending,) = Store("notes").pending()
-    assert str(pending).startswith(f"1. share: {LINE}") and str(pending).endswith("for every end user")
+    assert str(pending).startswith(f"1. share: {LINE}") and "for every end user\n" in str(pending)
     Store("notes").apply()
     assert LINE in context(user="new")
     assert "ann" not in Path("notes/know-how.md").read_text()

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import uuid
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -429,3 +430,16 @@ def test_the_memory_tool_shows_one_user_what_is_trusted_and_writes_nothing():
             tool.call({"command": command, "path": paths[0], "file_text": "x"})
     assert everything("notes/team") == before
     assert tool.to_dict()["name"] == "memory"
+
+
+def test_a_past_conversation_keeps_its_own_time():
+    memory = Memory("notes", logs="in")
+    memory.log(
+        [{"role": "user", "content": "Never use port 80."}], when=datetime.fromisoformat("2026-03-02T23:30-08:00")
+    )
+    (log,) = Path("in").iterdir()
+    assert json.loads(log.read_text())["created_at"] == "2026-03-02T23:30:00-08:00"
+
+
+def test_an_agents_context_names_no_folder_of_the_server():
+    assert str(Path.cwd()) not in Memory("notes", logs="in").context()

@@ -91,7 +91,7 @@ class Report:
             "sources_skipped": [asdict(skipped) for skipped in self.sources_skipped],
             "facts": {"added": 0, "superseded": 0, **self.counts, "rejected": len(self.rejected)},
             "recurred": self.recurred,
-            "documents": self.documents,
+            "documents": [{"name": name, "change": change} for name, change in self.documents.items()],
             "failures": self.failures,
             "notices": self.notices,
             "estimate_usd": round(self.estimate_usd, 6),
