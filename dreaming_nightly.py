@@ -30,7 +30,7 @@ try:
     from helpers.memory.nights import watch
     from helpers.memory.store import Store
     from helpers.notebook.recipes import DREAMING, SAMPLE, WIKI, Recipe, choose
-    from helpers.show.view import View, dated, line, link, page
+    from helpers.show.view import View, dated, line, page
 except ModuleNotFoundError as error:
     sys.exit(f'dreaming FAILED: {error}; in the cookbook\'s folder, run pip install ".[notebooks]"')
 
@@ -119,7 +119,8 @@ def run(notebook: Any, parameters: Json, folder: str) -> str:
     store, report = Store(folder, create=True), morning_report(executed, failure)
     summary = report.text
     copy = store.keep_report(".ipynb", json.dumps(executed), is_visible=True)
-    report += line("The executed notebook", "h2") + link(copy.parent, copy.name, start=copy.parent)
+    report += line(f"The executed notebook is {copy.name}, beside this page.")
+    report += line("JupyterLab blocks the links on a page like this one, but opens those in that notebook.")
     path = store.keep_report(".html", page(report), is_visible=True)
     if failure:
         raise DreamError(f"{failure} (report: {path})")

@@ -121,6 +121,7 @@ class Setup:
     def ready_for_more(self, why: str) -> bool:
         """Whether the sample's later part can be read now."""
         if not self.on_sample(why) or not self.sample:
+            print(f"After you add, change or remove a source, run again from {READ_CELL}.")
             return False
         store, later = self.store, Path(self.sample.later[0]).resolve()
         if store.waiting():

@@ -35,13 +35,19 @@ def page(store: Store, pattern: str, most_lines: int = 60) -> Markdown:
         path = Path(os.path.normpath(store.path / unquote(found["path"])))
         if path.is_relative_to(here):
             return f"[{found['text']}]({quote(path.relative_to(here).as_posix())}{found['place']})"
-        return f"{found['text']} ({escape(as_text(str(path)), follows_dollar=True)})"
+        return f"{found['text']} ({_as_markdown(path)})"
 
     lines = [one for one in plain("\n".join(note.lines[note.body :])).splitlines() if not one.startswith("<!--")]
     text = re.sub(r"(?m)^#", "####", "\n".join(lines[:most_lines]))  # below the notebook's own headings
     more = f", which has {len(lines) - most_lines} more lines" if lines[most_lines:] else ""
     text = _LINK.sub(relink, f"{text}\n\n[Open this page]({quote(names[0])}){more}.")
+    for folder in sorted({one.root for one in store.documents.all() if not one.path.is_relative_to(here)}):
+        text += f" JupyterLab cannot open the documents in {_as_markdown(folder)}."
     return Markdown(f"{text} {labelled(View()).text}")
+
+
+def _as_markdown(path: Path) -> str:
+    return escape(as_text(str(path)), follows_dollar=True)
 
 
 def size(store: Store) -> View:
