@@ -35,6 +35,7 @@ except ModuleNotFoundError as error:
     sys.exit(f'dreaming FAILED: {error}; in the cookbook\'s folder, run pip install ".[notebooks]"')
 
 HERE = Path(__file__).resolve().parent
+RECORDED = "There is no key, so this replayed a model's saved replies. On your own data, it would learn far less.\n"
 
 
 def read_arguments(argv: list[str] | None) -> tuple[Recipe, Json]:
@@ -135,7 +136,8 @@ def night(recipe: Recipe, given: Json) -> str:
     if given.get(recipe.parameter) == SAMPLE:
         choose(recipe, SAMPLE, named, True, **options)  # a wrong setting is refused before a kernel starts
         summary = run(notebook, given, recipe.scratch)
-        return f"{what_was_learned(Store(recipe.scratch))}\n\n{summary}"
+        label = RECORDED if summary.startswith("recorded") else ""
+        return f"{what_was_learned(Store(recipe.scratch))}\n\n{label}{summary}"
     with watch(named or recipe.store or environment().get("COOKBOOK_STORE", "memory"), unattended=True):
         _, settings = choose(recipe, values.get(recipe.parameter), named, True, **options)
         store = Store(settings.store, create=True)

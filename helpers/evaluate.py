@@ -17,7 +17,7 @@ from .core.schema import Shape
 from .core.settings import Settings
 from .core.text import block, normalise
 from .core.types import Json
-from .engines.prices import price, tokens
+from .engines.prices import cost_of, price, tokens
 from .engines.runner import Runner
 from .engines.task import Task
 from .jobs.prompts import prompt
@@ -56,6 +56,7 @@ class Score:
     break_even_same_model: int | None = None  # against search, which needs no build, with this model
     break_even_larger_model: int | None = None
     misses: list[Json] = field(default_factory=list, repr=False)
+    spent_usd: float = 0.0  # on answering and judging
 
 
 @dataclass(eq=False)
@@ -113,19 +114,22 @@ def _score(
     needed = "answer" if runner else "evidence"
     if not questions or any(one[needed] in ("", []) for one in questions):
         raise UsageError(f"give some questions, each with `question` and `{needed}`")
+    spent = 0.0
     if runner:
         start = len(runner.threads)
         given = answers(store, [one["question"] for one in questions], runner, model, using, project)
         threads = runner.threads[start:]
         read, usd = sum(one.input_tokens for one in threads), sum(one.list_usd for one in threads)
         marks = _judge(runner, judges, questions, [one.answer for one in given])
+        spent = cost_of(runner.threads[start:])
     else:
         marks, sizes = _recall(store, questions, using, project)
         read, usd = sum(map(tokens, sizes)), sum(price(model, tokens(size), ANSWER_TOKENS) for size in sizes)
     measure = "judged" if runner else "evidence recall"
     share, count = mean(marks), len(questions)
     misses = [one for one, mark in zip(questions, marks, strict=True) if mark < 1]
-    return Score(using, model, measure, share, *interval(share, count), read / count, usd / count, misses=misses)
+    score = Score(using, model, measure, share, *interval(share, count), read / count, usd / count)
+    return replace(score, misses=misses, spent_usd=spent)
 
 
 def search_cost(search: Score | None, model: str, read: float) -> float:

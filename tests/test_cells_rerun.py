@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import Store
+from helpers import Dream, Store, Wiki
 from helpers.core.errors import DreamError
 from helpers.notebook import DREAMING, WIKI
 
@@ -45,7 +45,8 @@ def stops(reader, holding):
 def test_changes_are_approved_and_then_undone(reviewer):
     shown = reviewer.decide([1])
     assert ("Kept 1 change." in shown, "Declined 1 change." in shown, kept()) == (True, True, 1)
-    assert "Undid the review of 20" in reviewer.decide("undo")
+    shown = reviewer.decide("undo")
+    assert ("Undid the review of 20" in shown, "dream undo --redream --store notes" in shown) == (True, True)
     assert kept() == 0
 
 
@@ -144,13 +145,27 @@ def test_a_report_knows_of_an_undo_and_a_forget(reader, cell):
 
 def test_an_earlier_runs_report_says_that_a_later_one_came():
     (reader := Reader(DREAMING)).run_all()
-    assert "A later run has changed the notes" in reader.again("dream.apply(")
+    assert "Another run or an undo has come since" in reader.again("dream.apply(")
+
+
+def test_the_sample_stops_replaying_after_an_undo_from_elsewhere():
+    reader = Reader(DREAMING)
+    reader.again("notebook.start", "PROMPTS = ", *PHASES)
+    Store(DREAMING.scratch).undo()
+    assert "recorded with all the changes above applied" in reader.again("ready_for_more")
+    assert "set-up cell" in stops(reader, "dream.analyze()")
+
+
+def test_an_edited_policy_takes_effect():
+    (reader := Reader(DREAMING)).run_all()
+    reader.run(reader.cell("class SqlDream").replace('"ARPAY" not in change.fact.text', "False"))
+    assert current(Store("scratch/dreaming-agent/own-memory")) == []
 
 
 def test_the_agents_later_cells_wait_for_its_logs():
     (reader := Reader(DREAMING)).run_all()
     shown = reader.again("notebook.start", "night = ", "tasks[5:8]", "class SqlDream")
-    assert shown.count("Skipped until you have run the cells from") == 3
+    assert shown.count("Skipped until the cell above that calls") == 3
 
 
 @pytest.mark.parametrize("recipe, cell", [(DREAMING, "dream.analyze()"), (WIKI, "wiki.extract()")])
@@ -170,9 +185,30 @@ def test_a_reviewed_report_shows_what_was_kept_and_declined_wherever_it_was_deci
     Store("notes").apply([1])
     text = reviewer.morning_report().text_content()
     review, _, changes = text.partition("Kept 1 change.")[2].partition("Changes")
-    assert "1 kept, 1 declined" in text
+    assert "1 kept and 1 declined, of 2" in text
     assert review.index(first) < review.index("Declined 1 change.") < review.index(second)
     assert (first in changes, second in changes) == (True, False)
+
+
+def test_a_report_takes_no_later_review_for_its_own(reviewer):
+    Store("notes").apply([])
+    session("in/c.jsonl", "user: Never use port 81.")
+    Dream("in", store="notes").run(review=True)
+    Store("notes").apply()
+    shown = reviewer.again("dream.apply(")
+    assert ("0 kept and 2 declined" in shown, "Another run" in shown, "port 81" in shown) == (True, True, False)
+
+
+def test_a_declined_change_is_no_longer_shown_as_proposed(reviewer):
+    Store("notes").decline(1)
+    shown = reviewer.again("dream.apply(")
+    assert ("0 kept and 1 declined, of 2" in shown, "+- " in shown) == (True, False)
+
+
+def test_the_next_runs_report_says_once_what_was_reviewed(reviewer):
+    Store("notes").apply([1])
+    first, second = (Dream("in", store="notes").run().decided_before for _ in range(2))
+    assert ([one.is_kept for one in first], second) == ([True, False], [])
 
 
 def test_the_report_has_a_date_and_links_to_the_notes(reader):
@@ -208,6 +244,31 @@ def test_a_second_run_names_the_documents_and_shows_the_diff(platform):
     assert "11 days" in shown
     assert "renamed from c.txt" in reader.morning_report().text_content()
     assert "Since the last run" not in reader.again("wiki.read()")
+
+
+def test_documents_are_named_again_after_a_failed_run_and_in_a_clone(platform):
+    def run(store="wiki"):
+        return Wiki("in", store=store, client=platform.client(), schema="default").run().documents
+
+    for name, days in {"a": 10, "b": 20, "c": 30}.items():
+        write(f"in/{name}.txt", f"The notice{name} is {days} days.")
+    run()
+    shutil.copytree("wiki", "clone", ignore=shutil.ignore_patterns(".dream"))
+    write("in/a.txt", "The noticea is 11 days.")
+    Path("in/b.txt").unlink()
+    platform.faults += [400] * 100
+    run()
+    platform.faults.clear()
+    assert run() == run("clone") == {"a.txt": "changed", "b.txt": "removed"}
+
+
+def test_a_night_pays_for_scores_only_if_the_wiki_changed_and_says_so(platform):
+    write("in/lease.txt", "The rent is $900 a month.")
+    asked = {"DOCS": "in", "NIGHTLY": True, "QUESTIONS": [{"question": "What is the rent?", "answer": "$900"}]}
+    said = [Reader(WIKI, REVIEW=True, **asked).run_all()]
+    Store("wiki").apply()
+    said += [Reader(WIKI, **asked).run_all() for _ in range(2)]
+    assert ["scoring cost another $" in one for one in said] == [False, True, False]
 
 
 def test_the_scores_say_how_many_were_scored_missed_and_left_out():

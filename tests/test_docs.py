@@ -59,7 +59,7 @@ def test_the_installed_hooks(cookbook):
 
     assert fire("SessionStart") == ""
     assert fire("Stop") == ""
-    assert "applied" in wait_for_dream(cookbook / "memory")
+    assert "applied" in wait_for_dream(Path.home() / "agent-memory")
     assert "make test" in fire("SessionStart")
     assert "British" in fire("UserPromptSubmit", prompt="check the spelling")
 

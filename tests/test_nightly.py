@@ -15,6 +15,7 @@ from filelock import FileLock
 from helpers import Dream, Store
 from helpers.dream.free_pass import free_pass
 from helpers.memory import nights
+from helpers.sources.files import find_files
 
 from .fake import Platform
 from .making import ROOT, current, dream, everything, model, session, write
@@ -74,7 +75,7 @@ def test_the_sample_runs_on_the_recordings():
     Path("data").symlink_to(ROOT / "data")
     write(".env", "COOKBOOK_SOURCES=in\nCOOKBOOK_STORE=notes\n")
     done = nightly("--sample")
-    assert "recorded: " in done.stdout
+    assert "a model's saved replies" in done.stdout
     headings = re.findall(r"<h[12][^>]*>(.*?)<", report_of(done).read_text())
     assert headings[:5] == ["The notes were updated", "Cost", "Changes", "Rejections", "What the lessons did"]
     assert not Path("notes").exists()
@@ -92,8 +93,11 @@ def test_git_ignores_the_reports_and_a_forget_deletes_only_them(source):
     subprocess.run(["git", "init", "-q"], check=True)
     assert subprocess.run(["git", "check-ignore", "-q", report]).returncode == 0
     mine = write(report.parent / "mine.html", "My own page.")
+    for opened in (report, Path("memory/_index.md")):  # as JupyterLab does
+        write(opened.parent / f".ipynb_checkpoints/{opened.stem}-checkpoint{opened.suffix}", "Never use port 80.")
+    assert not any(file.is_relative_to(report.parent) for file in find_files(["."], Path("other").resolve()))
     Store("memory").forget("Never use port 80")
-    assert sorted(file.name for file in mine.parent.iterdir()) == [".gitignore", "mine.html"]
+    assert (b"Never use port 80" in everything("memory"), report.exists(), mine.exists()) == (False, False, True)
 
 
 def test_without_the_notebook_packages_the_job_names_the_extra():

@@ -11,7 +11,7 @@ import pytest
 from anthropic.lib.tools import ToolError
 from anthropic.types import TextBlock, ToolUseBlock
 
-from helpers import Store
+from helpers import Dream, Store
 from helpers.agent import Memory
 from helpers.cli import main
 from helpers.core.errors import UsageError
@@ -19,7 +19,7 @@ from helpers.platform.export import export
 from helpers.sources.transcripts import read_transcript
 
 from .fake import Platform
-from .making import current, dream, everything, numbered, verdicts, write
+from .making import current, dream, everything, numbered, session, verdicts, write
 
 SCHEMA = "name | sql\nord | CREATE TABLE ord (id INTEGER PRIMARY KEY NOT NULL, amt INTEGER, st TEXT)"
 LOOK = ("run_sql", {"sql": "SELECT name, sql FROM sqlite_master"}, SCHEMA)
@@ -443,3 +443,18 @@ def test_a_past_conversation_keeps_its_own_time():
 
 def test_an_agents_context_names_no_folder_of_the_server():
     assert str(Path.cwd()) not in Memory("notes", logs="in").context()
+
+
+@pytest.mark.parametrize("project", ["", "sales"])
+def test_a_coding_project_in_the_same_store_does_not_take_the_agents_memory(project):
+    chat("a", said="The fiscal year is 2026.")
+    dream(project=project)
+    Dream(session("code/a.jsonl", "user: Never use port 80."), store="notes", engine="offline").run()
+    memory = Memory("notes", logs="in")
+    for shown in (memory.context(), str(memory.store.trusted_notes())):
+        assert ("fiscal year" in shown, "port 80" in shown) == (True, False)
+
+
+def test_a_time_that_is_no_datetime_is_refused():
+    with pytest.raises(UsageError, match="datetime"):
+        Memory("notes", logs="in").log([], when="2026-01-01")

@@ -37,7 +37,7 @@ class Memory:
 
         It has up to 9,900 bytes, and then up to five lines for the task.
         """
-        text = "" if is_off() else self.store.context(limit="hook", user=user, task=task)
+        text = "" if is_off() else self.store.context(limit="hook", user=user, task=task, is_chat=True)
         return text.partition(f"\n{CLOSING}")[0]  # a path on this machine, which only a coding agent can open
 
     def log(
@@ -56,6 +56,8 @@ class Memory:
         """
         if outcome is not None and not (isinstance(outcome, dict) and outcome.keys() <= {"score", "feedback"}):
             raise UsageError('an outcome is given as in {"score": 0, "feedback": "The total is in cents."}')
+        if not isinstance(when, datetime | None):
+            raise UsageError(f"`when` is a datetime, not {when!r}")
         id, user = uuid.uuid4().hex if id in (None, "") else str(id), None if user is None else str(user)
         if is_off():
             return id

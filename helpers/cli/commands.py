@@ -158,6 +158,8 @@ def _run_recipe(arguments: Namespace, settings: Settings, recipe: "type[Dream | 
         out("", *work.store.pending(is_shown=sys.stdout.isatty()))  # a list that goes to a log has been shown to no one
         out("Run `dream apply` for all of these, or `dream apply N ...` to apply some and decline the rest.")
     out(*(f"Made again in spite of its lesson: {lesson}" for lesson in report.recurred))
+    if work.offline and not settings.engine and report.sources_read and not arguments.estimate:
+        out("There is no API key, so no model read these sources. To learn more, set ANTHROPIC_API_KEY and run again.")
     out(report.summary())
     out(*(f"{name}: {report.extra[name]}" for name in SHOWN_EXTRAS if name in report.extra))
     return 1 if report.failures else 0

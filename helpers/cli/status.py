@@ -121,7 +121,7 @@ def _new_files(store: Store, history: list[Night], exclude: list[str]) -> int:
 def as_text(state: Json) -> str:
     night, spend, backlog = state["last_night"], state["spend"], state["backlog"]
     last = f"{night['started']}, {night['state']}" if night else "none is recorded"
-    lines = [f"Store: {state['store']}", f"Last night: {last}"]
+    lines = [f"Store: {state['store']}", f"Last run: {last}"]
     if night and night["summary"]:
         lines.append(f"  {night['summary']}")
     lines += [
@@ -136,7 +136,7 @@ def as_text(state: Json) -> str:
     if state["policy_fault"]:
         lines.append(f"No run can start: {state['policy_fault']}")
     if state["lessons"]:
-        lines.append("Sessions that were served each lesson this week, and that failed before and since it:")
+        lines.append("For each lesson, the sessions that got it this week, and those that failed before and after it:")
         lines.append("  served  before  since  lesson")
         lines += ["{served:8}{before:8}{since:7}  {lesson}".format(**one) for one in state["lessons"]]
     for one in state["hooks"]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from .lines import tag
 from .text import normalise, shorten
@@ -66,6 +67,16 @@ class Pending:
         first = f"{self.number}. {self.action}: {self.fact.text}{tag(self.fact) if self.fact.grade else ''} {scope}"
         quote = [f"     quote: {first_quote(self.fact)}"] if self.fact.evidence else []
         return "\n".join([first, *quote, *(f"     bears on: {text}" for text in self.bears_on)])
+
+
+class Decided(NamedTuple):
+    """A change that a person kept or declined, in this step of the journal."""
+
+    step: int
+    number: int
+    action: str
+    text: str
+    is_kept: bool
 
 
 def first_quote(fact: Fact) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from .text import digest, normalise
 
 Json = dict[str, Any]
+MORNING_REPORTS = "_morning-reports"  # a store's folder; not under .dream/, since JupyterLab opens no hidden one
 
 # plan: written by the agent, approved by a person. relay: a subagent's prompt, a hook, the agent's own memory.
 # command, edit, web and tool are each a call together with its result.

@@ -41,7 +41,7 @@ class Dream(Workflow):
 
     def analyze(self, jobs: list[Job] | None = None) -> Findings:
         """Analyzers propose facts in parallel, and code checks their quotes. A rejected one gets a repair."""
-        jobs = self.result_of(self.read, jobs)
+        jobs = self._input_from(self.read, jobs)
         comparisons = repeats.comparisons(self, jobs)  # these look across sessions, for what people said again
         answered = self.run_jobs(
             [*jobs, *comparisons], partial(analysis.batches, self), partial(analysis.smaller, self)
@@ -53,12 +53,12 @@ class Dream(Workflow):
 
     def verify(self, found: Findings | None = None) -> Findings:
         """A second reader says whether each fact's passages support it, and whose word it rests on."""
-        found = verify.verify(self, self.still_open(self.result_of(self.analyze, found)), self.tidy)
+        found = verify.verify(self, self.still_open(self._input_from(self.analyze, found)), self.tidy)
         return self._keep(self.verify, analysis.credit_team_notes(found))
 
     def organize(self, found: Findings | None = None) -> Changeset:
         """The organizer merges, supersedes and files the facts, and code adds the lessons of repeated mistakes."""
-        found = self.verify(self.result_of(self.verify, found))  # nothing unchecked gets past, and nothing twice
+        found = self.verify(self._input_from(self.verify, found))  # nothing unchecked gets past, and nothing twice
         candidates = [fact for fact in found if Flag.CANDIDATE in fact.flags]
         others = replace(found, facts=[fact for fact in found if Flag.CANDIDATE not in fact.flags])
         shared = sharing.share(self, candidates)

@@ -87,7 +87,7 @@ class Backtest:
 
     def summary(self) -> str:
         covered = f"For {self.covered} of the {self.repeats} repeats, the session would have started with a remedy."
-        return f"{covered} For {self.unsolved}, no remedy was ever agreed on." if self.unsolved else covered
+        return f"{covered} For {self.unsolved}, no two sessions found the same remedy." if self.unsolved else covered
 
     def text(self) -> str:
         days = [night.day for night in self.nights if night.day]
@@ -107,7 +107,8 @@ class Backtest:
             if own[SHOWN:]:
                 lines.append(f"  and {len(own) - SHOWN} more, which --json lists")
         lines += ["", "A lesson takes two sessions to learn, so no first repeat is covered."]
-        lines.append(f"This cost ${self.cost_usd:.2f} and wrote no notes. To keep these lessons, use `dream run`.")
+        lines.append(f"This cost ${self.cost_usd:.2f} and wrote no notes.")
+        lines.append("To keep these lessons, use `dream install`, or `dream run LOGS --store FOLDER`.")
         return "\n".join(lines)
 
 

@@ -42,6 +42,11 @@ class Step(NamedTuple):
     time: str
     state: str
 
+    @property
+    def is_undoable(self) -> bool:
+        """Return True for a step that can be undone, or that has been."""
+        return self.state in ("applied", "undone")
+
 
 class Journal:
     """A changeset is `writing` until all its files are written. Then it is `applied`, or `final`, or later `undone`."""

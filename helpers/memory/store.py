@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import VIEWS
-from ..core.changeset import Changeset, Outcome, Pending
+from ..core.changeset import Changeset, Decided, Outcome, Pending
 from ..core.dates import moment
 from ..core.errors import BusyError, DreamError, UsageError
 from ..core.redact import fingerprint
-from ..core.types import Change, Fact, Flag, Hit, Listing
+from ..core.types import MORNING_REPORTS, Change, Fact, Flag, Hit, Listing
 from ..core.users import is_user_key, user_key
 from . import lint
 from .db import database
@@ -31,7 +31,7 @@ from .db.records import Records
 from .db.search_index import SearchIndex
 from .db.view import View
 from .journal import Texts
-from .notes.folder import MORNING_REPORTS, POLICY, REPORT_NAME, Folder, is_ledger, make_private
+from .notes.folder import POLICY, REPORT_NAME, Folder, is_ledger, make_private
 from .notes.forgotten import Forgotten
 from .notes.note import SCHEMA, Note
 from .policy import read_policy
@@ -51,7 +51,6 @@ from .write.writer import Writer
 __all__ = [
     "CLOSING",
     "DISPOSABLE",
-    "MORNING_REPORTS",
     "SCHEMA",
     "Document",
     "Forgotten",
@@ -201,9 +200,9 @@ class Store(Catalog):
         with self.lock():
             return review.decide(self._writer, [], numbers)
 
-    def decisions_on(self, pending: list[Pending]) -> dict[int, bool]:
-        """Say by number whether the latest review kept each of these changes. One that it left open is left out."""
-        return review.decisions_on(self._writer, pending)
+    def decisions_after(self, step: int) -> list[Decided]:
+        """Return what reviews have kept and declined since this step of the journal."""
+        return [one for one in (Decided(*saved) for saved in self.state.decisions.get()) if one.step > step]
 
     def why_no_undo(self) -> str:
         """Return the reason that nothing can be undone now, or "" if something can."""
@@ -299,7 +298,8 @@ class Store(Catalog):
         path.touch(0o600)
         path.write_text(text, encoding="utf-8")
         for old in sorted(folder.glob(REPORT_NAME + suffix))[:-REPORTS_KEPT]:
-            old.unlink()
+            for file in folder.rglob(f"{old.stem}*{suffix}"):  # with JupyterLab's checkpoint of it
+                file.unlink()
         return path
 
     # Reading
@@ -373,19 +373,24 @@ class Store(Catalog):
         user: str | None = None,
         everyone: bool = False,
         task: str = "",
+        is_chat: bool = False,
     ) -> str:
-        """What to load into every session of one project, or of one end user. `task` adds what bears on it."""
+        """What to load into every session of one project, or of one end user. `task` adds what bears on it.
+
+        With `is_chat`, the session is a chat, so neither the current folder nor the store's only project is taken.
+        """
         with self._reading(project, user) as outdated:
             named = project or (folder and user is None and project_here(self.db, self.projects(), folder)) or ""
-            audience = Audience.at(self, named, folder, self._user(named, user, everyone), outdated)
+            audience = Audience.at(self, named, folder, self._user(named, user, everyone), outdated, is_chat)
             if query:
                 return "\n".join(context.as_lines(audience, prompt.for_prompt(audience, query)))
             return context.at_start(audience, limit, task).text
 
     def trusted_notes(self, project: str = "", user: str | None = None) -> dict[str, str]:
-        """Return, by the name of their note, all the lines that such a session's context could hold."""
+        """Return, by the name of their note, all the lines that such a chat's context could hold."""
         with self._reading(project, user) as outdated:
-            return context.by_note(Audience.at(self, project, None, self._user(project, user, False), outdated))
+            user = self._user(project, user, False)
+            return context.by_note(Audience.at(self, project, None, user, outdated, is_chat=True))
 
     def candidates_to_share(self) -> list[Fact]:
         """Return the end users' candidates that back no shared line yet, with their evidence, the newest first."""

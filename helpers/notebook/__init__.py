@@ -24,7 +24,7 @@ from ..workflow.client import model_client, sync
 from ..workflow.regression import Check, load_checks, run_checks
 from ..workflow.report import Report
 from .deciding import Decision, DecisionCell
-from .origin import READ_CELL, SET_UP_CELL, Origin, set_ups
+from .origin import READ_CELL, SET_UP_CELL, Origin, set_ups, why_outdated
 from .recipes import DREAMING, SAMPLE, WIKI, Recipe, choose, typed
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 __all__ = ["DREAMING", "SAMPLE", "WIKI", "Setup", "start", "typed"]
 LESSON_USD = 0.02  # the most that the small dream can cost
 AGENT_USD = 0.3  # and the most that a cell of the SQL agent can
+AGENT_FILES = {"memory.log": "logs/*", "Dream": "memory/*.md"}  # what each call leaves
 NO_MODEL = "No model ran, so this is only what code can quote and count."
 
 
@@ -69,7 +70,8 @@ class Setup:
         def guard(report: Report, for_a_phase: bool) -> None:
             origin.check()
             self.origin.check()
-            origin.check_run(report, for_a_phase)
+            if why := why_outdated(report, for_a_phase):
+                (self.origin if self.sample else origin).stop(why)  # only the set-up makes the sample unread again
 
         options = {"settings": self.settings, "client": self.client, "progress": progress(), "guard": guard}
         return options | {"batch_bytes": self.sample.batch_bytes if self.sample else 0}
@@ -98,12 +100,12 @@ class Setup:
             return not needs_model or self.can_afford(dollars)
         return False
 
-    def can_run_agent(self, needs: str = "") -> bool:
-        """Whether a cell of the sample SQL agent can run. `needs` is a pattern of files that an earlier one makes."""
+    def can_run_agent(self, after: str = "") -> bool:
+        """Whether a cell of the sample SQL agent can run, which may be only `after` the cell with this call."""
         if not self.on_sample("this agent belongs to the sample", needs_model=True, dollars=AGENT_USD):
             return False
-        if is_early := needs and not glob.glob(needs):
-            print("Skipped until you have run the cells from the one that calls `memory.log`.")
+        if is_early := after and not glob.glob(f"{self.settings.store}-agent/{AGENT_FILES[after]}"):
+            print(f"Skipped until the cell above that calls `{after}` has succeeded.")
         return not is_early
 
     def replayed(self, tool: Callable[..., Json]) -> Callable[..., Json]:
@@ -124,11 +126,12 @@ class Setup:
             print(f"After you add, change or remove a source, run again from {READ_CELL}.")
             return False
         store, later = self.store, Path(self.sample.later[0]).resolve()
+        is_undone = any(step.state == "undone" for step in store.journal.steps_after(0))
         if store.waiting():
             print("Skipped until you have approved or declined the changes above.")
         elif not store.journal.last_number():
             print("Skipped until the cell that calls `apply` has been run.")
-        elif self.is_recorded and any(decision != "approve" for decision in self.decision_cell.made):
+        elif self.is_recorded and (is_undone or not all(one.is_kept for one in store.decisions_after(0))):
             print("Skipped, because the replies were recorded with all the changes above applied.")
         elif any(later in Path(path).parents for path in store.archive.stamps()):
             print("Skipped, because this has been read already. Run All starts the sample afresh.")
@@ -138,9 +141,10 @@ class Setup:
 
     def decide(self, decision: Decision) -> str:
         """Show what can be approved, declined or undone, and do so if `decision` came after that. Returns the diff."""
-        store, made = self.store, len(self.decision_cell.made)
+        store = self.store
+        before = store.journal.last_number()
         diff = self.decision_cell.run(store, decision)
-        if self.settings.store_id and self.decision_cell.made[made:]:
+        if self.settings.store_id and store.journal.last_number() != before:
             _, problems = sync(store, self.settings, self.client, "push")
             if problems:
                 raise DreamError(f"the notes were changed here, but not on the platform: {problems[0]}")

@@ -29,18 +29,18 @@ class Origin:
             if _value_of(name) != value:
                 self.stop(f"{name} has changed")
 
-    def check_run(self, report: Report, for_a_phase: bool) -> None:
-        """Raise if this run may no longer be shown, or `for_a_phase` if it may not go on."""
-        since = {step.label for step in Store(report.store).journal.steps_after(report.step)}
-        if "forget" in since:
-            self.stop("something has been forgotten")
-        if for_a_phase and report.state != RunState.ESTIMATED:
-            self.stop("its run is over")
-        if for_a_phase and "undo" in since:
-            self.stop("a change to the notes has been undone")
-
     def stop(self, why: str) -> NoReturn:
         raise UsageError(f"this cell is out of date, because {why}. Run the cells from {self.cell}.")
+
+
+def why_outdated(report: Report, for_a_phase: bool) -> str:
+    """Say why a run may no longer be shown, or `for_a_phase` why it may not go on. Returns "" if it may."""
+    since = {step.label for step in Store(report.store).journal.steps_after(report.step)}
+    if "forget" in since:
+        return "something has been forgotten"
+    if for_a_phase and report.state != RunState.ESTIMATED:
+        return "its run is over"
+    return "a change to the notes has been undone" if for_a_phase and "undo" in since else ""
 
 
 def _value_of(variable: str) -> str:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..core.errors import UsageError
 from ..core.signature import answers, failing_forms, quoted_error
+from ..core.types import MORNING_REPORTS
 from ..evaluate import Scores
-from ..memory.store import MORNING_REPORTS, Store
+from ..memory.store import Store
 from ..workflow.regression import Check, tally
 from ..workflow.report import Report, RunState
 from .results import checks, score_table
@@ -14,7 +15,6 @@ from .run import costs, documents, failed, rejections, reviewed, since, skipped,
 from .view import View, dated, diff, folded, line, link, plain, table
 
 HEADLINES = {
-    RunState.WAITING: "Changes are waiting for your review",
     RunState.REVIEWED: "The changes have been reviewed",
     RunState.UNDONE: "The changes have been undone",
 }
@@ -31,6 +31,8 @@ def morning(
     linked = partial(link, store.path, start=Path.cwd() if fold else store.path / MORNING_REPORTS)
     failures = report.failures + [str(check) for check in results if check.fault]
     summary = "; ".join([report.summary(), tally(results)]) if results else report.summary()
+    if scores and (spent := sum(one.spent_usd for one in scores)):
+        summary += f"; scoring cost another ${spent:.4f}"
     view = line(_headline(report, store, failures), "h1") + dated(report.time) + line(summary)
     first = "_overview.md" if store.is_wiki else store.index_name
     view += line(f"Notes: {store.path}") + (linked(first) if store.is_taken(first) else View()) + since(report)
@@ -41,7 +43,8 @@ def morning(
         "Documents": documents(report),
         "Scores": _scores(scores) if scores is not None else View(),
         "Cost": costs(report, chart=False),
-        "Review": reviewed(report.held, report.kept) if report.state != RunState.UNDONE else View(),
+        "Reviewed before this run": reviewed(report.decided_before),
+        "Review": reviewed(report.decided) if report.state != RunState.UNDONE else View(),
         changes: diff(report.diff, 200, linked),
         "Free passes since the last run": diff(report.free_passes, 200, linked) if report.free_passes else View(),
         "Waiting for review: approve with dream apply": waiting(pending) if pending else View(),
@@ -58,6 +61,8 @@ def morning(
 def _headline(report: Report, store: Store, failures: list[str]) -> str:
     if failures:
         return "The run FAILED" if report.failures else "A regression check FAILED"
+    if store.waiting():
+        return "Changes are waiting for your review"
     if report.state in HEADLINES:
         return HEADLINES[report.state]
     if store.is_wiki and report.documents and not any(report.counts.values()):

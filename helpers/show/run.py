@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from ..core.changeset import Pending, first_quote
+from ..core.changeset import Decided, Pending, first_quote
 from ..core.text import count, grouped, shorten
 from ..core.types import Change, Fact, Flag, Grade, Usage
 from ..engines.prices import cost_of
@@ -138,11 +138,11 @@ def waiting(pending: list[Pending]) -> View:
     return labelled(table(["Number", "Action", "Fact", "Quote", "Grade", "Project", "Bears on"], rows, most=len(rows)))
 
 
-def reviewed(pending: list[Pending], kept: dict[int, bool]) -> View:
-    """Say which of these changes a person kept, and which they declined."""
+def reviewed(decided: list[Decided]) -> View:
+    """Say which changes a person kept, and which they declined."""
     view = View()
     for verb, is_kept in (("Kept", True), ("Declined", False)):
-        if rows := [(one.number, one.action, one.fact.text) for one in pending if kept.get(one.number) == is_kept]:
+        if rows := [(one.number, one.action, one.text) for one in decided if one.is_kept == is_kept]:
             view += line(f"{verb} {count(len(rows), 'change')}.") + table(["Number", "Action", verb], rows, most=10)
     return view
 
@@ -169,7 +169,9 @@ def outcome(report: Report, most_lines: int = 60) -> View:
 
 
 def since(report: Report) -> View:
-    return View() if report.is_latest else line("A later run has changed the notes, and is not shown here.")
+    return (
+        View() if report.is_latest else line("Another run or an undo has come since this run, and is not shown here.")
+    )
 
 
 def costs(report: Report, chart: bool = True) -> View:

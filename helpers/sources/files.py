@@ -11,11 +11,11 @@ from ..core.errors import DreamError, UsageError
 from ..core.off import without_off
 from ..core.redact import redact
 from ..core.text import digest
-from ..core.types import Parcel, Skipped, Source
+from ..core.types import MORNING_REPORTS, Parcel, Skipped, Source
 
 Reader = Callable[[Path, list[str]], Iterator[Source]]
 _Reading = tuple[Parcel, list[str]]  # what a file gave, and its problems
-_NOT_SOURCES = {"tool-results", "node_modules", "__pycache__"}  # the first holds second copies of long outputs
+_NOT_SOURCES = {"tool-results", "node_modules", "__pycache__", MORNING_REPORTS}  # the first repeats long outputs
 _SIDE_FILES = (".meta.json", ".jsonl.record", ".db-wal", ".db-shm", ".sqlite-wal", ".sqlite-shm")
 _MOST_PROBLEMS = 20
 WORTH_IT = 3_000_000  # bytes in all, which take seconds to read if they are PDF

@@ -51,7 +51,7 @@ class Wiki(Workflow):
 
     def fit(self, jobs: list[Job] | None = None) -> list[Job]:
         """Give a new wiki its `_schema.md`, which a model fits to the documents. Returns the jobs under it."""
-        jobs = self.result_of(self.read, jobs)
+        jobs = self._input_from(self.read, jobs)
         if jobs and not self.offline and self._may_fit:
             self.runner.afford(self.report.estimate_usd)
             schema, self._planned = fitting.fit(self, self.briefing.schema, self._to_read)
@@ -76,12 +76,12 @@ class Wiki(Workflow):
 
     def resolve(self, filed: Filed | None = None) -> Filed:
         """Search the whole corpus for each open question."""
-        filed = self.still_open(self.result_of(self.extract, filed))
+        filed = self.still_open(self._input_from(self.extract, filed))
         return self._keep(self.resolve, resolver.resolve(self, self.briefing, filed, self.rounds))
 
     def verify(self, filed: Filed | None = None) -> Filed:
         """A reader who sees only each fact and its passages says whether they support it."""
-        filed = self.still_open(self.result_of(self.resolve, filed))
+        filed = self.still_open(self._input_from(self.resolve, filed))
         # A wiki's reader trusts every page, so there is no place for a fact without a verdict.
         return self._keep(self.verify, verify.verify(self, filed, strict=True))
 
@@ -91,9 +91,10 @@ class Wiki(Workflow):
 
     def organize(self, filed: Filed | None = None) -> Changeset:
         """The organizer merges pages and aliases and settles amendments."""
-        filed = self.verify(self.result_of(self.verify, filed))  # nothing unchecked gets past, and nothing twice
+        filed = self.verify(self._input_from(self.verify, filed))  # nothing unchecked gets past, and nothing twice
         changes = organizing.organize(self, self.briefing.schema, filed)
-        changes.spent.append(self.store.state.versions.name)
+        if not self.runner.failures:  # or the next run, which reads what failed, could not name it
+            changes.spent.append(self.store.state.versions.name)
         return self._keep(self.organize, changes)
 
     def apply(self, changes: Changeset | None = None, review: bool = False) -> Report:

@@ -51,7 +51,11 @@ def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
         _rename(store, renamed)
     given, unproven, found = set(map(name_of, names)), _unproven(store), []
     documents = archived.all()
-    work.report.documents = _news(before, documents, records)
+    news = work.report.documents = _news(before, documents, records)
+    news |= {new: f"renamed from {old}" for old, new in renamed.items() if old not in before}
+    if cited := [name for fact in unproven.get("", []) for name in names_in(fact)]:  # a clone never had these
+        removed = _removed(work, documents, records)
+        news |= {name: "removed" for name in cited if digest(name) in removed}
     for document in documents:
         record = records.get(digest(document.name))
         if str(document.path) not in given:
@@ -67,6 +71,8 @@ def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
             archived.set_level(document.name, 0)  # nothing here says which passages gave which facts
             unread.update(keys)
         found.append([key for key in keys if key in unread])
+        if found[-1]:
+            news.setdefault(document.name, "unchanged, but due to be read")
     archive_descriptions(store)
     work.report.sources_read = sum(map(bool, found))
     return [store.archive.passages(keys) for keys in found if keys]

@@ -81,7 +81,7 @@ class Workflow:
         if self.offline and not settings.engine and store.archive.built_with_model():
             raise DreamError(
                 "this store was built with Claude, but there are no credentials: "
-                "set ANTHROPIC_API_KEY, or choose rules with --engine offline"
+                "set ANTHROPIC_API_KEY, or run without a model, with --engine offline"
             )
         self.batch_bytes = batch_bytes  # sources are packed together up to this size; 0 for as much as a task holds
         self.level = RULES if self.offline else MODEL
@@ -135,11 +135,14 @@ class Workflow:
             result.failures = self.report.failures
         return result
 
-    def result_of(self, phase: Callable[[], Result], given: Result | None = None) -> Result:
-        """Return `given`, or else the phase's latest result. A phase that has none is run now."""
+    def _input_from(self, phase: Callable[[], Result], given: Result | None) -> Result:
+        """Return `given`, or else the phase's latest result."""
         self.report.check(for_a_phase=True)
-        if given is not None:
-            return given
+        return self.result_of(phase) if given is None else given
+
+    def result_of(self, phase: Callable[[], Result]) -> Result:
+        """Return a phase's latest result. A phase that has none is run now."""
+        self.report.check()
         return self._results[phase] if phase in self._results else phase()
 
     def take_in(self, reader: Reader) -> list[list[Passage]]:
@@ -355,7 +358,7 @@ class Workflow:
         if self._guard and self.report.state != RunState.ESTIMATED:  # a notebook's cell is run again
             self.report.catch_up(self.store)
             return self.report
-        changeset, report = self.result_of(self.phases[-1], changes), self.report
+        changeset, report = self._input_from(self.phases[-1], changes), self.report
         with self.store.lock():
             unread = self._unread(changeset.read)
             if report.state != RunState.ESTIMATED and not unread:
@@ -368,10 +371,11 @@ class Workflow:
             # A run that nobody watches must not apply what was waiting for a person.
             hold = (review or self.store.waiting() is not None) and bool(changeset.changes)
             is_shown = review and not nights.this_night().unattended
-            report.step = self.store.journal.last_number()
+            self._note_reviews()
             outcome = self.store.hold(changeset, is_shown) if hold else self.store.commit(changeset)
             self.store.state.attempts.update(self._failed_runs)
             report.diff, report.counts = outcome.diff, outcome.counts
+            report.own_steps = {step.number for step in self.store.journal.steps_after(report.step)}
             report.held = self.store.pending(is_shown=False) if hold else []
             report.state = RunState.WAITING if report.held else RunState.APPLIED
             self._reread |= unread
@@ -386,6 +390,14 @@ class Workflow:
             self._record_night()
             due.stamp(str(self.store.path), "dreamed")  # failed or not, or a hook would retry, and pay, all day
         return report
+
+    def _note_reviews(self) -> None:
+        """Put in the report what was kept and declined since the last run, unless that has been undone."""
+        store, reported = self.store, self.store.state.reported.get()
+        undone = {step.number for step in store.journal.steps_after(reported) if step.state == "undone"}
+        self.report.decided_before = [one for one in store.decisions_after(reported) if one.step not in undone]
+        self.report.step = store.journal.last_number()
+        store.state.reported.set(self.report.step)
 
     def allows(self, change: Change) -> bool:
         """Return False to veto a change. A team's subclass puts its own policy here."""

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from itertools import takewhile
 
-from ..core.changeset import Pending
+from ..core.changeset import Decided, Pending
 from ..core.types import Json, Skipped, Usage
 from ..engines.prices import cost_of
 from ..memory.store import Store
@@ -44,9 +43,11 @@ class Report:
     time: datetime = field(default_factory=datetime.now)
     documents: dict[str, str] = field(default_factory=dict)  # a wiki's that were added, changed, renamed or removed
     held: list[Pending] = field(default_factory=list, repr=False)  # what waited for review when the run ended
-    kept: dict[int, bool] = field(default_factory=dict)  # by number, once a person has decided
+    decided: list[Decided] = field(default_factory=list)  # what has become of those
+    decided_before: list[Decided] = field(default_factory=list)  # in the reviews since the last run
     step: int = 0  # the journal's last, when the run read or else before it wrote
-    is_latest: bool = True  # no later run has changed the notes
+    own_steps: set[int] = field(default_factory=set)  # those that wrote its changes
+    is_latest: bool = True  # no other run or undo has come since
     guard: Callable[["Report", bool], None] | None = field(default=None, repr=False)  # see `check`
 
     def check(self, for_a_phase: bool = False) -> None:
@@ -57,15 +58,23 @@ class Report:
     def catch_up(self, store: Store) -> None:
         """Take account of what has been decided, undone or written since the run ended."""
         self.check()
-        steps = [step for step in store.journal.steps_after(self.step) if step.state in ("applied", "undone")]
-        own = list(takewhile(lambda step: step.label == "review", steps)) if self.held else steps[: bool(self.diff)]
-        self.is_latest = all(step.state == "undone" for step in steps[len(own) :])
-        if self.state == RunState.WAITING:
-            self.kept = store.decisions_on(self.held) if own else {}
+        undecided = {(one.number, one.fact.text) for one in self.held} - {
+            (one.number, one.text) for one in self.decided
+        }
+        for one in store.decisions_after(self.step):
+            if (one.number, one.text) in undecided:  # a later review may propose it again
+                undecided.remove((one.number, one.text))
+                self.decided.append(one)
+                self.own_steps.add(one.step)
+        steps = [step for step in store.journal.steps_after(self.step) if step.is_undoable or step.label == "undo"]
+        own = [step for step in steps if step.number in self.own_steps]
         if own and all(step.state == "undone" for step in own):
             self.state, self.diff = RunState.UNDONE, ""
-        elif self.held and (len(self.kept) == len(self.held) or not store.waiting()):
+            steps = [step for step in steps if step.label != "undo"]
+        elif self.held and (self.decided or not store.waiting()):
             self.state, self.diff = RunState.REVIEWED, "\n".join(store.journal.diff_of(step.number) for step in own)
+        waiting = {(one.number, one.fact.text) for one in store.pending(is_shown=False)}
+        self.is_latest = steps == own and (waiting == undecided or not self.held)
 
     @property
     def rejected(self) -> list[tuple[str, str]]:
@@ -110,8 +119,9 @@ class Report:
         if self.state == RunState.ESTIMATED:
             return f"{sources}; estimate ${self.estimate_usd:.4f} at list price, thinking left out"
         if self.state == RunState.REVIEWED:
-            kept = sum(self.kept.values())
-            return f"{sources}; ${self.cost_usd:.4f}; {self.state}: {kept} kept, {len(self.kept) - kept} declined"
+            kept = sum(one.is_kept for one in self.decided)
+            tally = f"{kept} kept and {len(self.decided) - kept} declined, of {len(self.held)}"
+            return f"{sources}; ${self.cost_usd:.4f}; {self.state}: {tally}"
         if self.state == RunState.UNDONE:
             return f"{sources}; ${self.cost_usd:.4f}; {self.state}"
         facts = ", ".join(f"{count} {name}" for name, count in self.json()["facts"].items())
@@ -124,6 +134,9 @@ class Report:
             "Failed": self.failures,
             "Notices": self.notices,
             "Documents": [f"{name}: {news}" for name, news in self.documents.items()],
+            "Reviewed before this run": [
+                f"{'kept' if one.is_kept else 'declined'}: {one.text}" for one in self.decided_before
+            ],
             "Skipped": [f"{skipped.path}: {skipped.reason}" for skipped in self.sources_skipped],
             "Rejected": [f"{text!r}: {reason}" for text, reason in self.rejected],
             "Made again in spite of the lesson": self.recurred,

@@ -1,7 +1,7 @@
 """What a store remembers between runs beside its notes: work in progress, and a few settings of its own."""
 
 import json
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from typing import Generic, NotRequired, TypedDict, TypeVar
 
 from ...core.types import Json
@@ -70,7 +70,8 @@ class State:
         self.undone = Shelf[dict[str, list[str]]](db, "undone:")  # what each undo took out, and what it put back
         self.passes = Shelf[tuple[str, list[str]]](db, "pass:")  # unreported ones' diffs and lessons made again, by run
         self.review = Slot[Json](db, "review", {})
-        self.decisions = Slot[dict[str, bool]](db, "decisions", {})  # whether the latest review kept a change, by hash
+        self.decisions = Slot[list[Sequence]](db, "decisions", [])  # the latest reviews', each as a `Decided`
+        self.reported = Slot[int](db, "reported", 0)  # the journal's last step when the latest run ended
         self.forgotten = Slot[Json](db, "forgotten", {})  # fingerprints of phrases, which must not travel
         self.forget_is_due = Slot[bool](db, "forget is due", False)  # something forgotten may still be here
         self.knows_its_ledger = Slot[bool](db, "knows its ledger", False)  # until then, no forget in it is news
@@ -110,5 +111,5 @@ class State:
 
     def drop_work_in_progress(self) -> None:
         """Delete the plans, the replies, any waiting review and the changesets that are kept to replay or report."""
-        for pattern in ("plan:*", "reply:*", "review", "versions", "applied:*", "pass:*"):
+        for pattern in ("plan:*", "reply:*", "review", "decisions", "versions", "applied:*", "pass:*"):
             self.db.execute("DELETE FROM saved WHERE key GLOB ?", [pattern])

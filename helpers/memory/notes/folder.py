@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import DreamError
+from ...core.types import MORNING_REPORTS
 
 if TYPE_CHECKING:
     from .note import Note
 
 LEDGER, ATTRIBUTES, POLICY = ".dream-ledger", ".gitattributes", "policy.json"
-MORNING_REPORTS = "_morning-reports"  # not under .dream/, since JupyterLab opens nothing in a hidden folder
 REPORT_NAME = "????-??-??-??????-??????"
 CLOCK_TICK = 0.05  # seconds within which two changes may get the same time
 _MERGED_FILES = ("*.md", ".dream-*", POLICY)
@@ -72,9 +72,10 @@ class Folder:
             raise
         return True
 
-    def report_files(self) -> list[Path]:
-        """Return the runs' reports and logs, but no file that a person has put among the morning reports."""
-        return [*self.reports.glob("*"), *(self.path / MORNING_REPORTS).glob(f"{REPORT_NAME}.*")]
+    def disposable_files(self) -> list[Path]:
+        """Return the runs' reports and logs, and the copies that JupyterLab makes of a report or note that it opens."""
+        reports = (self.path / MORNING_REPORTS).rglob(f"{REPORT_NAME}*")
+        return [*self.reports.glob("*"), *reports, *self.path.rglob(".ipynb_checkpoints/*-checkpoint.md")]
 
     @property
     def index_name(self) -> str:

@@ -12,7 +12,7 @@ from ...core.users import is_user_key
 from ..db.catalog import Catalog
 from ..db.projects import project_here
 from ..db.state import State
-from ..db.view import View
+from ..db.view import IS_PROJECT, Reach, View
 from ..policy import Policy, read_policy
 
 
@@ -31,11 +31,12 @@ class Audience:
         folder: str | Path | None,
         user: str | None = None,
         outdated: Collection[str] = (),
+        is_chat: bool = False,
     ) -> "Audience":
         """For a session in a folder, or with None for whoever asks here. A named project comes before the folder's."""
-        view = catalog.view(project, user) or _view_here(catalog, folder)
+        view = catalog.view(project, user) or (_view_of_chats(catalog) if is_chat else _view_here(catalog, folder))
         # In a chat, the machine's account says nothing of who is talking.
-        is_chat = view.is_users or (not view.project and folder is None)
+        is_chat = is_chat or view.is_users or (not view.project and folder is None)
         return cls(catalog, view, "" if is_chat else person_at(folder or Path.cwd()), outdated)
 
     @cached_property
@@ -73,6 +74,13 @@ class Audience:
 
     def _is_own(self, fact: Fact) -> bool:
         return self.person in fact.who.casefold().split(" and ")
+
+
+def _view_of_chats(catalog: Catalog) -> View:
+    """Chats with no user belong to no project, unless the team has filed them all under one."""
+    query = f"SELECT DISTINCT project FROM facts WHERE reach = {Reach.CHATS} AND {IS_PROJECT}"
+    projects = catalog.db.column(query)
+    return View.of(projects[0] if len(projects) == 1 else "")
 
 
 def _view_here(catalog: Catalog, folder: str | Path | None) -> View:

@@ -28,7 +28,7 @@ def forget(writer: Writer, target: Target) -> dict[str, int]:
     state, archive, ledger = writer.state, writer.archive, writer.ledger.read()
     names = [source.name for source in target.sources]
     if target.is_new:  # these cannot be searched, and they go first so that a kill leaves no copy behind
-        for file in (*writer.folder.report_files(), writer.folder.private / SET_ASIDE):
+        for file in (*writer.folder.disposable_files(), writer.folder.private / SET_ASIDE):
             file.unlink(missing_ok=True)
     with writer.db:
         state.forget_is_due.set(True)

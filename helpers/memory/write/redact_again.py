@@ -33,7 +33,7 @@ def redact_again(writer: Writer) -> None:
     with writer.db:
         writer.archive.rewrite(redact_passage)
         clean = _cleaner(secrets)
-        for report in writer.folder.report_files():
+        for report in writer.folder.disposable_files():
             if (text := report.read_text("utf-8", "replace")) != clean(text):
                 report.unlink()
         work_elsewhere, forgotten = dict(state.remote), state.forgotten.get()

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 
-from ...core.changeset import Changeset, Outcome, Pending
+from ...core.changeset import Changeset, Decided, Outcome, Pending
 from ...core.errors import DreamError, UsageError
-from ...core.text import digest, grouped
+from ...core.text import grouped
 from ...core.types import Change
 from ..db.view import IS_PROJECT
 from ..journal import diff
 from ..notes.quotes import line_mark
 from .writer import Writer
+
+DECISIONS_KEPT = 1000  # from earlier reviews, for the reports
 
 
 @dataclass
@@ -110,9 +112,10 @@ def decide(writer: Writer, approved: Collection[int], declined: Collection[int])
         raise UsageError(f"the waiting changes are numbered 1 to {review.last}")
     rest = {number: change for number, change in changes.items() if number not in decided}
     chosen = replace(review.changeset, changes=[change for number, change in changes.items() if number in approved])
-    decisions = {_mark(changes[number]): number in approved for number in decided}
-    earlier = writer.state.decisions.get() if review.decided else {}
-    chosen.save = chosen.save | {writer.state.decisions.name: earlier | decisions}
+    step, record = writer.journal.last_number() + 1, writer.state.decisions.get()[-DECISIONS_KEPT:]
+    for number in sorted(decided):
+        record.append(Decided(step, number, changes[number].action, changes[number].fact.text, number in approved))
+    chosen.save = chosen.save | {writer.state.decisions.name: record}
     if rest:
         review.changeset, review.numbers = replace(review.changeset, changes=list(rest.values())), list(rest)
         review.shown = [number for number in review.shown if number in rest]
@@ -121,15 +124,6 @@ def decide(writer: Writer, approved: Collection[int], declined: Collection[int])
     else:
         chosen = replace(chosen, spent=[*chosen.spent, "review"], is_partial=bool(review.decided))
     return writer.commit(chosen.approved(), [changes[number] for number in sorted(declined)], "review")
-
-
-def decisions_on(writer: Writer, pending: list[Pending]) -> dict[int, bool]:
-    decisions = writer.state.decisions.get()
-    return {one.number: decisions[_mark(one)] for one in pending if _mark(one) in decisions}
-
-
-def _mark(change: Change | Pending) -> str:
-    return digest(change.action, line_mark(change.fact))
 
 
 def _identity(change: Change) -> tuple[object, ...]:

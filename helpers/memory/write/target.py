@@ -159,7 +159,7 @@ def _may_be_elsewhere(writer: Writer, forgotten: Forgotten) -> bool:
     """Whether a report, a quote or the database holds it, or a copy that cannot be searched from here may."""
     if writer.state.synced.get() or (writer.folder.private / SET_ASIDE).exists():
         return True
-    texts = [file.read_text("utf-8", "replace") for file in writer.folder.report_files()]
+    texts = [file.read_text("utf-8", "replace") for file in writer.folder.disposable_files()]
     texts += [quote.text for quote in read_quotes(writer.folder.read(QUOTES))]
     return any(forgotten.scrub(text) != text for text in texts) or holds(writer.db, forgotten.scrub)
 
