@@ -130,7 +130,10 @@ def _map_files(function: Callable[[Path], _Reading], files: list[Path]) -> Itera
     """Yield `function` of each file in order, from other processes where that is safe and worth the start-up."""
     workers = min(len(files), MOST_WORKERS, len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1)
     # Only a fork inherits a reader that was defined in a script, and it is safe only on Linux with one thread.
-    if workers < 2 or threading.active_count() > 1 or sum(f.stat().st_size for f in files if f.is_file()) < WORTH_IT:
+    # A notebook's kernel has several, but is built to be forked.
+    is_kernel = type(sys.stdout).__module__.startswith("ipykernel")
+    may_fork = threading.active_count() == 1 or (is_kernel and threading.current_thread() is threading.main_thread())
+    if workers < 2 or not may_fork or sum(f.stat().st_size for f in files if f.is_file()) < WORTH_IT:
         yield from map(function, files)
         return
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor

@@ -62,7 +62,9 @@ def address(document: Document, wiki: Path) -> str:
     """Return the relative path from the wiki to a document, or "" if it would spell out this machine's folders."""
     file = document.path
     shared = Path(os.path.commonpath([file, wiki])) if file.anchor == wiki.anchor else Path(file.anchor)
-    if shared == shared.parent or shared in Path.home().parents:
+    home = Path.home()
+    crosses_home = shared in home.parents and (file.is_relative_to(home) or wiki.is_relative_to(home))
+    if shared == shared.parent or shared.name in ("home", "Users") or crosses_home:
         return ""
     return Path(os.path.relpath(file, wiki)).as_posix()
 

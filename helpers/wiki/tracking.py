@@ -24,10 +24,9 @@ from .forms import address, description_in, document_of
 
 def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
     """Archive what is new. Returns each document's unread passages. Unless `adding`, a new set is refused."""
-    store, names, opened = work.store, _paths_under_sources(work), set[str]()
+    store, names = work.store, _paths_under_sources(work)
 
     def read(path: Path, problems: list[str]) -> Iterator[Source]:
-        opened.add(name_of(path))
         for source in read_document(path, problems):
             source.under = names.get(path, path.name).rpartition("/")[0]
             yield source
@@ -42,6 +41,7 @@ def take_in(work: Workflow, adding: bool) -> list[list[Passage]]:
     if (before := store.state.versions.get()) is None:  # it is kept until the run is applied
         store.state.versions.set(before := {one.name: one.version for one in store.documents.all()})
     unread = {passage.key for passages in work.take_in(read) for passage in passages}
+    opened = work.intake.opened
     store.archive.drop_missing(work.intake.roots, set(map(name_of, names)))
     _keep_problems(work, {name_of(path): name for path, name in names.items()}, opened)
     archived, records = store.documents, coverage.records(store)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 from ..core.redact import redact
 from ..core.settings import Settings
 from ..core.text import count, slug
-from ..core.types import Passage, Skipped
+from ..core.types import Parcel, Passage, Skipped
 from ..memory import nights
 from ..memory.policy import read_policy
 from ..memory.store import Store
@@ -39,6 +39,7 @@ class SourceList:
         self.outcomes = find_files(list(filter(None, map(str.strip, settings.outcomes.split(os.pathsep)))), self.home)
         self.named: set[str] = set()  # the files that this run names as the team's notes
         self.other_projects: set[str] = set()  # the folders of those that a shared store does not take
+        self.opened: set[str] = set()  # the files that the latest run had to open
         self.archived: list[str] = []  # paths that the caller has put in the archive itself, as a backtest does
         self.files()  # a wrong path is refused before a store is made for it
 
@@ -89,7 +90,7 @@ class SourceList:
             archive.drop_files(filter(os.path.exists, _outside_text(store)))
         settled, reopened = archive.settled_stamps(READERS if again else None), gate.reopened(again)
         settled = {path: stamp for path, stamp in settled.items() if path not in reopened}
-        found = parcels(files, reader, settled, skipped)
+        found = self._noting(parcels(files, reader, settled, skipped))
         for agent in self.agents:
             from ..platform.export import export
 
@@ -118,6 +119,13 @@ class SourceList:
             if named not in archive.projects.pinned() and store.state.skipped.get():
                 report.problems.append(f"nothing was filed under {named}, since no session's project is admitted")
         return paths + self.archived + graded
+
+    def _noting(self, found: Iterator[Parcel]) -> Iterator[Parcel]:
+        """Record which files are opened. A reader cannot, since it may run in another process."""
+        self.opened = set()
+        for parcel in found:
+            self.opened.add(parcel.path)
+            yield parcel
 
     def _take_outcomes(self, store: Store, report: Report) -> list[str]:
         """Add the later outcomes to their sessions, and return the paths of those. A faulty file adds none."""
