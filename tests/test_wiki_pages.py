@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +12,7 @@ from helpers.core.errors import DreamError
 from helpers.core.markup import unescape
 from helpers.core.types import Fact
 from helpers.wiki.extraction import Extraction
-from helpers.wiki.forms import page_in
+from helpers.wiki.forms import address, page_in
 
 from .fake import Platform
 from .making import current, everything, model, numbered, session, snapshot, verdicts, write
@@ -419,3 +420,17 @@ def test_a_term_that_its_own_document_restates_is_not_shown_as_amended():
 
 def test_a_citation_of_a_pdf_opens_its_page():
     assert page_in(Fact("Sales rose.", source="q.pdf, p. 14, Results"), "q.pdf", "../docs/q.pdf") == "#page=14"
+
+
+@pytest.mark.parametrize(
+    ("file", "wiki", "home", "expected"),
+    [
+        ("/app/docs/a.txt", "/app/wiki", "/app/home", "../docs/a.txt"),
+        ("/home/ann/docs/a.txt", "/home/ann/wiki", "/home/ann", "../docs/a.txt"),
+        ("/home/ann/docs/a.txt", "/home/bob/wiki", "/home/eve", ""),
+        ("/srv/ann/docs/a.txt", "/srv/wiki", "/srv/ann", ""),
+    ],
+)
+def test_a_link_is_left_out_only_if_it_would_name_a_home(file, wiki, home, expected, monkeypatch):
+    monkeypatch.setenv("HOME", home)
+    assert address(SimpleNamespace(path=Path(file)), Path(wiki)) == expected
