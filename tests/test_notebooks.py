@@ -367,6 +367,11 @@ def test_an_id_that_became_a_number_is_refused():
         typed(USER=7)
 
 
+def test_a_teams_recipe_does_not_stop_the_recordings(monkeypatch):
+    monkeypatch.setenv("COOKBOOK_RECIPE", str(ROOT / "examples/recipe.py"))
+    assert "6 of 6 checks passed" in Reader(DREAMING).run_all()
+
+
 def test_no_budget_stops_the_recordings():
     assert "checks passed" in Reader(DREAMING, BUDGET_USD=0).run_all()
 

@@ -225,6 +225,7 @@ def _sample(recipe: Recipe, setup: Setup) -> Setup:
     recordings = Recordings(Path(recipe.recordings), Path(recipe.scratch).parent)
     # Nothing is spent, so the reader's budget does not stop it.
     settings = replace(settings, analyzer_model=WORKER, organizer_model=WORKER, budget_usd=Settings.budget_usd)
+    settings = replace(settings, recipe="", outcomes="")  # they would change the requests
     return replace(setup, settings=settings, client=recordings.client(), recordings=recordings)
 
 
