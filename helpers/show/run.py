@@ -133,9 +133,10 @@ def waiting(pending: list[Pending]) -> View:
         return line("Nothing is waiting for review.")
     rows = []
     for one in pending:
-        about = first_quote(one.fact), _grade(one.fact), one.fact.project or "all", " ".join(one.bears_on)
-        rows.append((one.number, one.action, one.fact.text, *about))
-    return labelled(table(["Number", "Action", "Fact", "Quote", "Grade", "Project", "Bears on"], rows, most=len(rows)))
+        about = f"{_grade(one.fact)}; in {one.fact.project or 'every project'}"
+        about += "".join(f"; bears on: {text}" for text in one.bears_on)
+        rows.append((one.number, one.action, one.fact.text, first_quote(one.fact), about))
+    return labelled(table(["Number", "Action", "Fact", "Quote", "About"], rows, most=len(rows)))
 
 
 def reviewed(decided: list[Decided]) -> View:
