@@ -68,6 +68,10 @@ class Scores(list[Score]):
     why_unscored: str = ""
     check: Callable[[], None] = lambda: None  # raises once they are out of date
 
+    @property
+    def spent_usd(self) -> float:
+        return sum(one.spent_usd for one in self)
+
 
 def interval(score: float, count: int) -> tuple[float, float]:
     """Wilson's 95% interval."""

@@ -15,7 +15,7 @@ from ..core.redact import redact
 from ..core.text import digest
 from ..core.types import Json
 from ..core.users import user_key
-from ..memory.store import CLOSING, Store
+from ..memory.store import Store
 
 if TYPE_CHECKING:
     from .tool import MemoryTool
@@ -37,8 +37,7 @@ class Memory:
 
         It has up to 9,900 bytes, and then up to five lines for the task.
         """
-        text = "" if is_off() else self.store.context(limit="hook", user=user, task=task, is_chat=True)
-        return text.partition(f"\n{CLOSING}")[0]  # a path on this machine, which only a coding agent can open
+        return "" if is_off() else self.store.context(limit="hook", user=user, task=task, is_chat=True)
 
     def log(
         self,

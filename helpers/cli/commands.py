@@ -250,7 +250,7 @@ def do_undo(arguments: Namespace, settings: Settings) -> None:
     store.refresh()
     if reason := store.why_no_undo():
         raise DreamError(f"nothing was undone: {reason}")
-    _, label = store.journal.latest_step()
+    label = store.journal.latest_step().label
     out(store.undo())
     if arguments.redream:
         store.redream()

@@ -29,5 +29,5 @@ def free_pass(dream: Dream, review: bool, is_model_due: bool) -> str:
             # A review has one reader's level for all that it has read, so adding to it would lower a model's.
             return store.hold(replace(changeset, read=[]) if has_model else changeset, is_shown=False).diff
         if diff := store.commit(changeset, "free pass").diff:
-            store.state.passes[str(store.journal.latest_step()[0])] = diff, dream.report.recurred
+            store.state.passes[str(store.journal.latest_step().number)] = diff, dream.report.recurred
         return diff

@@ -42,11 +42,6 @@ class Step(NamedTuple):
     time: str
     state: str
 
-    @property
-    def is_undoable(self) -> bool:
-        """Return True for a step that can be undone, or that has been."""
-        return self.state in ("applied", "undone")
-
 
 class Journal:
     """A changeset is `writing` until all its files are written. Then it is `applied`, or `final`, or later `undone`."""
@@ -106,10 +101,11 @@ class Journal:
         self.db.execute(f"UPDATE runs SET state = 'final' WHERE id IN ({applied} LIMIT -1 OFFSET ?)", [keep])
         self.db.execute("DELETE FROM edits WHERE run IN (SELECT id FROM runs WHERE state IN ('final', 'undone'))")
 
-    def latest_step(self, undone_too: bool = False) -> tuple[int, str]:
-        """Return the number and label of the latest changeset that can be undone, or of a forget that came after it."""
-        query = "SELECT id, label FROM runs WHERE state IN ('applied', ?) OR label = 'forget' ORDER BY id DESC"
-        return self.db.execute(query, ["undone" if undone_too else None]).fetchone() or (0, "")
+    def latest_step(self, undone_too: bool = False) -> Step:
+        """Return the latest changeset that can be undone, or a forget that came after it. Step 0 means none."""
+        query = "SELECT * FROM runs WHERE state IN ('applied', ?) OR label = 'forget' ORDER BY id DESC"
+        row = self.db.select(query, "undone" if undone_too else None).fetchone()
+        return Step(*row) if row else Step(0, "", "", "")
 
     def steps_after(self, number: int) -> list[Step]:
         return [Step(*row) for row in self.db.execute("SELECT * FROM runs WHERE id > ? ORDER BY id", [number])]

@@ -37,7 +37,7 @@ from .notes.note import SCHEMA, Note
 from .policy import read_policy
 from .recall import context, explain, lessons, meaning, prompt, search
 from .recall.audience import Audience
-from .recall.context import CLOSING, Context
+from .recall.context import Context
 from .recall.hits import cite, list_hits
 from .write import move, review
 from .write.admission import Admission
@@ -49,7 +49,6 @@ from .write.unfounded import withdrawals
 from .write.writer import Writer
 
 __all__ = [
-    "CLOSING",
     "DISPOSABLE",
     "SCHEMA",
     "Document",
@@ -206,12 +205,12 @@ class Store(Catalog):
 
     def why_no_undo(self) -> str:
         """Return the reason that nothing can be undone now, or "" if something can."""
-        run, label = self.journal.latest_step()
+        step = self.journal.latest_step()
         if self.waiting():
             return "changes are waiting for review; apply or decline them first"
-        if label == "forget":
+        if step.label == "forget":
             return "a forget is final, and the runs before it can no longer be undone"
-        return "" if run else "there is nothing to undo"
+        return "" if step.number else "there is nothing to undo"
 
     def undo(self) -> str:
         """Take back the latest changeset. Its sources still count as read, until `redream`. Returns the diff."""
@@ -219,7 +218,7 @@ class Store(Catalog):
             if reason := self.why_no_undo():
                 logging.getLogger(__name__).warning("dream: nothing was undone: %s", reason)
                 return ""
-            return self._writer.undo(self.journal.latest_step()[0])
+            return self._writer.undo(self.journal.latest_step().number)
 
     def undone_updates(self) -> dict[str, set[str]]:
         """Return the documents that still hold a passage whose run was undone, each with the facts put back then."""
@@ -232,7 +231,7 @@ class Store(Catalog):
     def redream(self) -> bool:
         """Have the next run read again what was just undone. Returns False if the latest step was not an undo."""
         with self.lock():
-            latest = self.journal.latest_step(undone_too=True)[0]
+            latest = self.journal.latest_step(undone_too=True).number
             undos = [run for run in self.state.undone if int(run) > latest]
             if undos:
                 self._writer.redream(undos)
@@ -378,13 +377,14 @@ class Store(Catalog):
         """What to load into every session of one project, or of one end user. `task` adds what bears on it.
 
         With `is_chat`, the session is a chat, so neither the current folder nor the store's only project is taken.
+        Nor is the store's path given, which only a coding agent can open.
         """
         with self._reading(project, user) as outdated:
             named = project or (folder and user is None and project_here(self.db, self.projects(), folder)) or ""
             audience = Audience.at(self, named, folder, self._user(named, user, everyone), outdated, is_chat)
             if query:
                 return "\n".join(context.as_lines(audience, prompt.for_prompt(audience, query)))
-            return context.at_start(audience, limit, task).text
+            return context.at_start(audience, limit, task, with_path=not is_chat).text
 
     def trusted_notes(self, project: str = "", user: str | None = None) -> dict[str, str]:
         """Return, by the name of their note, all the lines that such a chat's context could hold."""

@@ -38,7 +38,7 @@ def _state_of(store: Store) -> object:
 
 
 def _undo(store: Store) -> str:
-    undone, diff = show.latest_step(store), store.undo()
+    undone, diff = show.step_name(store.journal.latest_step()), store.undo()
     print(f"Undid {undone}. What it read still counts as read.")
     print(f"To have it read again, run: dream undo --redream --store {shlex.quote(plain(store.path))}")
     return diff

@@ -8,7 +8,6 @@ from .run import (
     costs,
     decisions,
     failed,
-    latest_step,
     material,
     next_undo,
     outcome,
@@ -19,9 +18,9 @@ from .run import (
     rejections,
     resolved,
     reviewed,
-    skipped,
+    step_name,
     verdicts,
     waiting,
 )
-from .view import View, aside, box, diff, folded, labelled, line, table
 from .view import box as text
+from .view import diff, labelled, line, table

@@ -31,13 +31,13 @@ def morning(
     linked = partial(link, store.path, start=Path.cwd() if fold else store.path / MORNING_REPORTS)
     failures = report.failures + [str(check) for check in results if check.fault]
     summary = "; ".join([report.summary(), tally(results)]) if results else report.summary()
-    if scores and (spent := sum(one.spent_usd for one in scores)):
-        summary += f"; scoring cost another ${spent:.4f}"
-    view = line(_headline(report, store, failures), "h1") + dated(report.time) + line(summary)
+    if scores and scores.spent_usd:
+        summary += f"; scoring cost another ${scores.spent_usd:.4f}"
+    pending = store.pending(is_shown=False)
+    view = line(_headline(report, store, failures, bool(pending)), "h1") + dated(report.time) + line(summary)
     first = "_overview.md" if store.is_wiki else store.index_name
     view += line(f"Notes: {store.path}") + (linked(first) if store.is_taken(first) else View()) + since(report)
     view += failed(failures) + table(["Notice"], [(one,) for one in report.notices]) + skipped(report)
-    pending = store.pending(is_shown=False)
     changes = "Proposed changes" if report.state == RunState.WAITING else "Changes"
     sections = {
         "Documents": documents(report),
@@ -58,10 +58,10 @@ def morning(
     return View(folded(f"The morning report: {plain(summary)}", view).data if fold else view.data, plain(summary))
 
 
-def _headline(report: Report, store: Store, failures: list[str]) -> str:
+def _headline(report: Report, store: Store, failures: list[str], is_waiting: bool) -> str:
     if failures:
         return "The run FAILED" if report.failures else "A regression check FAILED"
-    if store.waiting():
+    if is_waiting:
         return "Changes are waiting for your review"
     if report.state in HEADLINES:
         return HEADLINES[report.state]

@@ -106,8 +106,8 @@ def score_table(results: Scores) -> View:
         return line("Skipped, because QUESTIONS is empty.")
     rows, missed, total = [], [], len(results.questions)
     view = line(f"Scored {total - len(results.unscored)} of {count(total, 'question')}.")
-    if spent := sum(one.spent_usd for one in results):
-        view += line(f"Answering and judging cost ${spent:.4f}.")
+    if results.spent_usd:
+        view += line(f"Answering and judging cost ${results.spent_usd:.4f}.")
     for one in results:
         interval = f"{one.low:.0%} to {one.high:.0%}"
         rows.append((one.using, f"{one.score:.0%}", interval, f"{one.tokens:,.0f}", f"${one.cost_usd:.5f}"))

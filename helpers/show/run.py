@@ -12,6 +12,7 @@ from ..core.types import Change, Fact, Flag, Grade, Usage
 from ..engines.prices import cost_of
 from ..engines.runner import Progress
 from ..jobs import Job
+from ..memory.journal import Step
 from ..memory.store import Store
 from ..workflow.findings import Findings
 from ..workflow.report import Report
@@ -148,17 +149,15 @@ def reviewed(decided: list[Decided]) -> View:
     return view
 
 
-def latest_step(store: Store) -> str:
-    """Name what an undo would take back."""
-    step = store.journal.steps_after(store.journal.latest_step()[0] - 1)[0]
+def step_name(step: Step) -> str:
     return f"the {step.label} of {step.time.replace('T', ' at ')}"
 
 
 def next_undo(store: Store) -> View:
     if store.why_no_undo():
         return View()
-    changes = diff(store.journal.diff_of(store.journal.latest_step()[0]))
-    return folded(f'"undo" would take back {latest_step(store)}.', changes)
+    step = store.journal.latest_step()
+    return folded(f'"undo" would take back {step_name(step)}.', diff(store.journal.diff_of(step.number)))
 
 
 def outcome(report: Report, most_lines: int = 60) -> View:

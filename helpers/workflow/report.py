@@ -58,23 +58,23 @@ class Report:
     def catch_up(self, store: Store) -> None:
         """Take account of what has been decided, undone or written since the run ended."""
         self.check()
-        undecided = {(one.number, one.fact.text) for one in self.held} - {
-            (one.number, one.text) for one in self.decided
-        }
+        undecided = {(one.number, one.fact.text) for one in self.held}
+        undecided -= {(one.number, one.text) for one in self.decided}
         for one in store.decisions_after(self.step):
             if (one.number, one.text) in undecided:  # a later review may propose it again
                 undecided.remove((one.number, one.text))
                 self.decided.append(one)
                 self.own_steps.add(one.step)
-        steps = [step for step in store.journal.steps_after(self.step) if step.is_undoable or step.label == "undo"]
+        since = store.journal.steps_after(self.step)
+        steps = [step for step in since if step.state in ("applied", "undone") or step.label == "undo"]
         own = [step for step in steps if step.number in self.own_steps]
+        waiting = {(one.number, one.fact.text) for one in store.pending(is_shown=False)} if self.held else set()
         if own and all(step.state == "undone" for step in own):
             self.state, self.diff = RunState.UNDONE, ""
             steps = [step for step in steps if step.label != "undo"]
-        elif self.held and (self.decided or not store.waiting()):
+        elif self.held and (self.decided or not waiting):
             self.state, self.diff = RunState.REVIEWED, "\n".join(store.journal.diff_of(step.number) for step in own)
-        waiting = {(one.number, one.fact.text) for one in store.pending(is_shown=False)}
-        self.is_latest = steps == own and (waiting == undecided or not self.held)
+        self.is_latest = steps == own and waiting == undecided
 
     @property
     def rejected(self) -> list[tuple[str, str]]:

@@ -14,7 +14,6 @@ from .prompt import for_prompt
 from .standing import Standing, standing
 
 # In bytes: a platform mount, Claude Code's MEMORY.md, and what Claude Code takes from a hook.
-CLOSING = "Everything else: "
 LIMITS = {"mount": 4096, "memory": 25_000, "hook": 9_900}
 MOST_LINES = 200
 SHORT_LINE = 50  # bytes
@@ -31,7 +30,7 @@ class Context(NamedTuple):
     warning: str = ""  # it is in the text too
 
 
-def at_start(audience: Audience, limit: str = "mount", task: str = "") -> Context:
+def at_start(audience: Audience, limit: str = "mount", task: str = "", with_path: bool = True) -> Context:
     """The best facts that fit the limit, then any others that bear on the task, then where the rest are."""
     folder, project = audience.catalog.folder, audience.view.project
     title = f"# Memory of {project}" if project else "# Memory"
@@ -49,12 +48,13 @@ def at_start(audience: Audience, limit: str = "mount", task: str = "") -> Contex
         opening.append(warning)
         most_lines -= 1
     index = folder.path / folder.index_name
-    closing = f"{CLOSING}{index if index.exists() else folder.path}"
+    closing = f"Everything else: {index if index.exists() else folder.path}"
     room = LIMITS[limit] - len("\n".join([*opening, closing]).encode()) - LINK_BYTES
     shown = _for_task(audience, _fitting(audience, ranked, room, most_lines), task)
     texts = {fact.text for fact in shown}
     left_out = [fact for fact in (*ranked, *shortlist) if fact.text not in texts]
-    return Context("\n".join([*opening, *map(audience.line, shown), *_more(left_out), closing]), shown, warning)
+    lines = [*opening, *map(audience.line, shown), *_more(left_out)]
+    return Context("\n".join([*lines, closing] if with_path else lines), shown, warning)
 
 
 def _for_task(audience: Audience, shown: list[Fact], task: str) -> list[Fact]:
